@@ -1,0 +1,28 @@
+"""Symbolic regression: from a table to its formula, with standard errors."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from polyfunc.estimators.regressor import SymbolicRegressor as SymbolicRegressor
+
+# Names load on first use, so that the command line starts without scikit-learn and numba.
+_MODULES = {
+    "ConstrainedLeastSquaresClassifier": "estimators.constrained",
+    "SymbolicClassifier": "estimators.classifier",
+    "SymbolicRegressor": "estimators.regressor",
+    "discover": "estimators.automatic",
+    "fit_formula": "estimators.given",
+    "permutation_test": "estimators.permutation",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'polyfunc' has no attribute {name!r}")
+    return getattr(import_module(f"polyfunc.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Typed programs in canonical form, the primitives they call, and the rules they obey."""

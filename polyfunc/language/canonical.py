@@ -1,0 +1,272 @@
+"""Constructors that keep programs in canonical form: sorted sums of sorted power products.
+
+Equal structures get equal code, so the search never fits the same formula twice. The exact
+`type(x) is` tests are deliberate: these functions are the hottest Python in a search.
+"""
+
+import math
+from collections.abc import Callable
+from operator import itemgetter
+
+from polyfunc.language import standard
+from polyfunc.language.primitive import Parity, Primitive
+from polyfunc.language.program import (
+    MINUS_ONE,
+    ONE,
+    ZERO,
+    Call,
+    Constant,
+    Number,
+    Parameter,
+    Path,
+    Power,
+    Product,
+    Program,
+    Sum,
+)
+from polyfunc.language.tokens import TOKEN_BYTES
+
+_LARGEST_EXPONENT = 200.0
+_first = itemgetter(0)
+
+
+def terms_of(program: Program) -> tuple[Program, ...]:
+    return program.args if type(program) is Sum else (program,)
+
+
+def split_term(term: Program) -> tuple[Number, tuple[Program, ...]]:
+    """A term's coefficient and its other factors."""
+    if type(term) is Product:
+        head = term.args[0]
+        return (head, term.args[1:]) if isinstance(head, Number) else (ONE, term.args)
+    return (term, ()) if isinstance(term, Number) else (ONE, (term,))
+
+
+def split_factor(factor: Program) -> tuple[Program, Number]:
+    """A factor's base and its numeric exponent."""
+    if type(factor) is Power and isinstance(factor.exponent, Number):
+        return factor.base, factor.exponent
+    return factor, ONE
+
+
+def join_term(coefficient: Number, factors: tuple[Program, ...]) -> Program:
+    """The inverse of `split_term`, for factors that are already canonical and in order."""
+    if not factors:
+        return coefficient
+    if type(coefficient) is Constant and coefficient.value in (0, 1):
+        if coefficient.value == 0:
+            return ZERO
+        return factors[0] if len(factors) == 1 else Product(factors)
+    if len(factors) == 1:
+        only = factors[0]
+        if type(only) is Sum:
+            return add(*[multiply(coefficient, term) for term in only.args])
+    return Product((coefficient, *factors))
+
+
+def is_call(program: Program, primitive: Primitive) -> bool:
+    return type(program) is Call and program.primitive is primitive
+
+
+def _number(value: float, a: Number, b: Number) -> Number:
+    """The result of arithmetic on `a` and `b`, which is fitted if either was."""
+    return Parameter(value) if a.parameters or b.parameters else Constant(value)
+
+
+def _times(a: Number, b: Number) -> Number:
+    if a is ONE:
+        return b
+    if (a.value == 0 and not a.parameters) or (b.value == 0 and not b.parameters):
+        return ZERO
+    return _number(a.value * b.value, a, b)
+
+
+def add(*programs: Program) -> Program:
+    terms: dict[tuple[bytes, tuple[float, ...]], Program] = {}
+    for program in programs:
+        for term in program.args if type(program) is Sum else (program,):
+            key = _like_terms_key(term)
+            if key in terms:
+                (a, factors), (b, _) = split_term(terms[key]), split_term(term)
+                term = join_term(_number(a.value + b.value, a, b), factors)
+            terms[key] = term
+    kept = [term for _, term in sorted(terms.items(), key=_first) if term.code != ZERO.code]
+    if len(kept) > 1:
+        return Sum(tuple(kept))
+    return kept[0] if kept else ZERO
+
+
+def _like_terms_key(term: Program) -> tuple[bytes, tuple[float, ...]]:
+    if type(term) is Product:
+        head = term.args[0]
+        if isinstance(head, Number):
+            return term.code[TOKEN_BYTES:-TOKEN_BYTES], term.parameters[len(head.parameters) :]
+        return term.code[:-TOKEN_BYTES], term.parameters
+    return (b"", ()) if isinstance(term, Number) else (term.code, term.parameters)
+
+
+def multiply(*programs: Program) -> Program:
+    coefficient: Number = ONE
+    factors: dict[tuple[bytes, tuple[float, ...]], Program] = {}
+    pending = list(programs)
+    while pending:
+        factor = pending.pop()
+        if type(factor) is Product:
+            pending += factor.args
+        elif isinstance(factor, Number):
+            coefficient = _times(coefficient, factor)
+        else:
+            key = _like_factors_key(factor)
+            if key in factors:
+                pending.append(_merge_factors(factors.pop(key), factor))
+            else:
+                factors[key] = factor
+    return join_term(coefficient, tuple([f for _, f in sorted(factors.items(), key=_first)]))
+
+
+def _like_factors_key(factor: Program) -> tuple[bytes, tuple[float, ...]]:
+    if type(factor) is Power:
+        if isinstance(factor.exponent, Number):
+            return factor.base.code, factor.base.parameters
+    elif type(factor) is Call:
+        if factor.primitive is standard.exp:
+            return b"exp", ()
+        if is_indicator(factor):
+            return b"indicator", ()
+    return factor.code, factor.parameters
+
+
+def _merge_factors(a: Program, b: Program) -> Program:
+    if is_call(a, standard.exp):
+        return call(standard.exp, add(a.args[0], b.args[0]))
+    if is_indicator(a):
+        return indicator(call(standard.both, a.args[0], b.args[0]))
+    (base, p), (_, q) = split_factor(a), split_factor(b)
+    return power(base, _number(p.value + q.value, p, q))
+
+
+def indicator(condition: Program) -> Program:
+    """1 where the condition holds, else 0: the way that booleans enter arithmetic."""
+    return Call(standard.choose, (condition, ONE, ZERO))
+
+
+def is_indicator(program: Program) -> bool:
+    return is_call(program, standard.choose) and program.args[1:] == (ONE, ZERO)
+
+
+def power(base: Program, exponent: Program) -> Program:
+    if not isinstance(exponent, Number):
+        return Power(base, exponent)
+    exact = not exponent.parameters
+    if exact and exponent.value in (0, 1):
+        return base if exponent.value else ONE
+    whole = exact and exponent.value.is_integer()
+    if isinstance(base, Number):
+        return _number(_raised(base.value, exponent.value), base, exponent)
+    if type(base) is Product:
+        if exact and (whole or base.positive):
+            return multiply(*[power(factor, exponent) for factor in base.args])
+        coefficient, factors = split_term(base)
+        if coefficient is not ONE and coefficient.positive:
+            return multiply(power(coefficient, exponent), power(join_term(ONE, factors), exponent))
+    elif type(base) is Power:
+        if isinstance(base.exponent, Number) and (whole or base.positive):
+            return power(base.base, _times(base.exponent, exponent))
+    elif is_call(base, standard.exp):
+        return call(standard.exp, multiply(exponent, base.args[0]))
+    elif is_indicator(base) and exponent.positive:
+        return base
+    return Power(base, exponent)
+
+
+def _raised(base: float, exponent: float) -> float:
+    """NaN where there is no real result: such a program fails its fit, like any other."""
+    try:
+        return math.pow(base, exponent)
+    except (ValueError, OverflowError):
+        return math.nan
+
+
+def negate(program: Program) -> Program:
+    return multiply(MINUS_ONE, program)
+
+
+def subtract(a: Program, b: Program) -> Program:
+    return add(a, negate(b))
+
+
+def divide(a: Program, b: Program) -> Program:
+    return multiply(a, power(b, MINUS_ONE))
+
+
+def call(primitive: Primitive, *args: Program) -> Program:
+    """Apply a primitive. Raises TypeError if an argument has the wrong type."""
+    node = Call(primitive, args)
+    first = args[0]
+    if len(args) == 1 and isinstance(first, Number):
+        return _number(_applied(primitive, first.value), first, first)
+    if primitive.parity and split_term(terms_of(first)[-1])[0].value < 0:
+        mirrored = Call(primitive, (negate(first),))
+        return mirrored if primitive.parity is Parity.EVEN else negate(mirrored)
+    if primitive is standard.exp:
+        return _exponential(node)
+    if primitive is standard.log and is_call(first, standard.exp):
+        return first.args[0]
+    if primitive is standard.absolute and first.positive:
+        return first
+    if primitive in (standard.both, standard.either):
+        if first == args[1]:
+            return first
+        return node if first.code <= args[1].code else Call(primitive, args[::-1])
+    return node
+
+
+def _applied(primitive: Primitive, argument: float) -> float:
+    try:
+        return float(primitive.function(argument))
+    except (ValueError, OverflowError):
+        return math.nan
+
+
+def _exponential(node: Call) -> Program:
+    """Move constants and logarithms out of an exponent: exp(a + b*log(x)) is exp(a)*x**b."""
+    inside, outside = [], []
+    for term in terms_of(node.args[0]):
+        coefficient, factors = split_term(term)
+        if not factors and abs(coefficient.value) < _LARGEST_EXPONENT:
+            outside.append(call(standard.exp, coefficient))
+        elif len(factors) == 1 and is_call(factors[0], standard.log):
+            outside.append(power(factors[0].args[0], coefficient))
+        else:
+            inside.append(term)
+    return multiply(*outside, call(standard.exp, add(*inside))) if outside else node
+
+
+def rebuild(node: Program, args: list[Program]) -> Program:
+    """The node over other arguments, in canonical form."""
+    if type(node) is Product:
+        return multiply(*args)
+    if type(node) is Sum:
+        return add(*args)
+    if type(node) is Power:
+        return power(*args)
+    return call(node.primitive, *args) if type(node) is Call else node
+
+
+def replace(program: Program, path: Path, node: Program) -> Program:
+    """The program with `node` at `path`, in canonical form."""
+    if not path:
+        return node
+    args = list(program.args)
+    args[path[0]] = replace(args[path[0]], path[1:], node)
+    return rebuild(program, args)
+
+
+def rewrite(program: Program, rule: Callable[[Program], Program]) -> Program:
+    """Apply a rule to every node, from the leaves up, keeping the canonical form."""
+    if program.args:
+        args = [rewrite(arg, rule) for arg in program.args]
+        for new, old in zip(args, program.args, strict=True):
+            if new is not old:
+                return rule(rebuild(program, args))
+    return rule(program)

@@ -1,0 +1,158 @@
+"""The standard primitives. Sums, products and powers are the canonical form's own nodes."""
+
+import math
+
+from polyfunc.language.primitive import Parity, primitive
+
+EVEN, ODD = Parity.EVEN, Parity.ODD
+
+
+@primitive(slopes=lambda x, y: (y,), cost=2.5, latex=r"\exp\left(#1\right)", positive=True)
+def exp(x: float) -> float:
+    return math.exp(x)
+
+
+@primitive(slopes=lambda x, y: (1 / x,), cost=2.5, latex=r"\ln\left(#1\right)", domain="positive")
+def log(x: float) -> float:
+    return math.log(x)
+
+
+@primitive(slopes=lambda x, y: (math.cos(x),), latex=r"\sin\left(#1\right)", parity=ODD)
+def sin(x: float) -> float:
+    return math.sin(x)
+
+
+@primitive(slopes=lambda x, y: (-math.sin(x),), latex=r"\cos\left(#1\right)", parity=EVEN)
+def cos(x: float) -> float:
+    return math.cos(x)
+
+
+@primitive(slopes=lambda x, y: (1 + y * y,), cost=4.5, latex=r"\tan\left(#1\right)", parity=ODD)
+def tan(x: float) -> float:
+    return math.tan(x)
+
+
+@primitive(
+    slopes=lambda x, y: (1 / math.sqrt(1 - x * x),),
+    cost=4.5,
+    latex=r"\arcsin\left(#1\right)",
+    domain="between -1 and 1",
+    parity=ODD,
+)
+def asin(x: float) -> float:
+    return math.asin(x)
+
+
+@primitive(
+    slopes=lambda x, y: (-1 / math.sqrt(1 - x * x),),
+    cost=4.5,
+    latex=r"\arccos\left(#1\right)",
+    domain="between -1 and 1",
+)
+def acos(x: float) -> float:
+    return math.acos(x)
+
+
+@primitive(
+    slopes=lambda x, y: (1 / (1 + x * x),), cost=5.0, latex=r"\arctan\left(#1\right)", parity=ODD
+)
+def atan(x: float) -> float:
+    return math.atan(x)
+
+
+@primitive(slopes=lambda x, y: (math.cosh(x),), cost=5.0, latex=r"\sinh\left(#1\right)", parity=ODD)
+def sinh(x: float) -> float:
+    return math.sinh(x)
+
+
+@primitive(
+    slopes=lambda x, y: (math.sinh(x),),
+    cost=5.0,
+    latex=r"\cosh\left(#1\right)",
+    parity=EVEN,
+    positive=True,
+)
+def cosh(x: float) -> float:
+    return math.cosh(x)
+
+
+@primitive(slopes=lambda x, y: (1 - y * y,), cost=4.0, latex=r"\tanh\left(#1\right)", parity=ODD)
+def tanh(x: float) -> float:
+    return math.tanh(x)
+
+
+@primitive(slopes=lambda x, y: (1 / math.sqrt(x * x + 1),), cost=6.0, parity=ODD)
+def asinh(x: float) -> float:
+    return math.asinh(x)
+
+
+@primitive(slopes=lambda x, y: (1 / math.sqrt(x * x - 1),), cost=6.0, domain="at least 1")
+def acosh(x: float) -> float:
+    return math.acosh(x)
+
+
+@primitive(slopes=lambda x, y: (1 / (1 - x * x),), cost=6.0, domain="between -1 and 1", parity=ODD)
+def atanh(x: float) -> float:
+    return math.atanh(x)
+
+
+@primitive(
+    name="abs",
+    slopes=lambda x, y: (math.copysign(1.0, x),),
+    cost=3.5,
+    latex=r"\left|#1\right|",
+    parity=EVEN,
+)
+def absolute(x: float) -> float:
+    return abs(x)
+
+
+@primitive(operator=">", cost=0.7, latex="#1 > #2")
+def greater(a: float, b: float) -> bool:
+    return a > b
+
+
+@primitive(operator="<", cost=0.7, latex="#1 < #2")
+def less(a: float, b: float) -> bool:
+    return a < b
+
+
+@primitive(operator="=", cost=0.0, latex="#1 = #2", symbolic=lambda sympy, a, b: sympy.Eq(a, b))
+def equals(a: str, b: str) -> bool:
+    return a == b
+
+
+@primitive(
+    operator="and", cost=1.0, latex=r"#1 \land #2", symbolic=lambda sympy, a, b: sympy.And(a, b)
+)
+def both(a: bool, b: bool) -> bool:
+    return a and b
+
+
+@primitive(
+    operator="or", cost=1.0, latex=r"#1 \lor #2", symbolic=lambda sympy, a, b: sympy.Or(a, b)
+)
+def either(a: bool, b: bool) -> bool:
+    return a or b
+
+
+@primitive(
+    name="not", cost=0.5, latex=r"\lnot\left(#1\right)", symbolic=lambda sympy, a: sympy.Not(a)
+)
+def negation(a: bool) -> bool:
+    return not a
+
+
+@primitive(
+    name="if",
+    slopes=lambda test, a, b, y: (0.0, 1.0 if test else 0.0, 0.0 if test else 1.0),
+    cost=1.5,
+    latex=r"\left\{\begin{array}{ll} #2 & \text{if } #1 \\ #3 & \text{otherwise} \end{array}\right\}",
+    symbolic=lambda sympy, test, a, b: sympy.Piecewise((a, test), (b, True)),
+)
+def choose(test: bool, a: float, b: float) -> float:
+    return a if test else b
+
+
+FUNCTIONS = (exp, log, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh)
+STANDARD = (*FUNCTIONS, absolute, greater, less, equals, both, either, negation, choose)
