@@ -1,0 +1,1 @@
+"""Programs meet data here: this package turns them into arrays and calls the kernels."""

@@ -1,0 +1,60 @@
+"""Values and exact derivatives of programs."""
+
+from collections.abc import Sequence
+from itertools import accumulate, chain
+
+import numpy as np
+
+from polyfunc.kernels import evaluate as kernels
+from polyfunc.kernels.blocks import block_addresses
+from polyfunc.language.program import Program
+from polyfunc.language.tokens import PARAMETER, TOKEN
+
+
+def pack(programs: Sequence[Program]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The programs' tapes end to end, where each one ends, and all their parameters."""
+    tapes = np.frombuffer(b"".join([program.code for program in programs]), TOKEN)
+    ends = np.array([0, *accumulate([program.size for program in programs])])
+    parameters = np.fromiter(chain.from_iterable([p.parameters for p in programs]), float)
+    return tapes, ends, parameters
+
+
+def evaluate_all(programs: Sequence[Program], columns: np.ndarray) -> np.ndarray:
+    """One row of values for each program."""
+    values = np.empty((len(programs), columns.shape[1]))
+    kernels.evaluate(*pack(programs), columns, block_addresses(), values)
+    return values
+
+
+def evaluate(program: Program, columns: np.ndarray) -> np.ndarray:
+    return evaluate_all([program], columns)[0]
+
+
+def trace(
+    program: Program, columns: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each node, in the order of `walk`: its values, and the program's weighted slope on it."""
+    tape, _, parameters = pack([program])
+    values, adjoints = np.empty((2, program.size, columns.shape[1]))
+    kernels.trace(tape, parameters, columns, weights, block_addresses(), values, adjoints)
+    return values, adjoints
+
+
+def parameter_positions(program: Program) -> np.ndarray:
+    """Where the parameters are in a trace."""
+    return np.flatnonzero(np.frombuffer(program.code, TOKEN)["op"] == PARAMETER)
+
+
+def jacobian(program: Program, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted slopes, a row for each entry of `program.parameters`.
+
+    A tied parameter has one row for each place where it appears; its slope is their sum.
+    """
+    positions = parameter_positions(program)
+    slopes = np.empty((len(positions), len(weights)))
+    # A trace holds every node, so take a long table a stretch at a time.
+    for start in range(0, len(weights), 8192):
+        rows = slice(start, start + 8192)
+        _, adjoints = trace(program, np.ascontiguousarray(columns[:, rows]), weights[rows])
+        slopes[:, rows] = adjoints[positions]
+    return slopes

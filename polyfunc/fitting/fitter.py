@@ -1,0 +1,97 @@
+"""Fit batches of programs by least squares, on threads."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from polyfunc.fitting.evaluation import pack
+from polyfunc.fitting.sample import Sample
+from polyfunc.kernels import fit as kernels
+from polyfunc.kernels.blocks import block_addresses
+from polyfunc.language.program import Program, with_parameters
+
+EXACT_LOSS = kernels.EXACT_LOSS
+
+# Work is counted, not timed, in units of about a nanosecond. This is Python's share of a fit.
+_WORK_PER_PROGRAM, _WORK_PER_NODE = 20_000, 3_000
+
+
+class Fit(NamedTuple):
+    """The outcome for one program. The lists follow `start.parameters`.
+
+    Attributes:
+        loss: See `Sample.loss`. It is infinite if the program is undefined on some row.
+        influences: How much of the weighted target each parameter carries.
+        free: False for a parameter that was pinned at a simple value.
+    """
+
+    start: Program
+    loss: float
+    values: list[float]
+    influences: list[float]
+    free: list[bool]
+
+    @property
+    def program(self) -> Program:
+        return with_parameters(self.start, iter(self.values))
+
+
+@dataclass
+class Fitter:
+    """Runs the fits, and counts their work. Results do not depend on threads."""
+
+    executor: Executor | None = None
+    threads: int = 1
+    work: float = 0.0
+
+    def fit(
+        self,
+        programs: Sequence[Program],
+        sample: Sample,
+        steps: int = 200,
+        tolerance: float = 1e-15,
+        evidence: float = 0.0,
+    ) -> list[Fit]:
+        """Fit each program from its present parameters. The defaults run to convergence.
+
+        With `evidence`, a number of rows, parameters that fail their Wald tests are pinned.
+        """
+        problem = (sample.columns, sample.target, sample.unit_weights, block_addresses())
+
+        def fit_batch(batch: Sequence[Program]) -> tuple[list[Fit], float]:
+            return _fit_batch(batch, problem, steps, tolerance, float(evidence))
+
+        if self.executor is None or len(programs) < 2:
+            fits, work = fit_batch(programs)
+        else:
+            shares = [programs[thread :: self.threads] for thread in range(self.threads)]
+            results = list(self.executor.map(fit_batch, shares))
+            fits = [results[k % self.threads][0][k // self.threads] for k in range(len(programs))]
+            work = sum(share_work for _, share_work in results)
+        self.work += work + sum([_WORK_PER_PROGRAM + _WORK_PER_NODE * p.size for p in programs])
+        return fits
+
+
+def _fit_batch(
+    programs: Sequence[Program],
+    problem: tuple[np.ndarray, ...],
+    steps: int,
+    tolerance: float,
+    evidence: float,
+) -> tuple[list[Fit], float]:
+    tapes, ends, parameters = pack(programs)
+    losses, influences = np.empty(len(programs)), np.empty_like(parameters)
+    free = np.ones(len(parameters), bool)
+    work = kernels.fit(
+        tapes, ends, parameters, problem, steps, tolerance, evidence, losses, influences, free
+    )
+    values, carried, kept = parameters.tolist(), influences.tolist(), free.tolist()
+    fits, start = [], 0
+    for program, loss in zip(programs, losses.tolist(), strict=True):
+        own = slice(start, start + len(program.parameters))
+        fits.append(Fit(program, loss, values[own], carried[own], kept[own]))
+        start = own.stop
+    return fits, work

@@ -1,0 +1,55 @@
+"""Rows to fit, in the layout that the kernels take."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Inputs, a target and weights.
+
+    Attributes:
+        columns: One C-ordered row of floats for each input column.
+        weights: What multiplies each row's residual: the root of a sample weight.
+    """
+
+    columns: np.ndarray
+    target: np.ndarray
+    weights: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @cached_property
+    def unit(self) -> float:
+        """The length of the weighted target. Losses are in units of its square."""
+        weighted = self.weights * self.target
+        largest = float(np.abs(weighted).max())
+        return largest * float(np.linalg.norm(weighted / largest)) if largest else 1.0
+
+    @cached_property
+    def unit_weights(self) -> np.ndarray:
+        """Weights under which every table's losses lie between 0 and about 1."""
+        return self.weights / self.unit
+
+    @cached_property
+    def mean(self) -> float:
+        return float(np.average(self.target, weights=(self.weights / self.weights.max()) ** 2))
+
+    @cached_property
+    def spread(self) -> float:
+        """The loss of the best constant."""
+        return self.loss(np.full(len(self), self.mean))
+
+    def residuals(self, predicted: np.ndarray) -> np.ndarray:
+        return self.unit_weights * (self.target - predicted)
+
+    def loss(self, predicted: np.ndarray) -> float:
+        """The weighted sum of squared errors, as a share of the target's sum of squares."""
+        residuals = self.residuals(predicted)
+        return float(residuals @ residuals)
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        return Sample(self.columns.take(rows, axis=1), self.target[rows], self.weights[rows])

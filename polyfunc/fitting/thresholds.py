@@ -1,0 +1,50 @@
+"""Fit thresholds, which have no derivative, by scanning every place where one could lie."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from polyfunc.fitting.evaluation import evaluate, evaluate_all
+from polyfunc.fitting.sample import Sample
+from polyfunc.language.program import Path, Program, Threshold, with_node
+
+
+class Scan(NamedTuple):
+    """The loss with the threshold between each two neighbouring `edges`, all else held."""
+
+    edges: np.ndarray
+    losses: np.ndarray
+
+    def threshold(self, gap: int) -> Threshold:
+        return Threshold(shortest_between(self.edges[gap], self.edges[gap + 1]))
+
+
+def shortest_between(low: float, high: float) -> float:
+    """The decimal with the fewest digits in the middle half of an interval."""
+    middle = low / 2 + high / 2
+    decimals = (0.0, *(float(f"{middle:.{digits}e}") for digits in range(17)))
+    return next(value for value in decimals if abs(value - middle) <= (high - low) / 4)
+
+
+def threshold_paths(program: Program) -> list[Path]:
+    return [path for path, node in program.walk() if isinstance(node, Threshold)]
+
+
+def scan(program: Program, path: Path, sample: Sample) -> Scan:
+    compared = evaluate(program.at((*path[:-1], 1 - path[-1])), sample.columns)
+    extremes = [with_node(program, path, Threshold(value)) for value in (math.inf, -math.inf)]
+    below, above = sample.residuals(evaluate_all(extremes, sample.columns)) ** 2
+    edges, group = np.unique(compared, return_inverse=True)
+    up_to = np.bincount(group, below).cumsum()[:-1]
+    beyond = np.bincount(group, above)[::-1].cumsum()[::-1][1:]
+    return Scan(edges, np.nan_to_num(up_to + beyond, nan=math.inf, posinf=math.inf))
+
+
+def place_thresholds(program: Program, sample: Sample) -> Program:
+    """Move each threshold in turn to its best place."""
+    for path in threshold_paths(program):
+        found = scan(program, path, sample)
+        if len(found.losses):
+            program = with_node(program, path, found.threshold(int(found.losses.argmin())))
+    return program

@@ -1,0 +1,43 @@
+"""Load the kernels, or compile them and say so."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numba.core import event
+
+from polyfunc.fitting.evaluation import trace
+from polyfunc.fitting.fitter import Fitter
+from polyfunc.fitting.sample import Sample
+from polyfunc.fitting.screen import Bank, Screen
+from polyfunc.language.program import Column
+
+
+class _Notice(event.Listener):
+    shown = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.shown:
+            self.shown = True
+            print("polyfunc: compiling its kernels, about 20 s on the first run", file=sys.stderr)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+_loaded = False
+
+
+def warm_up() -> bool:
+    """Call each kernel once. Return whether that took compiling."""
+    global _loaded
+    if _loaded:
+        return False
+    notice, column, row = _Notice(), Column(0, "x"), np.ones((1, 1))
+    with event.install_listener("numba:run_pass", notice):
+        bank = Bank.of([column], row)
+        Screen(bank, bank, bank, 0.0).leads(row, row[:0], row[0], keep=1)
+        Fitter().fit([column], Sample(row, row[0], row[0]))
+        trace(column, row, row[0])
+    _loaded = True
+    return notice.shown
