@@ -1,0 +1,80 @@
+"""Check a target and its weights, and put the training rows in a canonical order."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import column_or_1d
+
+from polyfunc.data.schema import numbers_of
+from polyfunc.fitting.sample import Sample
+
+_MOST_COPIES = 4
+
+
+def name_of(y: Any) -> str:
+    name = next(iter(y.columns)) if hasattr(y, "columns") else getattr(y, "name", None)
+    return str(name) if name not in (None, "", 0) else "y"
+
+
+def complete_column(values: Any, rows: int, what: str) -> pd.Series:
+    """One value for each row, none of them missing."""
+    if not isinstance(values, pd.Series):
+        values = pd.Series(column_or_1d(np.asarray(values), warn=True))
+    if len(values) != rows:
+        raise ValueError(f"X has {rows} rows, but {what} has {len(values)}: the lengths differ.")
+    missing = values.index[values.isna()]
+    if len(missing):
+        raise ValueError(
+            f"Row {missing[0]} of {what} is missing (NaN)"
+            + (f", as are {len(missing) - 1} more." if len(missing) > 1 else ".")
+            + " Remove such rows or give them a value."
+        )
+    return values
+
+
+def target_column(y: Any, rows: int) -> pd.Series:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    return complete_column(y, rows, f"the target {name_of(y)!r}")
+
+
+def numeric_target(y: Any, rows: int) -> np.ndarray:
+    return numbers_of(target_column(y, rows), f"the target {name_of(y)!r}")
+
+
+def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = numbers_of(complete_column(sample_weight, rows, "sample_weight"), "sample_weight")
+    if (weights < 0).any():
+        raise ValueError(f"Row {(weights < 0).argmax()} of sample_weight is negative.")
+    if not weights.any():
+        raise ValueError("Every sample weight is zero, so there is nothing to fit.")
+    return weights
+
+
+def training_sample(columns: np.ndarray, target: np.ndarray, weights: np.ndarray) -> Sample:
+    """The rows with weight, in an order that depends only on their contents.
+
+    Copies of a row are no new evidence, so they become one row with their total weight. But
+    repeats are real observations where equal inputs have different targets, or where the whole
+    table is a few discrete cases.
+    """
+    inputs = _hashes(columns)
+    whole = _hashes(target[None], inputs)
+    order = np.argsort(whole, kind="stable")
+    order = order[weights[order] > 0]
+    firsts = np.flatnonzero(np.r_[True, whole[order][1:] != whole[order][:-1]])
+    weights = weights[order]
+    has_copies = len(firsts) < len(order) <= _MOST_COPIES * len(firsts)
+    if has_copies and len(np.unique(inputs[order])) == len(firsts):
+        order, weights = order[firsts], np.add.reduceat(weights, firsts)
+    return Sample(columns.take(order, axis=1), target[order], np.sqrt(weights))
+
+
+def _hashes(columns: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
+    hashes = np.zeros(columns.shape[1], np.uint64) if start is None else start
+    for values in columns:
+        hashes = pd.util.hash_array(hashes ^ pd.util.hash_array(values))
+    return hashes

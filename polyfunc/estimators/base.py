@@ -1,0 +1,59 @@
+"""What every model shares: reading tables, and printing the program that it predicts with."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from polyfunc.data.schema import Schema, as_frame, has_names
+from polyfunc.data.training import name_of
+from polyfunc.explain.domain import undefined_because
+from polyfunc.fitting.evaluation import evaluate
+from polyfunc.language.program import Column, Program
+
+
+class TableModel(BaseEstimator):
+    """Learns the typed columns of its training table, and finds them again in new tables."""
+
+    schema_: Schema
+    target_name_: str
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _learn_columns(self, X: Any, y: Any) -> np.ndarray:
+        """The training inputs as one row of floats for each column."""
+        frame = as_frame(X)
+        self.schema_ = Schema.infer(frame)
+        self.target_name_ = name_of(y)
+        self.n_features_in_ = frame.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if has_names(X):
+            self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
+        return self.schema_.encode(frame)
+
+    def _read_columns(self, X: Any, used: list[Column]) -> np.ndarray:
+        """New inputs, laid out as the training inputs were. Only the `used` ones are filled in."""
+        check_is_fitted(self)
+        frame = self.schema_.select(X, hasattr(self, "feature_names_in_"), type(self).__name__)
+        return self.schema_.encode(frame, used)
+
+
+def defined_values(program: Program, columns: np.ndarray) -> np.ndarray:
+    """The program's values, with NaN and one warning where it is undefined."""
+    values = evaluate(program, columns)
+    undefined = np.flatnonzero(~np.isfinite(values))
+    if len(undefined):
+        values[undefined] = np.nan
+        warnings.warn(
+            f"The formula is undefined on {len(undefined)} of {len(values)} rows, which get NaN."
+            f" On row {undefined[0]}, {undefined_because(program, columns[:, undefined[0]])}.",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+    return values

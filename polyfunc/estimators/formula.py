@@ -1,0 +1,59 @@
+"""What every regressor offers once it has a formula, however it came by it."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from polyfunc.estimators.base import TableModel, defined_values
+from polyfunc.estimators.summary import regression_summary
+from polyfunc.explain.latex import to_latex
+from polyfunc.explain.text import to_text
+from polyfunc.language.program import Program, columns_of
+from polyfunc.stats.estimate import Estimate
+
+if TYPE_CHECKING:
+    import sympy
+
+
+class FormulaModel(RegressorMixin, TableModel):
+    estimate_: Estimate
+
+    @property
+    def program_(self) -> Program:
+        check_is_fitted(self)
+        return self.estimate_.program
+
+    @property
+    def coefficients_(self) -> pd.DataFrame:
+        """Each fitted constant's `value`, `std_error`, `t`, `p`, `ci_low` and `ci_high` (95%)."""
+        check_is_fitted(self)
+        return self.estimate_.table()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimate_")
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The formula's value on each row: NaN, with one warning, outside its domain."""
+        return defined_values(self.program_, self._read_columns(X, columns_of(self.program_)))
+
+    def to_text(self) -> str:
+        """The formula as plain text, with every digit that `predict` uses."""
+        return to_text(self.program_)
+
+    def to_latex(self) -> str:
+        """The formula as LaTeX, for math mode."""
+        return to_latex(self.program_)
+
+    def to_sympy(self) -> "sympy.Expr":
+        """The formula as a sympy expression, whose symbols have the columns' names."""
+        from polyfunc.explain.symbolic import to_sympy  # sympy is slow to import
+
+        return to_sympy(self.program_)
+
+    def summary(self) -> str:
+        """The formula, its fit, and its constants with their standard errors."""
+        check_is_fitted(self)
+        return regression_summary(self.target_name_, self.estimate_)

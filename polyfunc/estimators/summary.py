@@ -1,0 +1,41 @@
+"""The plain-text account of a fitted model."""
+
+import numpy as np
+import pandas as pd
+
+from polyfunc.data.schema import MISSING_LEVEL
+from polyfunc.explain.text import Text, to_text
+from polyfunc.language.program import Column, columns_of
+from polyfunc.language.types import Type
+from polyfunc.stats.estimate import Estimate, constant_names
+
+
+def regression_summary(target: str, estimate: Estimate) -> str:
+    program, target = estimate.program, Text().name(target)
+    fit = f"{estimate.rows} rows, size {program.size}, RMSE {estimate.rmse:.4g}"
+    if not np.isnan(estimate.r2):
+        fit += f", R2 {estimate.r2:.6f}"
+    sections = [f"{target} = {to_text(program)}", fit]
+    if names := constant_names(program):
+        template = to_text(program, {id(node): name for name, node in names})
+        sections += [f"{target} = {template}", coefficient_table(estimate.table())]
+    return "\n\n".join(sections + missing_value_rules(columns_of(program)))
+
+
+def coefficient_table(table: pd.DataFrame) -> str:
+    digits = {"value": 6, "std_error": 3, "t": 3, "p": 2, "ci_low": 6, "ci_high": 6}
+    formatters = {name: f"{{:.{count}g}}".format for name, count in digits.items()}
+    return table.to_string(formatters=formatters, na_rep="-")
+
+
+def missing_value_rules(columns: list[Column]) -> list[str]:
+    """How the gaps in these training columns were filled."""
+    rules = []
+    for column in (column for column in columns if column.has_gaps):
+        fill = {
+            Type.NUMBER: f"{column.fill:g}, its median",
+            Type.BOOLEAN: f"{bool(column.fill)}, its commoner value",
+            Type.CATEGORY: f'the category "{MISSING_LEVEL}"',
+        }[column.type]
+        rules.append(f"Where {Text().name(column.name)} is missing, it counts as {fill}.")
+    return ["\n".join(rules)] if rules else []

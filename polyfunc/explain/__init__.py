@@ -1,0 +1,1 @@
+"""Programs as text, LaTeX and sympy. Each derives from the program that predicts."""

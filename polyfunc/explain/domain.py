@@ -1,0 +1,26 @@
+"""Why a program is undefined on a row."""
+
+import numpy as np
+
+from polyfunc.explain.text import to_text
+from polyfunc.fitting.evaluation import trace
+from polyfunc.language.program import Call, Power, Program
+
+
+def undefined_because(program: Program, row: np.ndarray) -> str:
+    """Name the first step that fails on this row of inputs."""
+    values = trace(program, np.array(row.reshape(-1, 1), order="C"), np.ones(1))[0][:, 0]
+    position = int(np.isfinite(values).argmin())
+    node, last = list(program.nodes())[position], values[position - 1]
+    if isinstance(node, Power):
+        base = values[position - 1 - node.exponent.size]
+        if base == 0:
+            return f"it divides by {to_text(node.base)}, which is 0"
+        if base < 0 and not last.is_integer():
+            return (
+                f"{to_text(node)} needs {to_text(node.base)} not to be negative, but it is {base:g}"
+            )
+    if isinstance(node, Call) and node.primitive.domain:
+        needs = f"{to_text(node.args[0])} to be {node.primitive.domain}"
+        return f"{to_text(node)} needs {needs}, but it is {last:g}"
+    return f"{to_text(node)} is too large for floating point"

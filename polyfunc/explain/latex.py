@@ -1,0 +1,85 @@
+"""Programs as LaTeX for math mode. It needs only the amsmath package."""
+
+import re
+from collections.abc import Mapping
+
+from polyfunc.explain.notation import Binding, Notation, Piece, decimal
+from polyfunc.language.program import Call, Program
+
+_GREEK = re.compile(
+    "alpha|beta|[gG]amma|[dD]elta|epsilon|zeta|eta|[tT]heta|iota|kappa|[lL]ambda|mu|nu|[xX]i"
+    "|rho|[sS]igma|tau|[uU]psilon|[pP]hi|chi|[pP]si|[oO]mega"
+)
+_SUBSCRIPTED = re.compile(rf"({_GREEK.pattern}|[A-Za-z])(?:_?(\d+)|_([A-Za-z]))?", re.ASCII)
+_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "\n": " ",
+        "\r": " ",
+    }
+)
+
+
+def escape(text: str) -> str:
+    """Users' text for LaTeX's text mode."""
+    return text.translate(_ESCAPES)
+
+
+class Latex(Notation):
+    pi = r"\pi"
+    times = r" \, "
+
+    def name(self, name: str) -> str:
+        match = _SUBSCRIPTED.fullmatch(name)
+        if not match:
+            return rf"\text{{{escape(name)}}}"
+        letter, subscript = match[1], match[2] or match[3]
+        return "\\" * (len(letter) > 1) + letter + (f"_{{{subscript}}}" if subscript else "")
+
+    def label(self, label: str) -> str:
+        return rf"\text{{{escape(label)}}}"
+
+    def magnitude(self, value: float) -> Piece:
+        mantissa, _, exponent = decimal(value).partition("e")
+        if not exponent:
+            return Piece(mantissa)
+        return Piece(rf"{mantissa} \times 10^{{{exponent}}}", Binding.PRODUCT)
+
+    def brackets(self, text: str) -> str:
+        return rf"\left({text}\right)"
+
+    def product(self, factors: list[Piece]) -> Piece:
+        """A space would run two numbers together, so a number after a factor gets a dot."""
+        text, binding = super().product(factors)
+        return Piece(re.sub(r" \\, (?=\d)", r" \\cdot ", text), binding)
+
+    def fraction(self, above: Piece, below: Piece) -> Piece:
+        return Piece(rf"\frac{{{above.text}}}{{{below.text}}}", Binding.PRODUCT)
+
+    def root(self, text: str) -> str:
+        return rf"\sqrt{{{text}}}"
+
+    def raised(self, base: str, exponent: Piece) -> str:
+        return f"{base}^{{{exponent.text}}}"
+
+    def call(self, node: Call, args: list[str]) -> str:
+        template = node.primitive.latex
+        if template is None:
+            return self._operator(node.primitive.name, args)
+        return re.sub(r"#(\d)", lambda place: args[int(place[1]) - 1], template)
+
+    def filled(self, name: str, value: str) -> str:
+        return self._operator("fillna", [name, value])
+
+    def _operator(self, name: str, args: list[str]) -> str:
+        return rf"\operatorname{{{escape(name)}}}" + self.brackets(", ".join(args))
+
+
+def to_latex(program: Program, symbols: Mapping[int, str] | None = None) -> str:
+    return Latex(symbols).write(program)

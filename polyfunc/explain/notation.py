@@ -1,0 +1,201 @@
+"""What the written notations share: precedence, signs and fractions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import NamedTuple
+
+from polyfunc.language.canonical import split_factor
+from polyfunc.language.exact import ExactForm, exact_form
+from polyfunc.language.program import (
+    ONE,
+    Call,
+    Column,
+    Constant,
+    Level,
+    Number,
+    Power,
+    Product,
+    Program,
+    Recognized,
+    Sum,
+)
+from polyfunc.language.types import Type
+
+
+class Binding(IntEnum):
+    """How tightly a piece of a formula holds together."""
+
+    LOGIC = 0
+    COMPARISON = 1
+    SUM = 2
+    PRODUCT = 3
+    POWER = 4
+    ATOM = 5
+
+
+class Piece(NamedTuple):
+    text: str
+    binding: Binding = Binding.ATOM
+
+
+def spelling(number: Number) -> ExactForm | None:
+    """The exact form in which a number's magnitude is written, if it is written in one."""
+    return exact_form(number.value) if isinstance(number, Constant | Recognized) else None
+
+
+def decimal(value: float) -> str:
+    """The shortest decimal that reads back as exactly this value."""
+    mantissa, _, exponent = repr(float(value)).partition("e")
+    if not exponent and abs(value) >= 1e7 and mantissa.endswith("0000.0"):
+        digits = mantissa.removesuffix(".0")
+        exponent = str(len(digits.lstrip("-")) - 1)
+        mantissa = repr(float(f"{digits}e-{exponent}"))
+    return mantissa.removesuffix(".0") + (f"e{int(exponent)}" if exponent else "")
+
+
+class Notation(ABC):
+    """Writes a program in the order of its tree. Subclasses supply the symbols.
+
+    `symbols` maps the `id` of a constant to a name that is written in place of its value.
+    """
+
+    pi: str
+    times: str
+
+    def __init__(self, symbols: Mapping[int, str] | None = None) -> None:
+        self.symbols = symbols or {}
+
+    @abstractmethod
+    def name(self, name: str) -> str: ...
+
+    @abstractmethod
+    def label(self, label: str) -> str: ...
+
+    @abstractmethod
+    def magnitude(self, value: float) -> Piece: ...
+
+    @abstractmethod
+    def brackets(self, text: str) -> str: ...
+
+    @abstractmethod
+    def fraction(self, above: Piece, below: Piece) -> Piece: ...
+
+    @abstractmethod
+    def root(self, text: str) -> str: ...
+
+    @abstractmethod
+    def raised(self, base: str, exponent: Piece) -> str: ...
+
+    @abstractmethod
+    def call(self, node: Call, args: list[str]) -> str: ...
+
+    @abstractmethod
+    def filled(self, name: str, value: str) -> str: ...
+
+    def write(self, program: Program) -> str:
+        return self.piece(program).text
+
+    def piece(self, node: Program) -> Piece:
+        if isinstance(node, Column):
+            return Piece(self._column(node))
+        if isinstance(node, Level):
+            return Piece(self.label(node.label))
+        if isinstance(node, Call):
+            return self._call(node)
+        signed = [self._term(term) for term in (node.args if isinstance(node, Sum) else (node,))]
+        negative, first = signed[0]
+        if len(signed) == 1 and not negative:
+            return first
+        text = "-" * negative + self.bound(first, Binding.PRODUCT)
+        for negative, term in signed[1:]:
+            text += f" {'-' if negative else '+'} {self.bound(term, Binding.PRODUCT)}"
+        return Piece(text, Binding.SUM)
+
+    def bound(self, piece: Piece, binding: Binding) -> str:
+        """The piece's text, in brackets unless it holds together at least this tightly."""
+        return piece.text if piece.binding >= binding else self.brackets(piece.text)
+
+    def product(self, factors: list[Piece]) -> Piece:
+        if len(factors) < 2:
+            return factors[0] if factors else Piece("1")
+        text = self.times.join(self.bound(factor, Binding.PRODUCT) for factor in factors)
+        return Piece(text, Binding.PRODUCT)
+
+    def _column(self, column: Column) -> str:
+        if column.has_gaps and column.type is Type.NUMBER:
+            return self.filled(self.name(column.name), self.write(Constant(column.fill)))
+        return self.name(column.name)
+
+    def _call(self, node: Call) -> Piece:
+        args = [self.piece(arg) for arg in node.args]
+        if not node.primitive.operator:
+            return Piece(self.call(node, [arg.text for arg in args]))
+        texts = [
+            piece.text
+            if isinstance(arg, Call) and arg.primitive is node.primitive
+            else self.bound(piece, Binding.COMPARISON)
+            for arg, piece in zip(node.args, args, strict=True)
+        ]
+        is_logic = node.args[0].type is Type.BOOLEAN
+        return Piece(self.call(node, texts), Binding.LOGIC if is_logic else Binding.COMPARISON)
+
+    def _term(self, term: Program) -> tuple[bool, Piece]:
+        """Whether a term is negative, and its magnitude as a fraction."""
+        negative = False
+        above: list[Piece] = []
+        below: list[Piece] = []
+        for factor in term.args if isinstance(term, Product) else (term,):
+            if id(factor) in self.symbols:
+                above.append(Piece(self.name(self.symbols[id(factor)])))
+            elif isinstance(factor, Number):
+                negative ^= factor.value < 0
+                self._add_magnitude(factor, above, below)
+            elif isinstance(factor, Power):
+                self._add_power(factor, above, below)
+            else:
+                above.append(self.piece(factor))
+        return negative, self._quotient(above, below)
+
+    def _quotient(self, above: list[Piece], below: list[Piece]) -> Piece:
+        top = self.product(above)
+        return self.fraction(top, self.product(below)) if below else top
+
+    def _add_magnitude(self, number: Number, above: list[Piece], below: list[Piece]) -> None:
+        form = spelling(number)
+        if form is None:
+            above.append(self.magnitude(abs(number.value)))
+            return
+        pi = abs(form.pi_power)
+        top, bottom = (
+            [Piece(str(whole))] * (whole != 1)
+            + [self._power(Piece(self.pi), Piece(str(pi)))] * has_pi
+            for whole, has_pi in (
+                (form.ratio.numerator, form.pi_power > 0),
+                (form.ratio.denominator, form.pi_power < 0),
+            )
+        )
+        if not form.root:
+            above += top
+            below += bottom
+        elif top:
+            above.append(Piece(self.root(self._quotient(top, bottom).text)))
+        else:
+            below.append(Piece(self.root(self.product(bottom).text)))
+
+    def _add_power(self, factor: Power, above: list[Piece], below: list[Piece]) -> None:
+        base, exponent = split_factor(factor)
+        if exponent is ONE or id(exponent) in self.symbols:
+            above.append(self._power(self.piece(factor.base), self.piece(factor.exponent)))
+            return
+        negative, magnitude = self._term(exponent)
+        side = below if negative else above
+        if abs(exponent.value) == 0.5:
+            side.append(Piece(self.root(self.write(base))))
+        else:
+            side.append(self._power(self.piece(base), magnitude))
+
+    def _power(self, base: Piece, exponent: Piece) -> Piece:
+        if exponent.text == "1":
+            return base
+        return Piece(self.raised(self.bound(base, Binding.ATOM), exponent), Binding.POWER)

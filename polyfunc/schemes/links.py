@@ -1,0 +1,90 @@
+"""Direct starts: undo an outer function on the target, and find a sparse sum inside it."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from polyfunc.fitting.sample import Sample
+from polyfunc.fitting.screen import Screen
+from polyfunc.language import standard
+from polyfunc.language.canonical import add, call, multiply, power
+from polyfunc.language.program import HALF, MINUS_ONE, ONE, Constant, Parameter, Program
+from polyfunc.schemes.pursuit import pursue
+from polyfunc.schemes.scheme import Derived, Inputs
+
+_LEAST_SHARE = 0.7  # of the rows must be in a link's range; noise may push the others out
+
+
+class Link(NamedTuple):
+    """`y = outer(inner)`: how to get `inner` from `y`, and the slope of `outer` there."""
+
+    name: str
+    outer: Callable[[Program], Program]
+    inner: Callable[[np.ndarray], np.ndarray]
+    slope: Callable[[np.ndarray], np.ndarray]
+    one_signed: bool = False
+
+
+def _logistic(inner: Program) -> Program:
+    return power(add(ONE, call(standard.exp, inner)), MINUS_ONE)
+
+
+EXPONENTIAL = Link("exponential", lambda u: call(standard.exp, u), np.log, np.abs, True)
+LINKS = (
+    Link("root", lambda u: power(u, HALF), np.square, lambda y: 1 / (y + y.std() / 4), True),
+    Link("reciprocal", lambda u: power(u, MINUS_ONE), np.reciprocal, np.square),
+    Link(
+        "inverse root", lambda u: power(u, Constant(-0.5)), lambda y: y**-2.0, lambda y: y**3, True
+    ),
+    Link("square", lambda u: power(u, Constant(2)), np.sqrt, np.sqrt, True),
+    Link("logistic", _logistic, lambda y: np.log(1 / y - 1), lambda y: y * (1 - y)),
+    Link("logarithm", lambda u: call(standard.log, u), np.exp, lambda y: np.exp(-y)),
+    Link("arcsine", lambda u: call(standard.asin, u), np.sin, lambda y: np.sqrt(2.5 - y**2) ** 0),
+    Link("arccosine", lambda u: call(standard.acos, u), np.cos, lambda y: (y * (np.pi - y)) ** 0.5),
+)
+
+
+def power_law(inputs: Inputs, sample: Sample) -> list[Derived]:
+    """A product of powers of all the columns, from a regression of logarithms."""
+    if not inputs.numbers:
+        return []
+    logarithms = np.log(np.abs([sample.columns[column.index] for column in inputs.numbers]))
+    design = np.vstack([np.ones(len(sample)), logarithms]).T
+    target = np.log(np.abs(sample.target))
+    usable = np.isfinite(design).all(axis=1) & np.isfinite(target)
+    if usable.sum() <= design.shape[1]:
+        return []
+    starts = []
+    # Weighting by the target suits additive noise, and no weighting suits a wide range.
+    for weights in (np.abs(sample.target * sample.unit_weights)[usable], np.ones(usable.sum())):
+        exponents = np.linalg.lstsq(design[usable] * weights[:, None], target[usable] * weights)[0]
+        product = multiply(
+            *[
+                power(column, Parameter(value) if column.positive else Constant(round(value)))
+                for column, value in zip(inputs.numbers, exponents[1:].tolist(), strict=True)
+            ]
+        )
+        starts.append(
+            Derived("power law", multiply(Parameter(float(np.exp(exponents[0]))), product))
+        )
+    return starts
+
+
+def linked(inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
+    logarithms = [call(standard.log, column) for column in inputs.numbers if column.positive]
+    yield _inside(EXPONENTIAL, sample, screen, [ONE, *logarithms[:12]])
+    for link in LINKS:
+        yield _inside(link, sample, screen, [])
+
+
+def _inside(link: Link, sample: Sample, screen: Screen, offered: list[Program]) -> list[Derived]:
+    sign = -1.0 if link.one_signed and sample.mean < 0 else 1.0
+    target = sign * sample.target
+    inner, weights = link.inner(target), link.slope(target) * sample.unit_weights
+    usable = np.isfinite(inner * weights) & ((target > 0) | (not link.one_signed))
+    if usable.mean() < _LEAST_SHARE:
+        return []
+    inner, weights = np.where(usable, inner, 0.0), np.where(usable, weights, 0.0)
+    found = pursue(screen, sample.columns, inner, weights, offered)
+    return [Derived(link.name, multiply(Constant(sign), link.outer(program))) for program in found]

@@ -1,0 +1,104 @@
+"""Sparse linear regression over the bank, for a sum of terms or a ratio of two sums."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from polyfunc.fitting.evaluation import evaluate_all
+from polyfunc.fitting.screen import Screen, orthonormal_basis
+from polyfunc.fitting.subsets import Subsets
+from polyfunc.language.canonical import add, divide, multiply
+from polyfunc.language.program import ONE, PARAMETER_COST, Parameter, Program
+
+_MOST_TERMS = 8
+_EXACT = 1e-11
+_NUMERATOR, _DENOMINATOR = 0, 1
+
+
+class _Pool:
+    """The candidate columns of `target*Q = P`."""
+
+    def __init__(self, columns: np.ndarray, target: np.ndarray, weights: np.ndarray) -> None:
+        self.table, self.weights = columns, weights
+        self.target = weights * target
+        self.terms: list[tuple[int, Program]] = []
+        self.columns = np.empty((0, len(target)))
+        self.centres: list[float] = []
+
+    def extend(self, terms: list[tuple[int, Program]]) -> None:
+        new = [term for term in dict.fromkeys(terms) if term not in self.terms]
+        columns = []
+        for (side, program), values in zip(
+            new, evaluate_all([program for _, program in new], self.table), strict=True
+        ):
+            # Holding Q's weighted mean at 1 stops a fit from shrinking both P and Q to nothing.
+            centre = float(self.target**2 @ values / (self.target @ self.target)) if side else 0.0
+            column = self.target * (centre - values) if side else self.weights * values
+            if 0 < column @ column < math.inf:
+                self.terms.append((side, program))
+                self.centres.append(centre)
+                columns.append(column)
+        self.columns = np.vstack([self.columns, *columns])
+
+    def program(self, chosen: list[int]) -> Program:
+        lengths = np.linalg.norm(self.columns[chosen], axis=1)
+        solution = np.linalg.lstsq(self.columns[chosen].T / lengths, self.target)[0] / lengths
+        sides: tuple[list[Program], list[Program]] = ([], [])
+        for index, coefficient in zip(chosen, solution.tolist(), strict=True):
+            side, program = self.terms[index]
+            sides[side].append(multiply(Parameter(coefficient), program))
+        if not sides[_DENOMINATOR]:
+            return add(*sides[_NUMERATOR])
+        constant = Parameter(1 - float(solution @ np.array(self.centres)[chosen]))
+        return divide(add(*sides[_NUMERATOR]), add(constant, *sides[_DENOMINATOR]))
+
+
+def pursue(
+    screen: Screen,
+    columns: np.ndarray,
+    target: np.ndarray,
+    weights: np.ndarray,
+    offered: Sequence[Program] = (),
+    rational: bool = False,
+) -> list[Program]:
+    """The best program found for each number of terms. Those `offered` are the first choice.
+
+    Terms are added while they pay, then removed again. Each step screens the bank for more
+    candidates and exchanges terms, which undoes greedy mistakes.
+    """
+    pool = _Pool(columns, target, weights)
+    pool.extend([(_NUMERATOR, program) for program in offered])
+    chosen = list(range(len(pool.terms)))
+    pool.extend([(_NUMERATOR, ONE)])
+    if not pool.terms or not 0 < pool.target @ pool.target < math.inf:
+        return []
+    best: dict[int, list[int]] = {}
+    for _ in range(min(_MOST_TERMS, len(target) // 3)):
+        basis = orthonormal_basis(pool.columns[chosen])
+        fitted = (basis @ pool.target) @ basis
+        residuals = pool.target - fitted
+        if residuals @ residuals < _EXACT * (pool.target @ pool.target):
+            break
+        sites = np.array([weights, fitted] if rational and chosen else [weights])
+        leads = screen.leads(sites, basis, residuals, keep=12)
+        pool.extend([(lead.site, lead.program) for lead in leads])
+        subsets = _subsets(pool, screen.price)
+        grown = subsets.grow(chosen)
+        if len(chosen) > 2 and subsets.score(grown) >= subsets.score(chosen):
+            break
+        chosen = best[len(grown)] = grown
+
+    subsets = _subsets(pool, screen.price)
+    while chosen:
+        size = len(chosen)
+        chosen = best[size] = min(
+            chosen, subsets.exchange(best.get(size, chosen)), key=subsets.score
+        )
+        chosen = subsets.shrink(chosen) if size > 1 else []
+    return [pool.program(best[size]) for size in sorted(best)]
+
+
+def _subsets(pool: _Pool, price: float) -> Subsets:
+    costs = np.array([program.cost + PARAMETER_COST for _, program in pool.terms])
+    return Subsets(pool.columns, pool.target, price * costs)

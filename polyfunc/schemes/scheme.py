@@ -1,0 +1,67 @@
+"""What the search asks of a production scheme, and what it tells it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from polyfunc.fitting.evaluation import evaluate
+from polyfunc.fitting.sample import Sample
+from polyfunc.fitting.screen import Screen
+from polyfunc.language.program import Column, Program
+from polyfunc.language.types import Type
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The columns that programs may read, and some rows of the table to scale constants by."""
+
+    columns: list[Column]
+    rows: np.ndarray
+
+    @cached_property
+    def numbers(self) -> list[Column]:
+        return [column for column in self.columns if column.type is Type.NUMBER]
+
+    def values(self, program: Program) -> np.ndarray:
+        return evaluate(program, self.rows)
+
+
+class Derived(NamedTuple):
+    """A program, and the name of the transformation that made it."""
+
+    move: str
+    program: Program
+
+
+class Hint(NamedTuple):
+    """The score test's advice that `node*(1 + c*program)` would fit better than `node`.
+
+    Attributes:
+        values: Those of `program` on the sample's rows.
+        rising: Whether `c` should be positive.
+        boldness: How far from neutral to start a transformation that equals its root only in
+            the limit. At the limit itself, its new constant has no slope to follow.
+    """
+
+    node: Program
+    program: Program
+    values: np.ndarray
+    rising: bool
+    boldness: float = 1.0
+
+
+class Scheme(Protocol):
+    def ingredients(self, inputs: Inputs, quota: int) -> Iterator[Program]:
+        """Its share of the full search: about `quota` programs for the bank, simplest first."""
+
+    def starts(self, inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
+        """Batches of whole programs that need no root."""
+
+    def generalizations(self, hint: Hint) -> Iterator[Derived]:
+        """Replacements for the hint's node that equal it at their neutral constants."""
+
+    def limits(self, hint: Hint) -> Iterator[Derived]:
+        """Replacements that tend to the node as the hint's boldness tends to zero."""

@@ -1,0 +1,76 @@
+"""The full search: every scheme's programs in order of size, as far as a quota allows."""
+
+from collections.abc import Iterator
+from hashlib import sha1
+from itertools import islice
+
+import numpy as np
+
+from polyfunc.fitting.sample import Sample
+from polyfunc.fitting.screen import Bank, Screen
+from polyfunc.language import standard
+from polyfunc.language.canonical import call, indicator, power
+from polyfunc.language.program import ONE, TWO, Column, Constant, Program
+from polyfunc.language.types import Type
+from polyfunc.schemes import SCHEMES
+from polyfunc.schemes.composition import conditions
+from polyfunc.schemes.monomials import differences, monomials
+from polyfunc.schemes.scheme import Inputs
+from polyfunc.tuning import T
+
+_WORK_PER_PROGRAM = 15_000
+_GRID_ROWS = 1024
+_MOST_PAIRS = 36
+_NARROW = 12  # columns; a wider table gets fewer steps for each
+
+
+def enumerate_programs(inputs: Inputs, quota: int) -> list[Program]:
+    shares = (scheme.ingredients(inputs, quota // len(SCHEMES)) for scheme in SCHEMES)
+    return list(dict.fromkeys(program for share in shares for program in share))
+
+
+def climbing_steps(inputs: Inputs) -> Iterator[Program]:
+    """The factors by which the screen may extend a promising program."""
+    narrow = len(inputs.numbers) <= _NARROW
+    for column in inputs.numbers:
+        for exponent in (1, -1, 2, -2, 0.5, -0.5) if narrow else (1, -1):
+            yield power(column, Constant(exponent))
+        if narrow:
+            yield from (call(function, column) for function in (standard.sin, standard.cos))
+            yield call(standard.log, column)
+    for difference in islice(differences(inputs.numbers), _MOST_PAIRS if narrow else 0):
+        yield from (difference, power(difference, TWO), call(standard.cos, difference))
+    for column in inputs.columns:
+        if column.type is not Type.NUMBER:
+            yield from map(indicator, conditions(column, inputs))
+
+
+class FullSearch:
+    """Enumerates programs as far as it is asked to. It never sees a target, so it can be shared."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self._steps = list(climbing_steps(inputs))
+        count = len(inputs.numbers)
+        self._shifts = [ONE, *islice(monomials(inputs.numbers), min(2 * count**2 + 4 * count, 400))]
+        self._programs: dict[int, list[Program]] = {}
+
+    @classmethod
+    def of(cls, columns: list[Column], sample: Sample) -> "FullSearch":
+        """Leave out constant and repeated columns, which could only mislead."""
+        distinct: dict[tuple[Type, bytes], Column] = {}
+        for column in columns:
+            values = sample.columns[column.index]
+            if values.min() < values.max():
+                distinct.setdefault((column.type, sha1(values).digest()), column)
+        rows = np.ascontiguousarray(sample.columns[:, :: 1 + len(sample) // _GRID_ROWS])
+        return cls(Inputs(list(distinct.values()), rows))
+
+    def screen(self, quota: int, sample: Sample) -> Screen:
+        """A screen over about `quota` programs, evaluated on the sample."""
+        if quota not in self._programs:
+            self._programs[quota] = enumerate_programs(self.inputs, quota)
+        stores = (self._programs[quota], self._steps, self._shifts)
+        bank, steps, shifts = (Bank.of(programs, sample.columns) for programs in stores)
+        work = len(bank.programs) * (_WORK_PER_PROGRAM + 10 * len(sample))
+        return Screen(bank, steps, shifts, max(T("price", 0.01), 2 / len(sample)), work)

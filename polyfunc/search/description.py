@@ -1,0 +1,75 @@
+"""Description length: the one measure by which a formula is preferred. It needs no tuning."""
+
+import math
+
+import numpy as np
+
+from polyfunc.fitting.evaluation import trace
+from polyfunc.fitting.fitter import EXACT_LOSS, Fit
+from polyfunc.fitting.sample import Sample
+from polyfunc.language import standard
+from polyfunc.language.canonical import is_call
+from polyfunc.language.program import Column, Number, Power, Program
+from polyfunc.language.types import Type
+
+_ANY_FORMULA = 3.0  # odds of 20 to 1 against there being any formula at all
+_DECISIVE = 2.0  # an unsafe formula must divide the loss of the safe ones by this
+_PROBES = 512
+
+
+class Judge:
+    """Scores fits on one sample, in nats."""
+
+    def __init__(self, columns: list[Column], sample: Sample, rng: np.random.Generator) -> None:
+        self.sample = sample
+        self._probes = _probe_rows(columns, sample, rng)
+        low, high = sample.target.min(), sample.target.max()
+        self._plausible = low - (high - low), high + (high - low)
+
+    def description_length(self, fit: Fit) -> float:
+        """What it takes to send the program, its constants, and then the residuals.
+
+        A constant is sent only as precisely as the noise warrants.
+        """
+        rows, program = len(self.sample), fit.start
+        freedom = rows - len(fit.values)
+        is_constant = isinstance(program, Number)
+        if fit.loss == math.inf or (freedom < 1 and not is_constant):
+            return math.inf
+        variance = (fit.loss + EXACT_LOSS) / max(freedom, 1)
+        digits = sum(math.log1p(influence**2 / variance) / 2 for influence in fit.influences)
+        length = rows / 2 * math.log(variance) + digits
+        if is_constant:
+            return length
+        danger = 0.0 if self.is_safe(fit.program) else rows / 2 * math.log(_DECISIVE)
+        return length + program.cost + _ANY_FORMULA + danger
+
+    def is_safe(self, program: Program) -> bool:
+        """Whether it is defined, tame and free of poles between and around the rows."""
+        values, _ = trace(program, self._probes, np.ones(self._probes.shape[1]))
+        low, high = self._plausible
+        if not low <= values[-1].min() <= values[-1].max() <= high:
+            return False
+        for position, node in enumerate(program.nodes()):
+            if isinstance(node, Power) and values[position - 1].min() < 0:
+                base = values[position - 1 - node.exponent.size]
+            elif is_call(node, standard.tan):
+                base = np.cos(values[position - 1])
+            else:
+                continue
+            if base.min() < 0 < base.max():
+                return False
+        return True
+
+
+def _probe_rows(columns: list[Column], sample: Sample, rng: np.random.Generator) -> np.ndarray:
+    """Rows on the lines through pairs of real rows, within each column's range."""
+    here, there = sample.columns[:, rng.integers(len(sample), size=(2, _PROBES))].swapaxes(0, 1)
+    probes = np.array(here, order="C")
+    share = rng.uniform(-0.25, 0.75, _PROBES)
+    for column in columns:
+        values = sample.columns[column.index]
+        if column.type is Type.NUMBER:
+            moved = here[column.index] + share * (there[column.index] - here[column.index])
+            probes[column.index] = moved.clip(values.min(), values.max())
+    return probes

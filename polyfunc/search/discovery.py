@@ -1,0 +1,134 @@
+"""From a table to its front of formulas: run the search within a budget, then choose."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from polyfunc.fitting.fitter import Fitter
+from polyfunc.fitting.sample import Sample
+from polyfunc.fitting.thresholds import place_thresholds
+from polyfunc.language.program import Column, Program
+from polyfunc.language.reading import arrange, conventional
+from polyfunc.language.rules import Rules
+from polyfunc.search.archive import Candidate
+from polyfunc.search.bank import FullSearch
+from polyfunc.search.budget import Budget
+from polyfunc.search.present import present
+from polyfunc.search.specialize import specialize
+from polyfunc.search.strategy import Entry, Search
+from polyfunc.stats.estimate import Estimate
+
+_WORK_PER_CELL = 25  # to present one node of one program on one row
+_LARGER_RIVALS = 3
+
+Watcher = Callable[[float, Candidate], None]
+
+
+@dataclass(frozen=True)
+class Finalist:
+    """A formula on the front. `length` is its description length, in nats above the shortest."""
+
+    estimate: Estimate
+    length: float
+    candidate: Candidate
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def search_threads(threads: int) -> Iterator[Fitter]:
+    """A fitter on this many threads. BLAS keeps to one, so that its sums keep their order."""
+    with (
+        _libraries().limit(limits=1, user_api="blas"),
+        np.errstate(all="ignore"),
+        ThreadPoolExecutor(threads) as executor,
+    ):
+        yield Fitter(executor if threads > 1 else None, threads)
+
+
+def discover(
+    columns: list[Column],
+    sample: Sample,
+    rules: Rules,
+    budget: Budget,
+    *,
+    threads: int = 1,
+    seed: int = 0,
+    seeds: Sequence[Program] = (),
+    watch: Watcher | None = None,
+) -> list[Finalist]:
+    """The best formula of each size, smallest first. Ctrl-C ends the search and keeps them."""
+    with search_threads(threads) as fitter:
+        search = Search(FullSearch.of(columns, sample), sample, rules, fitter, seed, seeds)
+        try:
+            run(search, budget, len(sample), watch)
+        except KeyboardInterrupt:
+            warnings.warn("Interrupted: keeping the best formulas found so far.", stacklevel=3)
+            search.collect()
+        return finalists(search, sample, budget)
+
+
+def run(search: Search, budget: Budget, rows: int, watch: Watcher | None = None) -> None:
+    """Search until done or out of budget, leaving time to present the winner on `rows` rows."""
+    for _ in search.steps():
+        best = search.best.candidate
+        reserve = _WORK_PER_CELL * best.program.size * (rows + 10 * len(search.sample))
+        spent = budget.share_spent(search.work, reserve)
+        if spent >= 1:
+            break
+        if watch:
+            watch(spent, best)
+    search.collect()
+
+
+def finalists(search: Search, sample: Sample, budget: Budget) -> list[Finalist]:
+    """Present the front on all the rows, the best first, in case time runs out."""
+    front: dict[int, tuple[Estimate, Entry]] = {}
+    for entry in sorted(_rivals(search), key=lambda entry: entry.length):
+        if front and budget.is_overdue():
+            break
+        program = _conventional(entry.candidate, search)
+        late = front and budget.is_overdue(_WORK_PER_CELL * program.size * len(sample))
+        found = present(program, search.sample if late else sample, search.fitter)
+        if found:
+            front.setdefault(found.program.size, (found, entry))
+    least = min(entry.length for _, entry in front.values())
+    kept: list[Finalist] = []
+    for _, (found, entry) in sorted(front.items()):
+        if entry.length == least or not kept or found.rmse < kept[-1].estimate.rmse:
+            kept.append(Finalist(found, entry.length - least, entry.candidate))
+    return kept
+
+
+def _rivals(search: Search) -> list[Entry]:
+    """Each size's best, if it fits better than all smaller ones; few beyond the winner."""
+    of_size: dict[int, Entry] = {}
+    for entry in sorted(search.hall.values(), key=lambda entry: entry.length):
+        of_size.setdefault(arrange(entry.candidate.program).size, entry)
+    winner, rivals, loss = search.best, [], math.inf
+    for _, entry in sorted(of_size.items()):
+        if entry is winner or entry.candidate.loss < loss:
+            rivals.append(entry)
+            loss = entry.candidate.loss
+    return rivals[: rivals.index(winner) + 1 + (0 if winner.candidate.is_exact else _LARGER_RIVALS)]
+
+
+def _conventional(candidate: Candidate, search: Search) -> Program:
+    """The candidate in its conventional form, if that fits as well with no more constants."""
+    sample, original = search.sample, place_thresholds(candidate.program, search.sample)
+    ((program, loss),) = specialize(
+        [conventional(original)], sample, search.fitter, len(sample), False
+    )
+    as_good = loss <= candidate.loss * (1 + 1 / len(sample)) + 1e-24
+    as_short = len(program.parameters) <= len(original.parameters) and search.rules.admits(program)
+    return program if as_good and as_short else original

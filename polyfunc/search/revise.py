@@ -1,0 +1,46 @@
+"""Moves that undo a wrong turn. Unlike generalizations, they may fit worse than their root."""
+
+from collections.abc import Iterator
+
+from polyfunc.language import standard
+from polyfunc.language.canonical import add, call, multiply, replace
+from polyfunc.language.program import ZERO, Call, Number, Parameter, Product, Program, Sum
+from polyfunc.schemes.scheme import Derived
+from polyfunc.search.generalize import Linearization
+
+# Functions that are easily taken for one another on a limited range.
+_LOOKALIKES = {
+    standard.sin: (standard.tanh,),
+    standard.tanh: (standard.sin, standard.atan, standard.asinh),
+    standard.asin: (standard.tan, standard.atanh),
+    standard.sinh: (standard.tan, standard.asin),
+    standard.exp: (standard.cosh, standard.sinh),
+    standard.cosh: (standard.exp,),
+}
+
+
+def revisions(root: Linearization) -> Iterator[Derived]:
+    for position, (path, node) in enumerate(root.nodes):
+        parent = root.parent(path)
+        if type(parent) is Sum:
+            yield Derived("drop a term", replace(root.program, path, ZERO))
+        if isinstance(node, Number) or not root.is_arithmetic(path, node):
+            continue
+        if type(parent) is Product:
+            importance = root.adjoints[position] ** 2
+            typical = float(importance @ root.values[position] / importance.sum())
+            yield Derived("drop a factor", replace(root.program, path, Parameter(typical)))
+        if type(node) is Call and len(node.args) == 1:
+            yield Derived("straighten", replace(root.program, path, _line(root, position, node)))
+            for function in _LOOKALIKES.get(node.primitive, ()):
+                swapped = call(function, node.args[0])
+                yield Derived("swap a function", replace(root.program, path, swapped))
+
+
+def _line(root: Linearization, position: int, node: Program) -> Program:
+    """The straight line in a call's argument that is closest to the call."""
+    argument, values = root.values[position - 1], root.values[position]
+    centred = argument - argument.mean()
+    slope = float(centred @ values / (centred @ centred))
+    intercept = float(values.mean() - slope * argument.mean())
+    return add(Parameter(intercept), multiply(Parameter(slope), node.args[0]))
