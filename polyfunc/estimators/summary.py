@@ -28,6 +28,17 @@ def coefficient_table(table: pd.DataFrame) -> str:
     return table.to_string(formatters=formatters, na_rep="-")
 
 
+def significance_lines(model: object) -> list[str]:
+    """The outcome of the model's permutation test, if it has had one."""
+    test = getattr(model, "significance_", None)
+    if test is None:
+        return []
+    return [
+        f"Permutation test: p = {test.p_value:.3g}, significance index"
+        f" {test.significance_index:.3g} ({len(test.null_errors)} permutations)"
+    ]
+
+
 def missing_value_rules(columns: list[Column]) -> list[str]:
     """How the gaps in these training columns were filled."""
     rules = []
