@@ -1,0 +1,1 @@
+"""Classification by regression: from labelled rows to a short rule."""

@@ -1,0 +1,48 @@
+"""Terms from the general search, which regresses a class's indicator through the link."""
+
+import numpy as np
+
+from polyfunc.classify.allowance import Allowance
+from polyfunc.classify.logistic import Logit
+from polyfunc.classify.terms import Term, bodies
+from polyfunc.fitting.sample import Sample
+from polyfunc.language.program import Column
+from polyfunc.search.strategy import Search
+from polyfunc.tuning import T
+
+_LEAST_VARIANCE = T("lv", 0.03)
+_WIDEST_ODDS = 6.0
+_FORMULAS = 8
+_PRICE_OF_COST = T("hp", 0.9)
+
+
+def working_sample(logit: Logit, table: np.ndarray) -> Sample:
+    """The least-squares problem of a two-class fit's next reweighting.
+
+    Rows far from the boundary keep a little weight, so that a new formula cannot ignore them.
+    """
+    share = logit.probabilities[1]
+    variances = np.maximum(share * (1 - share), _LEAST_VARIANCE)
+    target = (
+        logit.scores[1].clip(-_WIDEST_ODDS, _WIDEST_ODDS) + (logit.truth[1] - share) / variances
+    )
+    return Sample(table, target, np.sqrt(logit.weights * variances))
+
+
+def harvest(search: Search, allowance: Allowance) -> list[Term]:
+    """Run the search, and take its best formulas apart into terms."""
+    counted = search.work
+    for _ in search.steps():
+        allowance.spend(search.work - counted)
+        counted = search.work
+        if allowance.is_spent:
+            break
+    if not allowance.is_overdue:
+        search.collect()
+    best = sorted(search.hall.values(), key=lambda entry: entry.length)[:_FORMULAS]
+    return [
+        Term(body, _PRICE_OF_COST * body.cost)
+        for entry in best
+        for body in bodies(entry.candidate.program)
+        if not isinstance(body, Column)
+    ]

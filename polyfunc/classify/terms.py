@@ -1,0 +1,181 @@
+"""The terms that a class's function may be a sum of, and the evidence that each one needs."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import combinations, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from polyfunc.classify.complexity import operations
+from polyfunc.fitting.evaluation import evaluate_all
+from polyfunc.fitting.thresholds import shortest_between
+from polyfunc.language import standard
+from polyfunc.language.canonical import (
+    add,
+    call,
+    divide,
+    indicator,
+    is_indicator,
+    join_term,
+    multiply,
+    power,
+    split_term,
+    terms_of,
+)
+from polyfunc.language.program import (
+    HALF,
+    ONE,
+    TWO,
+    Column,
+    Level,
+    Number,
+    Parameter,
+    Program,
+    Threshold,
+)
+from polyfunc.language.reading import arrange
+from polyfunc.language.types import Type
+from polyfunc.tuning import T
+
+# In nats. The more terms there are of a kind, the more the best of them gains by chance.
+COLUMN_PRICE = T("pc", 1.3)
+_CURVE_PRICE = T("pcurve", 2.0)
+_BEND_PRICE = T("pbend", 5.0)
+_FACTOR_PRICE = T("pfac", 1.0)
+
+_MOST_LEVELS = 40
+_MOST_PAIRS = 300
+_KNOTS = np.linspace(0, 1, T("knots", 9) + 2)[1:-1]
+
+
+class Term(NamedTuple):
+    """A program, and the gain in log-likelihood that it must bring."""
+
+    program: Program
+    price: float = COLUMN_PRICE
+
+
+def bodies(program: Program) -> list[Program]:
+    """The terms of a sum, without their coefficients and without its constant."""
+    terms = [term for term in terms_of(program) if not isinstance(term, Number)]
+    return [join_term(ONE, split_term(term)[1]) for term in terms]
+
+
+def equalities(column: Column, values: np.ndarray) -> list[Program]:
+    """The conditions on a boolean, or on the commonest levels of a category."""
+    if column.type is Type.BOOLEAN:
+        return [column]
+    levels, counts = np.unique(values.astype(int), return_counts=True)
+    common = levels[np.argsort(-counts, kind="stable")][: 1 if len(levels) == 2 else _MOST_LEVELS]
+    return [call(standard.equals, column, Level(column, level)) for level in common.tolist()]
+
+
+class Vocabulary:
+    """Lists terms for the rows of a table. It never sees their classes."""
+
+    def __init__(self, columns: list[Column], table: np.ndarray) -> None:
+        self._table = table
+        self._numbers = [column for column in columns if column.type is Type.NUMBER]
+        self._positive = [column for column in self._numbers if table[column.index].min() > 0]
+        self._plain: list[Program] = list(self._numbers)
+        for column in columns:
+            if column.type is not Type.NUMBER:
+                self._plain += map(indicator, equalities(column, table[column.index]))
+        self._choice = math.log(max(len(self._plain), 1))
+
+    def linear(self) -> list[Term]:
+        crowd = max(self._choice - T("crowd", 3.0), 0.0)
+        return [Term(program, COLUMN_PRICE + crowd) for program in self._plain]
+
+    def curves(self) -> Iterator[Term]:
+        """Concave functions of columns with a long upper tail."""
+        price = _CURVE_PRICE + max(self._choice - T("crowd", 3.0), 0.0)
+        for column in self._numbers:
+            values = self._table[column.index]
+            low, middle, high = np.quantile(values, (0, 0.5, 1))
+            if low >= 0 and high > 3 * middle and len(np.unique(values)) > 2:
+                yield Term(call(standard.log, column) if low > 0 else power(column, HALF), price)
+
+    def nonlinear(self) -> Iterator[Term]:
+        pair = COLUMN_PRICE + _FACTOR_PRICE + T("pch", 1.0) * self._choice
+        for column in self._numbers:
+            yield Term(power(column, TWO), pair)
+            yield from self._bends(column)
+        for a, b in islice(combinations(self._plain, 2), _MOST_PAIRS):
+            yield Term(multiply(a, b), pair + 1)
+
+    def children(self, term: Term) -> Iterator[Term]:
+        """Terms that make a chosen term's coefficient depend on another column."""
+        price = term.price + _FACTOR_PRICE + T("pch", 1.0) * self._choice
+        yield from (Term(multiply(term.program, other), price) for other in self._plain)
+        yield from (Term(divide(term.program, other), price) for other in self._positive)
+        if len(self._numbers) <= T("narrow", 10):
+            for column in self._numbers:
+                for bend in self._bends(column, _KNOTS[::2]):
+                    yield Term(multiply(term.program, bend.program), term.price + bend.price)
+
+    def _bends(self, column: Column, shares: np.ndarray = _KNOTS) -> Iterator[Term]:
+        """Steps and kinks at the column's quantiles."""
+        values = self._table[column.index]
+        distinct = np.unique(values)
+        price = _BEND_PRICE + T("bch", 0.5) * self._choice
+        places = distinct.searchsorted(np.quantile(values, shares), "right")
+        for above in np.unique(places.clip(1, len(distinct) - 1)) if len(distinct) > 2 else ():
+            knot = shortest_between(distinct[above - 1], distinct[above])
+            for test in (standard.greater, standard.less):
+                yield Term(indicator(call(test, column, Threshold(knot))), price)
+            yield Term(call(standard.absolute, add(column, Parameter(-knot))), price)
+
+
+class Pool:
+    """Terms with their standardized values on a table's rows.
+
+    Attributes:
+        sizes: The nodes that each term adds to a printed function.
+        operations: Likewise, its elementary operations.
+    """
+
+    def __init__(self, table: np.ndarray, terms: Iterable[Term] = ()) -> None:
+        self.table = table
+        self.terms: list[Term] = []
+        self.values = self.squares = np.empty((0, table.shape[1]), np.float32)
+        self.prices, self.sizes, self.operations = np.empty((3, 0))
+        self._known: set[Program] = set()
+        self.extend(terms)
+
+    def extend(self, terms: Iterable[Term]) -> None:
+        """Add those of the terms that are new, vary, and are defined on every row."""
+        new = []
+        for term in terms:
+            if term.program not in self._known:
+                self._known.add(term.program)
+                new.append(term)
+        values = standardized([term.program for term in new], self.table)[0].astype(np.float32)
+        usable = np.flatnonzero(np.isfinite(values).all(axis=1))
+        new, values = [new[index] for index in usable], values[usable]
+        printed = [arrange(multiply(Parameter(1.0), term.program)) for term in new]
+        self.terms += new
+        self.values = np.vstack([self.values, values])
+        self.squares = np.vstack([self.squares, values**2])
+        self.prices = np.append(self.prices, [term.price for term in new])
+        self.sizes = np.append(self.sizes, [program.size for program in printed])
+        self.operations = np.append(self.operations, [operations(p) + 1 for p in printed])
+
+
+def standardized(programs: list[Program], table: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The programs' standard scores, means and scales. A constant's scores are NaN.
+
+    Every indicator gets the scale of an even split, so that a rare level is shrunk the most.
+    """
+    values = evaluate_all(programs, table)
+    largest = np.abs(values).max(axis=1, keepdims=True)
+    values /= largest
+    means = values.mean(axis=1, keepdims=True)
+    values -= means
+    scales = np.sqrt(np.einsum("ij,ij->i", values, values) / table.shape[1])
+    is_constant = scales < 1e-13
+    scales[[is_indicator(program) for program in programs]] = 0.5
+    scales[is_constant] = np.nan
+    values /= scales[:, None]
+    return values, (means * largest)[:, 0], scales * largest[:, 0]

@@ -1,0 +1,70 @@
+"""One call for any table: pick regression or classification from the target, and fit."""
+
+import sys
+from typing import Any, Literal, NamedTuple
+
+import pandas as pd
+
+from polyfunc.data.schema import Schema, as_frame, numbers_of
+from polyfunc.estimators.classifier import SymbolicClassifier
+from polyfunc.estimators.regressor import SymbolicRegressor
+from polyfunc.language.types import Type
+
+ESTIMATORS = {"regression": SymbolicRegressor, "classification": SymbolicClassifier}
+
+_MOST_CODES = 5
+_ROWS_PER_CODE = 10
+
+
+class Task(NamedTuple):
+    """What to do with a target, and why."""
+
+    name: Literal["regression", "classification"]
+    reason: str
+
+
+def choose_task(target: pd.Series) -> Task:
+    """Words, booleans and a few repeated codes such as 0, 1, 2 are classes. Other numbers are not.
+
+    >>> choose_task(pd.Series([1.5, 2.0, 3.7], name="mass"))
+    Task(name='regression', reason="'mass' holds 3 distinct numbers")
+    """
+    (column,) = Schema.infer(as_frame(target.to_frame())).columns
+    name, count = repr(column.name), target.nunique()
+    if column.type is not Type.NUMBER:
+        return Task("classification", f"{name} holds {count} distinct labels")
+    values = pd.Series(numbers_of(target, f"the target {name}")).dropna()
+    is_whole = not (values % 1).any()
+    are_codes = count <= _MOST_CODES and values.max() - values.min() == count - 1
+    is_repeated = len(values) >= _ROWS_PER_CODE * count
+    if is_whole and (count == 2 or (count > 2 and are_codes and is_repeated)):
+        return Task("classification", f"{name} holds only {count} distinct whole numbers")
+    return Task("regression", f"{name} holds {count} distinct numbers")
+
+
+def discover(
+    table: Any, target: Any = None, task: str | None = None, **options: Any
+) -> SymbolicRegressor | SymbolicClassifier:
+    """Find the formula or the rule that gives one column of a table from the others.
+
+    Parameters
+    ----------
+    table : DataFrame, array, or dict of columns
+    target : str, optional
+        The column to explain. By default it is the last.
+    task : {"regression", "classification"}, optional
+        By default `choose_task` picks it, and a line on standard error says which and why.
+    **options
+        Parameters of `SymbolicRegressor` or `SymbolicClassifier`.
+    """
+    frame = as_frame(pd.DataFrame(table) if isinstance(table, dict) else table)
+    name = frame.columns[-1] if target is None else str(target)
+    if name not in frame:
+        raise ValueError(f"The table has no column {name!r}. It has {list(frame.columns)}.")
+    if task is None:
+        task, reason = choose_task(frame[name])
+        other = next(other for other in ESTIMATORS if other != task)
+        print(f"polyfunc: {task}, since {reason}. task={other!r} overrides it.", file=sys.stderr)
+    if task not in ESTIMATORS:
+        raise ValueError(f"task must be 'regression' or 'classification', not {task!r}.")
+    return ESTIMATORS[task](**options).fit(frame.drop(columns=name), frame[name])
