@@ -8,11 +8,12 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from polyfunc.estimators.base import TableModel, defined_values
-from polyfunc.estimators.summary import regression_summary
+from polyfunc.estimators.noise import checked_sigma
+from polyfunc.estimators.summary import regression_summary, significance_lines
 from polyfunc.explain.latex import to_latex
 from polyfunc.explain.text import to_text
 from polyfunc.language.program import Program, columns_of
-from polyfunc.stats.estimate import Estimate
+from polyfunc.stats.estimate import CONFIDENCE, Estimate
 
 if TYPE_CHECKING:
     import sympy
@@ -39,6 +40,35 @@ class FormulaModel(RegressorMixin, TableModel):
         """The formula's value on each row: NaN, with one warning, outside its domain."""
         return defined_values(self.program_, self._read_columns(X, columns_of(self.program_)))
 
+    def confidence_interval(self, X: Any, level: float = CONFIDENCE) -> pd.DataFrame:
+        """Where the true curve lies on each row: `value`, `std_error`, `low` and `high`."""
+        return self._interval(X, level, 0.0)
+
+    def prediction_interval(
+        self, X: Any, level: float = CONFIDENCE, sigma: Any = None
+    ) -> pd.DataFrame:
+        """Where a new measurement will lie on each row: `value`, `std_error`, `low` and `high`.
+
+        `sigma` is the new measurements' error. Without it, they are as noisy as the training
+        rows were on average.
+        """
+        check_is_fitted(self)
+        noise = self.estimate_.noise if sigma is None else checked_sigma(sigma, len(X))
+        return self._interval(X, level, noise)
+
+    def _interval(self, X: Any, level: float, noise: float | np.ndarray) -> pd.DataFrame:
+        if not 0 < level < 1:
+            raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+        columns = self._read_columns(X, columns_of(self.program_))
+        values = defined_values(self.program_, columns)
+        errors = np.hypot(self.estimate_.value_errors(columns), noise)
+        errors[np.isnan(values)] = np.nan
+        margins = self.estimate_.quantile(level) * errors
+        return pd.DataFrame(
+            {"value": values, "std_error": errors, "low": values - margins, "high": values + margins},
+            index=X.index if isinstance(X, pd.DataFrame | pd.Series) else None,
+        )
+
     def to_text(self) -> str:
         """The formula as plain text, with every digit that `predict` uses."""
         return to_text(self.program_)
@@ -56,4 +86,11 @@ class FormulaModel(RegressorMixin, TableModel):
     def summary(self) -> str:
         """The formula, its fit, and its constants with their standard errors."""
         check_is_fitted(self)
-        return regression_summary(self.target_name_, self.estimate_)
+        return regression_summary(self.target_name_, self.estimate_, self._notes())
+
+    def _notes(self) -> list[str]:
+        return significance_lines(self)
+
+    def _forget_fit(self) -> None:
+        for name in ("estimate_", "significance_"):
+            vars(self).pop(name, None)

@@ -1,7 +1,10 @@
 """The plain-text account of a fitted model."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from polyfunc.data.schema import MISSING_LEVEL
 from polyfunc.explain.text import Text, to_text
@@ -10,7 +13,7 @@ from polyfunc.language.types import Type
 from polyfunc.stats.estimate import Estimate, constant_names
 
 
-def regression_summary(target: str, estimate: Estimate) -> str:
+def regression_summary(target: str, estimate: Estimate, notes: Sequence[str] = ()) -> str:
     program, target = estimate.program, Text().name(target)
     fit = f"{estimate.rows} rows, size {program.size}, RMSE {estimate.rmse:.4g}"
     if not np.isnan(estimate.r2):
@@ -19,7 +22,30 @@ def regression_summary(target: str, estimate: Estimate) -> str:
     if names := constant_names(program):
         template = to_text(program, {id(node): name for name, node in names})
         sections += [f"{target} = {template}", coefficient_table(estimate.table())]
+    if lines := [*_error_lines(estimate), *notes]:
+        sections.append("\n".join(lines))
     return "\n\n".join(sections + missing_value_rules(columns_of(program)))
+
+
+def _error_lines(estimate: Estimate) -> list[str]:
+    """What the standard errors assume, and why any are missing."""
+    lines = []
+    if names := estimate.undetermined:
+        lines.append(
+            f"The data cannot determine {', '.join(names)}: other values fit as well,"
+            " so no error is given."
+        )
+    if estimate.freedom < 1:
+        lines.append("There are no more rows than constants, so the fit cannot be checked.")
+    elif estimate.chi_squared is not None:
+        p = special.chdtrc(estimate.freedom, estimate.chi_squared)
+        lines.append(
+            f"Against the known errors, chi-squared is {estimate.chi_squared:.4g}"
+            f" on {estimate.freedom} degrees of freedom (p = {p:.2g})."
+        )
+    if estimate.robust:
+        lines.append("Standard errors are robust to uneven noise (HC3).")
+    return lines
 
 
 def coefficient_table(table: pd.DataFrame) -> str:

@@ -1,22 +1,24 @@
 """A fitted program with the linearized covariance of its constants."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import linalg, special
 
-from polyfunc.fitting.evaluation import evaluate, jacobian
+from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample
-from polyfunc.fitting.thresholds import scan, threshold_paths
-from polyfunc.language.program import Parameter, Path, Program, Threshold, columns_of, with_node
+from polyfunc.fitting.thresholds import scan
+from polyfunc.language.program import Parameter, Path, Program, with_node
+from polyfunc.stats.constants import Constants, cut_paths
+from polyfunc.stats.constants import constant_names as constant_names
+from polyfunc.stats.linearization import NEGLIGIBLE, invert, sandwich
 
 CONFIDENCE = 0.95
 
-_SINGULAR = 1e-13
 _PROFILE_POINTS = 48
 
 
@@ -30,100 +32,146 @@ class Estimate:
     """A program, and what its training rows say of it. It keeps none of those rows.
 
     Attributes:
-        values: The least-squares constants, of which `program` holds the printed digits.
-        spread: A factor of their covariance, which is `spread @ spread.T`. A constant that the
-            data cannot tell apart from others has a row of NaN.
-        thresholds: A profile interval for each threshold.
+        values: The distinct least-squares constants, of which `program` holds the printed digits.
+        spread: A factor of their covariance, which is `spread @ spread.T`.
+        blind: A column for each direction in which the data cannot see them move. `spread` says
+            nothing of a constant, or a prediction, that moves along one.
+        thresholds: A profile interval for each of `cut_paths`.
+        noise: The standard deviation of a typical row about the formula.
+        chi_squared: The sum of the squared residuals over their known errors, if they had any.
+        robust: Whether `spread` allows for noise that varies from row to row in unknown ways.
     """
 
     program: Program
     values: np.ndarray
     spread: np.ndarray
+    blind: np.ndarray
     thresholds: tuple[Interval, ...]
     rows: int
     freedom: int
     rmse: float
     r2: float
+    noise: float
+    chi_squared: float | None = None
+    robust: bool = False
 
     @property
     def std_errors(self) -> np.ndarray:
-        return np.hypot.reduce(self.spread, axis=1, initial=0.0)
+        """NaN for a constant that the data cannot tell apart from others."""
+        errors = np.hypot.reduce(self.spread, axis=1, initial=0.0)
+        return np.where(self.blind.any(axis=1), math.nan, errors)
+
+    @property
+    def undetermined(self) -> list[str]:
+        """The names of the constants that other values would serve as well."""
+        blind, cuts = self._by_name(self.blind.any(axis=1)), self._cuts()
+        return [name for name in blind if blind[name] and name not in cuts]
 
     def table(self) -> pd.DataFrame:
         """A row for each constant and threshold, under the names that `constant_names` gives."""
-        errors = self.std_errors
+        values, errors = self.values, self.std_errors
         with np.errstate(divide="ignore", invalid="ignore"):
-            t = self.values / errors
-        margins = special.stdtrit(self.freedom, (1 + CONFIDENCE) / 2) * errors
-        p = 2 * special.stdtr(self.freedom, -np.abs(t))
-        fitted = zip(
-            self.values, errors, t, p, self.values - margins, self.values + margins, strict=True
-        )
-        intervals = iter(self.thresholds)
-        rows = {
-            name: next(fitted)
-            if isinstance(node, Parameter)
-            else (node.value, math.nan, math.nan, math.nan, *next(intervals))
+            t = values / errors
+        p = 2 * special.stdtr(self._error_freedom, -np.abs(t))
+        margins = self.quantile(CONFIDENCE) * errors
+        fitted = np.column_stack([values, errors, t, p, values - margins, values + margins])
+        rows, cuts = self._by_name(fitted), self._cuts()
+        table = {
+            name: (node.value, math.nan, math.nan, math.nan, *cuts[name])
+            if name in cuts
+            else tuple(rows[name])
             for name, node in constant_names(self.program)
         }
         columns = ["value", "std_error", "t", "p", "ci_low", "ci_high"]
-        return pd.DataFrame(list(rows.values()), list(rows), columns, dtype=float)
+        return pd.DataFrame(list(table.values()), list(table), columns, dtype=float)
+
+    def quantile(self, level: float) -> float:
+        """How many standard errors reach from the middle of an interval to its end."""
+        return float(special.stdtrit(self._error_freedom, (1 + level) / 2))
+
+    def value_errors(self, columns: np.ndarray) -> np.ndarray:
+        """The standard error of the program's value on each row; NaN where it is undetermined."""
+        slopes = Constants(self.program).slopes(self.values, columns, np.ones(columns.shape[1]))
+        errors = np.hypot.reduce(self.spread.T @ slopes, axis=0, initial=0.0)
+        moves = np.abs(self.blind.T @ slopes) > NEGLIGIBLE * (np.abs(self.blind.T) @ np.abs(slopes))
+        return np.where(moves.any(axis=0), math.nan, errors)
+
+    @property
+    def _error_freedom(self) -> float:
+        """Known errors make the t distribution normal."""
+        return self.freedom if self.chi_squared is None or self.robust else math.inf
+
+    def _by_name(self, entries: np.ndarray) -> dict[str, np.ndarray]:
+        """Entries that follow `values`, under their constants' names."""
+        names = [name for name, node in constant_names(self.program) if isinstance(node, Parameter)]
+        return dict(zip(dict.fromkeys(names), entries, strict=True))
+
+    def _cuts(self) -> dict[str, Interval]:
+        names = {id(node): name for name, node in constant_names(self.program)}
+        cuts = [names[id(self.program.at(path))] for path in cut_paths(self.program)]
+        return dict(zip(cuts, self.thresholds, strict=True))
 
 
-def constant_names(program: Program) -> list[tuple[str, Parameter | Threshold]]:
-    """c1, c2, ... in reading order, with as many c's as keep them apart from the columns."""
-    taken = [column.name for column in columns_of(program)]
-    prefix = "c"
-    while any(name.removeprefix(prefix).isdigit() for name in taken if name.startswith(prefix)):
-        prefix += "c"
-    fitted = [node for node in program.nodes() if isinstance(node, Parameter | Threshold)]
-    return [(f"{prefix}{number}", node) for number, node in enumerate(fitted, 1)]
+def estimate(
+    program: Program, sample: Sample, *, known: bool = False, robust: bool = False
+) -> Estimate:
+    """Linearize a program around its constants, which must be fitted to this sample.
 
-
-def inverse_root(slopes: np.ndarray) -> tuple[np.ndarray, int]:
-    """`(A, rank)` with `A @ A.T` the inverse of J'J, where `slopes` is J transposed.
-
-    J'J is never formed, since that would square its condition number.
+    With `known`, the sample's weights are the reciprocals of known errors. Otherwise only their
+    ratios matter, and the residuals give the size of the noise.
     """
-    count = len(slopes)
-    scales = np.abs(slopes).max(axis=1, initial=0.0)[:, None]
-    scales[scales == 0] = 1.0
-    triangle = np.zeros((count, count))
-    triangle[: slopes.shape[1]] = np.linalg.qr((slopes / scales).T, mode="r")
-    _, singular, directions = np.linalg.svd(triangle)
-    determined = singular > _SINGULAR * singular.max(initial=0.0)
-    root = directions[determined].T / singular[determined] / scales
-    root[np.abs(directions[~determined]).max(axis=0, initial=0.0) > 1e-6] = math.nan
-    return root, int(determined.sum())
-
-
-def estimate(program: Program, sample: Sample) -> Estimate:
-    """Linearize a program around its constants, which must be fitted to this sample."""
-    loss = sample.loss(evaluate(program, sample.columns))
-    root, rank = inverse_root(jacobian(program, sample.columns, sample.unit_weights))
-    paths = threshold_paths(program)
-    freedom = len(sample) - rank - len(paths)
+    constants, paths = Constants(program), cut_paths(program)
+    residuals = sample.residuals(evaluate(program, sample.columns))
+    loss = float(residuals @ residuals)
+    slopes = constants.slopes(constants.values, sample.columns, sample.unit_weights)
+    root, blind = invert(slopes)
+    freedom = len(sample) - root.shape[1] - len(paths)
+    per_freedom = 1 / math.sqrt(freedom) if freedom > 0 else math.nan
+    if known:
+        pooled, noise = 1 / sample.unit, _length(1 / sample.weights) / math.sqrt(len(sample))
+    else:
+        pooled = math.sqrt(loss) * per_freedom
+        noise = _length(residuals / sample.unit_weights) * per_freedom
     return Estimate(
         program=program,
-        values=np.array(program.parameters),
-        spread=root * (math.sqrt(loss / freedom) if freedom > 0 else math.nan),
-        thresholds=tuple(_profile_interval(program, path, sample, loss) for path in paths),
+        values=constants.values,
+        spread=sandwich(root, slopes, residuals, pooled) if robust else root * pooled,
+        blind=blind,
+        thresholds=tuple(_profile_interval(program, path, sample, loss, pooled) for path in paths),
         rows=len(sample),
         freedom=freedom,
-        rmse=math.sqrt(loss) * sample.unit / float(np.linalg.norm(sample.weights)),
+        rmse=math.sqrt(loss) * sample.unit / _length(sample.weights),
         r2=1 - loss / sample.spread if sample.spread > EXACT_LOSS else math.nan,
+        noise=noise,
+        chi_squared=loss * sample.unit * sample.unit if known else None,
+        robust=robust,
     )
 
 
-def _profile_interval(program: Program, path: Path, sample: Sample, loss: float) -> Interval:
+def reestimate(found: Estimate, sample: Sample, *, known: bool, robust: bool) -> Estimate:
+    """The same fit and printed digits, under other assumptions about the noise."""
+    unrounded = Constants(found.program).at(found.values)
+    return replace(estimate(unrounded, sample, known=known, robust=robust), program=found.program)
+
+
+def _length(vector: np.ndarray) -> float:
+    """The Euclidean norm, safe from overflow and underflow."""
+    return float(linalg.norm(vector, check_finite=False))
+
+
+def _profile_interval(
+    program: Program, path: Path, sample: Sample, loss: float, noise: float
+) -> Interval:
     """The thresholds that a likelihood-ratio test keeps, with the other constants refitted.
 
     The ratio for a threshold is not chi-squared: its limit is P(x) = (1 - exp(-x/2))**2
     (Hansen 2000).
     """
     critical = -2 * math.log(1 - math.sqrt(CONFIDENCE))
-    bound = (loss + EXACT_LOSS) * (1 + critical / max(len(sample) - len(program.parameters), 1))
+    bound = loss + EXACT_LOSS + critical * noise**2
     held = scan(program, path, sample)
+    if not len(held.losses) or math.isnan(bound):
+        return Interval(math.nan, math.nan)
     kept = held.losses <= bound
     kept[held.losses.argmin()] = True
     # Refitting can only lower a loss, so only gaps outside those kept so far need it.

@@ -45,6 +45,17 @@ def stepwise(columns: list[Column], sample: Sample, seed: int) -> list[Program]:
     return path
 
 
+def strongest_term(columns: list[Column], sample: Sample) -> Program:
+    """The best linear program with one term, whether or not that term would pass the test."""
+    terms = [term for column in columns for term in _terms(column, sample)]
+    if not terms or sample.spread <= EXACT_LOSS:
+        return Parameter(sample.mean)
+    design = _Design(terms, sample)
+    constant = design.fit([])
+    best = int(design.explained(constant, constant.residuals[None]).argmax())
+    return design.program(design.fit([best]))
+
+
 def _terms(column: Column, sample: Sample) -> list[Program]:
     values = sample.columns[column.index]
     if values.min() == values.max():
@@ -129,9 +140,11 @@ class _Design:
 
     def program(self, model: _Model) -> Program:
         slopes = model.slopes * self._units[model.chosen]
-        intercept = Parameter(self.sample.mean - float(slopes @ self._centres[model.chosen]))
+        intercept = self.sample.mean - float(slopes @ self._centres[model.chosen])
         pairs = zip(slopes.tolist(), model.chosen, strict=True)
-        return add(intercept, *[multiply(Parameter(slope), self.terms[k]) for slope, k in pairs])
+        terms = [multiply(Parameter(slope), self.terms[k]) for slope, k in pairs]
+        is_rounding = np.linalg.norm(intercept * self.sample.unit_weights) ** 2 < EXACT_LOSS
+        return add(*terms) if is_rounding else add(Parameter(intercept), *terms)
 
 
 def _entrant(design: _Design, model: _Model, rng: np.random.Generator) -> int | None:

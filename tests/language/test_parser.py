@@ -55,7 +55,7 @@ def test_reads_arithmetic_as_python_does(text, expected):
     [
         "2*pi*sqrt(x/pressure)",
         "-1.25e-7*`growth ``%``` + `log`*log(दूरी)",
-        'if(kind = "say \\"b\\"" and not(wet) and x > -1.3, 1, 0)',
+        'if(kind = "say \\"b\\"" and not(wet) and x > -1.37, 1, 0)',
         "fillna(gappy, 1/2)**(2/3)/(1 - abs(x))",
         "(x > 1 or wet) and x < 2",
     ],
@@ -123,12 +123,12 @@ def test_any_text_is_refused_or_survives_printing(rng):
         *["exp(", "sqrt(", "if(", "fillna(", "`", '"', "\\", "é", "\0", "."],
     ]
     accepted = 0
-    for _ in range(20_000):
+    for length in rng.integers(1, 8, 20_000):
         try:
-            program = read(" ".join(words[k] for k in rng.integers(len(words), size=5)))
+            program = read(" ".join(words[k] for k in rng.integers(len(words), size=length)))
         except ValueError as error:
             assert str(error).startswith("Cannot read the formula at character")
             continue
         accepted += 1
         np.testing.assert_allclose(values(read(to_text(program))), values(program), rtol=1e-12)
-    assert accepted > 50
+    assert accepted > 500

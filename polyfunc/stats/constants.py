@@ -1,0 +1,87 @@
+"""The fitted constants of a program, each once, however often the program repeats it."""
+
+import numpy as np
+
+from polyfunc.fitting.evaluation import jacobian
+from polyfunc.language import standard
+from polyfunc.language.canonical import is_call
+from polyfunc.language.program import (
+    Parameter,
+    Path,
+    Program,
+    Threshold,
+    columns_of,
+    with_parameters,
+)
+
+
+class Constants:
+    """Maps between a program and the vector of its distinct parameters.
+
+    Attributes:
+        nodes: The first occurrence of each.
+        slots: For each occurrence, its place in the vector.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        occurrences = [node for node in program.nodes() if isinstance(node, Parameter)]
+        keys = [node.tie or -1 - k for k, node in enumerate(occurrences)]
+        places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+        self.slots = np.array([places[key] for key in keys], dtype=int)
+        self._firsts = [keys.index(key) for key in places]
+        self.nodes = [occurrences[first] for first in self._firsts]
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.distinct(self.program.parameters)
+
+    def distinct(self, parameters: tuple[float, ...] | list[float]) -> np.ndarray:
+        """The vector, from a value for each occurrence."""
+        return np.array(parameters, dtype=float)[self._firsts]
+
+    def at(self, values: np.ndarray) -> Program:
+        return with_parameters(self.program, iter(values[self.slots].tolist()))
+
+    def slopes(self, values: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The weighted Jacobian, transposed. A slope that is not finite counts as zero."""
+        each = jacobian(self.at(values), columns, weights)
+        np.nan_to_num(each, copy=False, posinf=0.0, neginf=0.0)
+        if len(each) == len(self):
+            return each
+        return np.array([each[self.slots == place].sum(axis=0) for place in range(len(self))])
+
+
+def cut_paths(program: Program) -> list[Path]:
+    """Where the thresholds are, and the parameters that serve only as one. Neither has a slope."""
+
+    def is_compared(path: Path) -> bool:
+        parent = program.at(path[:-1])
+        is_comparison = is_call(parent, standard.less) or is_call(parent, standard.greater)
+        return is_comparison and bool(columns_of(parent))
+
+    return [
+        path
+        for path, node in program.walk()
+        if isinstance(node, Threshold)
+        or (isinstance(node, Parameter) and not node.tie and is_compared(path))
+    ]
+
+
+def constant_names(program: Program) -> list[tuple[str, Parameter | Threshold]]:
+    """Each occurrence of a constant, in reading order, with the name that the user gave it.
+
+    The rest are c1, c2, ..., with as many c's as keep them apart from the columns.
+    """
+    taken = [column.name for column in columns_of(program)]
+    prefix = "c"
+    while any(name.removeprefix(prefix).isdigit() for name in taken if name.startswith(prefix)):
+        prefix += "c"
+    fitted = [node for node in program.nodes() if isinstance(node, Parameter | Threshold)]
+    return [
+        (getattr(node, "name", None) or f"{prefix}{number}", node)
+        for number, node in enumerate(fitted, 1)
+    ]

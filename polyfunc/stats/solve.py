@@ -1,0 +1,151 @@
+"""Fit one given formula to the last digit. The search's own fits are built for speed instead."""
+
+import math
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize
+
+from polyfunc.fitting.evaluation import evaluate
+from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
+from polyfunc.fitting.sample import Sample
+from polyfunc.fitting.thresholds import scan
+from polyfunc.language.program import Parameter, Program, with_node
+from polyfunc.stats.constants import Constants, cut_paths
+from polyfunc.stats.linearization import invert
+from polyfunc.stats.starts import find_start, linear_places
+
+_MOST_EVALUATIONS = 2000
+_MOST_REFINEMENTS = 50
+_MOST_PLACEMENTS = 10
+_UNDEFINED = 1e100  # the residual that turns a step back from outside the formula's domain
+_SAME_LOSS = 1e-9
+_STATIONARY = 1e-6  # the share of the loss that a step from a minimum may still promise
+
+
+class Solution(NamedTuple):
+    """`loss` is infinite if no values were found at which the program is defined on every row."""
+
+    program: Program
+    loss: float
+    converged: bool = False
+    determined: bool = False
+
+    def beats(self, other: "Solution") -> bool:
+        return self.loss < other.loss * (1 - _SAME_LOSS) - EXACT_LOSS
+
+
+def solve(program: Program, sample: Sample, given: Collection[str], effort: float = 1) -> Solution:
+    """Least squares, starting from the values of the parameters named in `given`.
+
+    The others are searched for, and so are all of them if those values lead nowhere.
+    """
+    with np.errstate(all="ignore"):
+        problem = _Problem(program, sample)
+        constants = problem.constants
+        unknown = np.array([node.name not in given for node in constants.nodes], dtype=bool)
+        linear = linear_places(constants)
+        best = problem.descend(np.where(linear & unknown, 0.0, constants.values))
+        if (unknown & ~linear).any():
+            best = problem.search(best, unknown, effort)
+        if not (best.converged and best.determined) and (~unknown & ~linear).any():
+            best = problem.search(best, np.ones_like(unknown), effort)
+        return best
+
+
+class _Problem:
+    def __init__(self, program: Program, sample: Sample) -> None:
+        self.constants, self.sample = Constants(program), sample
+        # Scaling by a power of two rounds nothing.
+        self._weights = np.ldexp(sample.weights, -math.frexp(sample.unit)[1])
+
+    def search(self, rival: Solution, unknown: np.ndarray, effort: float) -> Solution:
+        start = find_start(self.constants, self.sample, unknown, effort)
+        found = rival if start is None else self.descend(start)
+        return found if found.beats(rival) else rival
+
+    def descend(self, start: np.ndarray) -> Solution:
+        """The minimum that these values lead to.
+
+        The kernel's long steps cross curved valleys that MINPACK crawls along, but they can also
+        overshoot onto a plateau, so both get their turn.
+        """
+        leap = Fitter().fit([self.constants.at(start)], self.sample)[0]
+        if leap.loss == math.inf or not len(self.constants):
+            return Solution(leap.program, leap.loss, leap.loss < math.inf, leap.loss < math.inf)
+        fast, careful = self._settle(self.constants.distinct(leap.values)), self._settle(start)
+        return fast if fast.beats(careful) or fast.converged > careful.converged else careful
+
+    def _settle(self, start: np.ndarray) -> Solution:
+        for _ in range(_MOST_PLACEMENTS):
+            values = self._refined(self._minpack(start))
+            program = self.constants.at(values)
+            start = self.constants.distinct(self._with_cuts_placed(program).parameters)
+            if np.array_equal(start, values):
+                break
+        residuals = self._residuals(values)
+        _, promise, rank = self._step(values, residuals)
+        converged = promise <= _STATIONARY * (residuals @ residuals) + EXACT_LOSS
+        determined = rank + len(cut_paths(program)) >= len(values)
+        return Solution(program, self._loss(program), bool(converged), determined)
+
+    def _minpack(self, start: np.ndarray) -> np.ndarray:
+        found = optimize.least_squares(
+            self._residuals,
+            start,
+            lambda values: -self._slopes(values).T,
+            method="lm",
+            x_scale="jac",
+            ftol=1e-14,
+            xtol=1e-14,
+            gtol=1e-14,
+            max_nfev=_MOST_EVALUATIONS,
+        )
+        return found.x if np.isfinite(found.x).all() else start
+
+    def _refined(self, values: np.ndarray) -> np.ndarray:
+        """Take Gauss-Newton steps while they shrink.
+
+        Near its minimum the loss is flat to rounding, which leaves half of the digits open. The
+        gradient is not.
+        """
+        residuals = self._residuals(values)
+        allowed = (residuals @ residuals) * (1 + _STATIONARY) + EXACT_LOSS
+        step, promise, _ = self._step(values, residuals)
+        for _ in range(_MOST_REFINEMENTS):
+            residuals = self._residuals(values + step)
+            next_step, next_promise, _ = self._step(values + step, residuals)
+            if not (next_promise < promise and residuals @ residuals <= allowed):
+                break
+            values, step, promise = values + step, next_step, next_promise
+        return values
+
+    def _step(self, values: np.ndarray, residuals: np.ndarray) -> tuple[np.ndarray, float, int]:
+        """The Gauss-Newton step, the fall in the sum of squares that it promises, and the rank."""
+        slopes = self._slopes(values)
+        root = invert(slopes).root
+        # The gradient is what is left when large terms cancel, so it needs the extra bits.
+        gradient = (slopes.astype(np.longdouble) @ residuals).astype(float)
+        components = gradient @ root
+        return root @ components, float(components @ components), len(components)
+
+    def _with_cuts_placed(self, program: Program) -> Program:
+        for path in cut_paths(program):
+            found, cut = scan(program, path, self.sample), program.at(path)
+            if isinstance(cut, Parameter) and len(found.losses):
+                value = found.threshold(int(found.losses.argmin())).value
+                program = with_node(program, path, Parameter(value, cut.name))
+        return program
+
+    def _residuals(self, values: np.ndarray) -> np.ndarray:
+        predicted = evaluate(self.constants.at(values), self.sample.columns)
+        residuals = self._weights * (self.sample.target - predicted)
+        return np.nan_to_num(residuals, nan=_UNDEFINED).clip(-_UNDEFINED, _UNDEFINED)
+
+    def _slopes(self, values: np.ndarray) -> np.ndarray:
+        return self.constants.slopes(values, self.sample.columns, self._weights)
+
+    def _loss(self, program: Program) -> float:
+        loss = self.sample.loss(evaluate(program, self.sample.columns))
+        return math.inf if math.isnan(loss) else loss
