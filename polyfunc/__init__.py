@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that the command line starts without scikit-learn and numba.
 _MODULES = {
     "ConstrainedLeastSquaresClassifier": "estimators.constrained",
+    "FormulaRegressor": "estimators.given",
     "SymbolicClassifier": "estimators.classifier",
     "SymbolicRegressor": "estimators.regressor",
     "discover": "estimators.automatic",

@@ -65,7 +65,12 @@ class FormulaModel(RegressorMixin, TableModel):
         errors[np.isnan(values)] = np.nan
         margins = self.estimate_.quantile(level) * errors
         return pd.DataFrame(
-            {"value": values, "std_error": errors, "low": values - margins, "high": values + margins},
+            {
+                "value": values,
+                "std_error": errors,
+                "low": values - margins,
+                "high": values + margins,
+            },
             index=X.index if isinstance(X, pd.DataFrame | pd.Series) else None,
         )
 
@@ -93,4 +98,4 @@ class FormulaModel(RegressorMixin, TableModel):
 
     def _forget_fit(self) -> None:
         for name in ("estimate_", "significance_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)

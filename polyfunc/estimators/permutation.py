@@ -34,7 +34,7 @@ def permutation_test(
     n_permutations: int = 99,
     *,
     sample_weight: Any = None,
-    effort: float = 0.1,
+    effort: float = 0.15,
     n_jobs: int | None = -1,
     random_state: Any = 0,
 ) -> Significance:
@@ -47,7 +47,7 @@ def permutation_test(
         result as `significance_`, and its `summary()` shows it.
     n_permutations : int, default=99
         The smallest possible p-value is 1 / (n_permutations + 1).
-    effort : float, default=0.1
+    effort : float, default=0.15
         The work for each target, real or permuted. It replaces the estimator's `effort` and
         `time_limit`, so that the clock cannot favour any of them.
     n_jobs : int, default=-1
@@ -66,7 +66,8 @@ def permutation_test(
     seeds = check_random_state(random_state).randint(2**31 - 1, size=n_permutations)
     batches = np.array_split(seeds, min(_BATCHES_PER_JOB * effective_n_jobs(n_jobs), len(seeds)))
     error = error_of(target)
-    errors = Parallel(n_jobs)(delayed(_null_errors)(error_of, target, batch) for batch in batches)
+    parallel = Parallel(n_jobs, max_nbytes=None)  # the kernels cannot take read-only memory maps
+    errors = parallel(delayed(_null_errors)(error_of, target, batch) for batch in batches)
     result = Significance(error, np.concatenate(errors))
     if _table_traits(estimator) == _table_traits(solver):
         estimator.significance_ = result

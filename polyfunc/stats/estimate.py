@@ -64,8 +64,8 @@ class Estimate:
     @property
     def undetermined(self) -> list[str]:
         """The names of the constants that other values would serve as well."""
-        blind, cuts = self._by_name(self.blind.any(axis=1)), self._cuts()
-        return [name for name in blind if blind[name] and name not in cuts]
+        blind, cuts = self._by_name(self.blind), self._cuts()
+        return [name for name in blind if blind[name].any() and name not in cuts]
 
     def table(self) -> pd.DataFrame:
         """A row for each constant and threshold, under the names that `constant_names` gives."""
@@ -152,6 +152,12 @@ def reestimate(found: Estimate, sample: Sample, *, known: bool, robust: bool) ->
     """The same fit and printed digits, under other assumptions about the noise."""
     unrounded = Constants(found.program).at(found.values)
     return replace(estimate(unrounded, sample, known=known, robust=robust), program=found.program)
+
+
+def inverse_root(slopes: np.ndarray) -> tuple[np.ndarray, int]:
+    """`invert`'s root, with a row of NaN for each undetermined constant, and the rank."""
+    root, blind = invert(slopes)
+    return np.where(blind.any(axis=1, keepdims=True), math.nan, root), root.shape[1]
 
 
 def _length(vector: np.ndarray) -> float:

@@ -47,4 +47,4 @@ def sandwich(
     leverages = (basis**2).sum(axis=0)
     noises = np.full(len(residuals), pooled)
     np.divide(residuals, 1 - leverages, out=noises, where=leverages < _FULL_LEVERAGE)
-    return root @ np.linalg.qr((basis * noises).T, mode="r").T
+    return root @ np.transpose(np.linalg.qr((basis * noises).T, mode="r"))

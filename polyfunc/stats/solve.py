@@ -16,7 +16,7 @@ from polyfunc.stats.constants import Constants, cut_paths
 from polyfunc.stats.linearization import invert
 from polyfunc.stats.starts import find_start, linear_places
 
-_MOST_EVALUATIONS = 2000
+_MOST_EVALUATIONS = 2000  # at an effort of 1
 _MOST_REFINEMENTS = 50
 _MOST_PLACEMENTS = 10
 _UNDEFINED = 1e100  # the residual that turns a step back from outside the formula's domain
@@ -42,26 +42,26 @@ def solve(program: Program, sample: Sample, given: Collection[str], effort: floa
     The others are searched for, and so are all of them if those values lead nowhere.
     """
     with np.errstate(all="ignore"):
-        problem = _Problem(program, sample)
-        constants = problem.constants
+        constants = Constants(program)
         unknown = np.array([node.name not in given for node in constants.nodes], dtype=bool)
         linear = linear_places(constants)
+        problem = (_LinearProblem if linear.all() else _Problem)(constants, sample, effort)
         best = problem.descend(np.where(linear & unknown, 0.0, constants.values))
         if (unknown & ~linear).any():
-            best = problem.search(best, unknown, effort)
+            best = problem.search(best, unknown)
         if not (best.converged and best.determined) and (~unknown & ~linear).any():
-            best = problem.search(best, np.ones_like(unknown), effort)
+            best = problem.search(best, np.ones_like(unknown))
         return best
 
 
 class _Problem:
-    def __init__(self, program: Program, sample: Sample) -> None:
-        self.constants, self.sample = Constants(program), sample
+    def __init__(self, constants: Constants, sample: Sample, effort: float) -> None:
+        self.constants, self.sample, self.effort = constants, sample, effort
         # Scaling by a power of two rounds nothing.
         self._weights = np.ldexp(sample.weights, -math.frexp(sample.unit)[1])
 
-    def search(self, rival: Solution, unknown: np.ndarray, effort: float) -> Solution:
-        start = find_start(self.constants, self.sample, unknown, effort)
+    def search(self, rival: Solution, unknown: np.ndarray) -> Solution:
+        start = find_start(self.constants, self.sample, unknown, self.effort)
         found = rival if start is None else self.descend(start)
         return found if found.beats(rival) else rival
 
@@ -79,7 +79,7 @@ class _Problem:
 
     def _settle(self, start: np.ndarray) -> Solution:
         for _ in range(_MOST_PLACEMENTS):
-            values = self._refined(self._minpack(start))
+            values = self._refined(self._minimized(start))
             program = self.constants.at(values)
             start = self.constants.distinct(self._with_cuts_placed(program).parameters)
             if np.array_equal(start, values):
@@ -90,7 +90,7 @@ class _Problem:
         determined = rank + len(cut_paths(program)) >= len(values)
         return Solution(program, self._loss(program), bool(converged), determined)
 
-    def _minpack(self, start: np.ndarray) -> np.ndarray:
+    def _minimized(self, start: np.ndarray) -> np.ndarray:
         found = optimize.least_squares(
             self._residuals,
             start,
@@ -100,7 +100,7 @@ class _Problem:
             ftol=1e-14,
             xtol=1e-14,
             gtol=1e-14,
-            max_nfev=_MOST_EVALUATIONS,
+            max_nfev=math.ceil(_MOST_EVALUATIONS * self.effort),
         )
         return found.x if np.isfinite(found.x).all() else start
 
@@ -149,3 +149,21 @@ class _Problem:
     def _loss(self, program: Program) -> float:
         loss = self.sample.loss(evaluate(program, self.sample.columns))
         return math.inf if math.isnan(loss) else loss
+
+
+class _LinearProblem(_Problem):
+    """Has one minimum and one Jacobian, from which its residuals can be had to extra bits."""
+
+    def __init__(self, constants: Constants, sample: Sample, effort: float) -> None:
+        super().__init__(constants, sample, effort)
+        origin = np.zeros(len(constants))
+        self._design, self._offsets = super()._slopes(origin), super()._residuals(origin)
+
+    def _minimized(self, start: np.ndarray) -> np.ndarray:
+        return start + self._step(start, self._residuals(start))[0]
+
+    def _residuals(self, values: np.ndarray) -> np.ndarray:
+        return self._offsets - values.astype(np.longdouble) @ self._design
+
+    def _slopes(self, values: np.ndarray) -> np.ndarray:
+        return self._design

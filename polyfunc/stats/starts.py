@@ -17,7 +17,7 @@ _GUESSES = 400  # in each round, at an effort of 1
 _ROUNDS = 5
 _HEATS = ((4, 1 / 4), (15, 1 / 5), (100, 1 / 5))  # steps to take, and the share that goes on
 _NEGATIVE = 0.15  # people write formulas so that their constants come out positive
-_SAME_LOSS = 1e-6
+_SAME_LOSS = 1e-5
 
 
 def linear_places(constants: Constants) -> np.ndarray:
@@ -86,16 +86,19 @@ def _race(programs: list[Program], rows: Sample) -> list[Fit]:
     """Fit them all a little, then ever fewer of them further."""
     for steps, share in _HEATS:
         fits = [fit for fit in Fitter().fit(programs, rows, steps, 1e-9) if fit.loss < math.inf]
-        fits.sort(key=lambda fit: fit.loss)
         # Many guesses fall into one easy minimum, and must not crowd out the others.
-        distinct = {round(math.log(fit.loss + EXACT_LOSS), 3): fit for fit in reversed(fits)}
-        leaders = list(distinct.values())[::-1][: math.ceil(share * len(programs))]
+        fits.sort(key=_oddness, reverse=True)
+        plainest = {round(math.log(fit.loss + EXACT_LOSS), 3): fit for fit in fits}
+        leaders = [plainest[loss] for loss in sorted(plainest)[: math.ceil(share * len(programs))]]
         programs = [fit.program for fit in leaders]
     return leaders
 
 
 def _best(fits: list[Fit]) -> Fit:
-    """Of the fits with the least loss, the one with the fewest negative constants."""
     bound = min(fit.loss for fit in fits) * (1 + _SAME_LOSS) + EXACT_LOSS
-    equals = [fit for fit in fits if fit.loss <= bound]
-    return min(equals, key=lambda fit: sum(value < 0 for value in fit.values))
+    return min((fit for fit in fits if fit.loss <= bound), key=_oddness)
+
+
+def _oddness(fit: Fit) -> float:
+    """Decides between equal fits: for a positive width, and a frequency rather than its alias."""
+    return sum(math.log1p(abs(value)) + (value < 0) / 4 for value in fit.values)

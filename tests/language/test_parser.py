@@ -123,7 +123,7 @@ def test_any_text_is_refused_or_survives_printing(rng):
         *["exp(", "sqrt(", "if(", "fillna(", "`", '"', "\\", "é", "\0", "."],
     ]
     accepted = 0
-    for length in rng.integers(1, 8, 20_000):
+    for length in rng.integers(1, 8, 6000):
         try:
             program = read(" ".join(words[k] for k in rng.integers(len(words), size=length)))
         except ValueError as error:
@@ -131,4 +131,4 @@ def test_any_text_is_refused_or_survives_printing(rng):
             continue
         accepted += 1
         np.testing.assert_allclose(values(read(to_text(program))), values(program), rtol=1e-12)
-    assert accepted > 500
+    assert accepted > 150

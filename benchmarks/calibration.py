@@ -1,0 +1,156 @@
+"""Do the statistics mean what they say? Simulations in which the truth is known.
+
+python benchmarks/calibration.py coverage    # 95% intervals of given formulas
+python benchmarks/calibration.py optimism    # the same intervals after a search
+python benchmarks/calibration.py noise       # how often pure noise gets a constant
+python benchmarks/calibration.py p-values    # permutation tests of pure noise
+python benchmarks/calibration.py speed       # one default permutation test of 300 rows
+"""
+
+import argparse
+import time
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from scipy import stats
+
+from polyfunc import SymbolicRegressor, fit_formula, permutation_test
+from polyfunc.language.program import columns_of
+
+# The formula, its constants, and the true curve on 0.5 < x < 10.
+CURVES = {
+    "a + b*x": ({"a": 1.0, "b": 0.5}, lambda x: 1 + 0.5 * x),
+    "a*(1 - exp(-b*x))": ({"a": 5.0, "b": 0.4}, lambda x: 5 * (1 - np.exp(-0.4 * x))),
+    "a*x/(b + x)": ({"a": 6.0, "b": 2.0}, lambda x: 6 * x / (2 + x)),
+}
+
+
+def covers(low: np.ndarray, high: np.ndarray, truth: np.ndarray) -> float:
+    return float(np.mean((low <= truth) & (truth <= high)))
+
+
+def coverage(trial: int) -> list[dict]:
+    """40 rows. Uneven noise is 20 times larger at one end than at the other."""
+    rng, results = np.random.default_rng(trial), []
+    for formula, (truth, curve) in CURVES.items():
+        x, new = rng.uniform(0.5, 10, 40), rng.uniform(0.5, 10, 1)
+        for case, noise, options in (
+            ("even noise", lambda x: 0.2 + 0 * x, {}),
+            ("uneven, ignored", lambda x: 0.04 * x, {}),
+            ("uneven, robust_errors", lambda x: 0.04 * x, {"robust_errors": True}),
+            ("uneven, sigma", lambda x: 0.04 * x, {"sigma": 0.04 * x}),
+        ):
+            y, measured = rng.normal(curve(x), noise(x)), rng.normal(curve(new), noise(new))
+            model = fit_formula(formula, x, y, start=truth, **options)
+            table, mean = model.coefficients_, model.confidence_interval(new)
+            single = model.prediction_interval(
+                new, sigma=noise(new) if "sigma" in options else None
+            )
+            results.append(
+                {"case": f"{case}: {formula}"}
+                | {
+                    name: covers(table.ci_low[name], table.ci_high[name], truth[name])
+                    for name in truth
+                }
+                | {"curve": covers(mean.low, mean.high, curve(new))}
+                | {"new row": covers(single.low, single.high, measured)}
+            )
+    return results
+
+
+def optimism(trial: int) -> list[dict]:
+    """100 rows of five inputs. The true formula, given, is the yardstick for the search."""
+    rng, results = np.random.default_rng(trial), []
+    X, new = rng.uniform(0.5, 5, (100, 5)), rng.uniform(0.5, 5, (200, 5))
+    clean, truth = (3.3 * rows[:, 0] / (1.7 + rows[:, 0]) + 0.23 * rows[:, 1] for rows in (X, new))
+    for share in (0.01, 0.1, 0.5):
+        noise = share * clean.std()
+        y, measured = rng.normal(clean, noise), rng.normal(truth, noise)
+        for how, model in (
+            ("given", fit_formula("a*x0/(b + x0) + c*x1", X, y)),
+            ("searched", SymbolicRegressor().fit(X, y)),
+        ):
+            mean, single = model.confidence_interval(new), model.prediction_interval(new)
+            results.append(
+                {
+                    "case": f"noise {share:.0%}: {how}",
+                    "curve": covers(mean.low, mean.high, truth),
+                    "new row": covers(single.low, single.high, measured),
+                    "real error of the curve": np.sqrt(np.mean((mean.value - truth) ** 2)) / noise,
+                    "claimed": np.sqrt(np.mean(mean.std_error**2)) / noise,
+                }
+            )
+    return results
+
+
+def noise_table(trial: int) -> tuple[np.ndarray, np.ndarray, str]:
+    """20 to 500 rows, 1 to 10 inputs, and a target that has nothing to do with them."""
+    rng = np.random.default_rng(trial)
+    rows, columns = int(np.exp(rng.uniform(np.log(20), np.log(500)))), rng.integers(1, 11)
+    X = rng.uniform(1, 5, (rows, columns)) if trial % 2 else rng.normal(size=(rows, columns))
+    kind = ("normal", "uniform", "exponential")[trial % 3]
+    return X, getattr(rng, kind)(size=rows), kind
+
+
+def noise(trial: int) -> list[dict]:
+    X, y, kind = noise_table(trial)
+    constant = {
+        method: not columns_of(SymbolicRegressor(method=method).fit(X, y).program_)
+        for method in ("search", "linear")
+    }
+    return [{"case": case} | constant for case in (kind, "all")]
+
+
+def p_value(trial: int, permutations: int, effort: float) -> float:
+    X, y, _ = noise_table(trial)
+    return permutation_test(
+        SymbolicRegressor(), X, y, permutations, effort=effort, n_jobs=1, random_state=trial
+    ).p_value
+
+
+def report_p_values(p_values: np.ndarray, permutations: int) -> None:
+    """They take only `permutations + 1` values, so they are compared with that discrete law."""
+    ranks = np.rint(p_values * (permutations + 1)).astype(int) - 1
+    possible = np.arange(permutations + 1)
+    found, expected = (np.bincount(5 * r // len(possible), minlength=5) for r in (ranks, possible))
+    fit = stats.chisquare(found, expected / len(possible) * len(ranks))
+    print(f"p <= 0.05 on {np.mean(p_values <= 0.05):.1%}; mean {p_values.mean():.3f}")
+    print(f"by fifths {found}; chi-squared test of uniformity: p = {fit.pvalue:.2f}")
+
+
+def speed(jobs: int) -> None:
+    rng = np.random.default_rng(0)
+    X = rng.uniform(1, 5, (300, 5))
+    began, cpu = time.perf_counter(), time.process_time()
+    result = permutation_test(SymbolicRegressor(), X, rng.normal(X[:, 0] / X[:, 1]), n_jobs=jobs)
+    print(f"{result} in {time.perf_counter() - began:.1f} s", end="")
+    print(f" ({time.process_time() - cpu:.1f} s of CPU)" if jobs == 1 else "")
+
+
+def main() -> None:
+    studies = {"coverage": (coverage, 2000), "optimism": (optimism, 40), "noise": (noise, 200)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("study", choices=[*studies, "p-values", "speed"])
+    parser.add_argument("--tables", type=int, help="how many to simulate")
+    parser.add_argument("--jobs", type=int, default=-1)
+    parser.add_argument("--permutations", type=int, default=19, help="for p-values")
+    parser.add_argument("--effort", type=float, default=0.15, help="for p-values")
+    args = parser.parse_args()
+    if args.study == "speed":
+        speed(args.jobs)
+    elif args.study == "p-values":
+        trials = range(args.tables or 200)
+        tests = (delayed(p_value)(trial, args.permutations, args.effort) for trial in trials)
+        report_p_values(np.array(Parallel(args.jobs)(tests)), args.permutations)
+    else:
+        study, tables = studies[args.study]
+        results = Parallel(args.jobs)(map(delayed(study), range(args.tables or tables)))
+        frame = pd.DataFrame([row for rows in results for row in rows])
+        print(frame.groupby("case").mean().round(3).to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""Which terms of a formula come back when the rows change."""
+
+from collections import Counter
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.base import clone
+from sklearn.utils import check_random_state, check_scalar
+
+from polyfunc.data.schema import as_frame
+from polyfunc.data.training import checked_weights, numeric_target
+from polyfunc.explain.text import to_text
+from polyfunc.language import standard
+from polyfunc.language.canonical import (
+    add,
+    indicator,
+    is_call,
+    is_indicator,
+    join_term,
+    multiply,
+    rewrite,
+    split_term,
+    subtract,
+    terms_of,
+)
+from polyfunc.language.parser import canonical_form
+from polyfunc.language.program import ONE, Constant, Program, Recognized, with_leaves
+from polyfunc.language.reading import arrange
+from polyfunc.stats.constants import constant_names
+
+
+def term_stability(
+    model: Any, X: Any, y: Any, n_resamples: int, sample_weight: Any
+) -> pd.DataFrame:
+    """Refit on halves, drawn without replacement: a repeated row would pass for evidence."""
+    check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
+    frame = as_frame(X)
+    target, weights = numeric_target(y, len(frame)), checked_weights(sample_weight, len(frame))
+    rng, rows = check_random_state(model.random_state), np.flatnonzero(weights)
+    kept = np.zeros((n_resamples, len(frame)), dtype=bool)
+    for half in kept:
+        half[rng.choice(rows, (len(rows) + 1) // 2, replace=False)] = True
+    # Rows leave by their weight, so that every half reads the columns alike.
+    programs = Parallel(model.n_jobs)(
+        delayed(_refit)(clone(model), frame, target, weights * half) for half in kept
+    )
+    own = term_names(model.program_)
+    counts = Counter(dict.fromkeys(own, 0))
+    counts.update(name for program in programs for name in term_names(program))
+    return pd.DataFrame(
+        [(name, count / n_resamples, name in own) for name, count in counts.most_common()],
+        columns=["term", "share", "in_formula"],
+    ).set_index("term")
+
+
+def _refit(model: Any, frame: pd.DataFrame, target: np.ndarray, weights: np.ndarray) -> Program:
+    return model.set_params(n_jobs=1).fit(frame, target, weights).program_
+
+
+def term_names(program: Program) -> list[str]:
+    """Each term but the constant one, without its coefficient and with `c` for other constants."""
+    exact = with_leaves(program, lambda n: Constant(n.value) if isinstance(n, Recognized) else n)
+    names = []
+    for term in terms_of(rewrite(canonical_form(exact), _without_branches)):
+        if factors := split_term(term)[1]:
+            body = arrange(join_term(ONE, factors))
+            names.append(to_text(body, {id(node): "c" for _, node in constant_names(body)}))
+    return list(dict.fromkeys(names))
+
+
+def _without_branches(node: Program) -> Program:
+    """`if(c, a, b)` as `b + (a - b)*if(c, 1, 0)`, so that a step has one name however it prints."""
+    if not is_call(node, standard.choose) or is_indicator(node):
+        return node
+    condition, then, otherwise = node.args
+    return add(otherwise, multiply(subtract(then, otherwise), indicator(condition)))

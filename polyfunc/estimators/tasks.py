@@ -1,0 +1,144 @@
+"""The two ways to find a regression formula.
+
+Each also makes the error function of a permutation test. That gives the error of the formula that
+would be chosen if the constant were barred, since the constant's is the same for every permutation.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import itemgetter
+
+import numpy as np
+
+from polyfunc.estimators.given import numeric_formula, solved
+from polyfunc.fitting.sample import Sample
+from polyfunc.language.parser import canonical_form
+from polyfunc.language.program import Column, Program, Threshold, columns_of, with_node
+from polyfunc.language.rules import Rules
+from polyfunc.search.archive import Candidate
+from polyfunc.search.bank import FullSearch
+from polyfunc.search.budget import Budget
+from polyfunc.search.description import Judge
+from polyfunc.search.discovery import Finalist, Watcher, discover, run, search_threads
+from polyfunc.search.present import present
+from polyfunc.search.strategy import Search
+from polyfunc.stats.constants import cut_paths
+from polyfunc.stats.permutation import standard_error, with_outcomes
+from polyfunc.stats.stepwise import stepwise, strongest_term
+
+_GUESS_ROWS = 1024
+
+ErrorFunction = Callable[[np.ndarray], float]
+
+
+@dataclass(frozen=True)
+class SearchTask:
+    columns: list[Column]
+    rules: Rules
+    seed: int
+    guesses: Sequence[Program] = ()
+
+    def solve(
+        self, sample: Sample, budget: Budget, threads: int, watch: Watcher | None
+    ) -> tuple[list[Finalist], int]:
+        """The front, and the place in it of the chosen formula."""
+        front = discover(
+            self.columns,
+            sample,
+            self.rules,
+            budget,
+            threads=threads,
+            seed=self.seed,
+            seeds=self._seeds(sample),
+            watch=watch,
+        )
+        return front, int(np.argmin([finalist.length for finalist in front]))
+
+    def error_function(self, sample: Sample, effort: float) -> ErrorFunction:
+        return partial(self._error, FullSearch.of(self.columns, sample), sample, effort)
+
+    def _error(
+        self, full_search: FullSearch, sample: Sample, effort: float, shuffled: np.ndarray
+    ) -> float:
+        sample = with_outcomes(sample, shuffled)
+        with search_threads(1) as fitter:
+            seeds = self._seeds(sample, effort)
+            search = Search(full_search, sample, self.rules, fitter, self.seed, seeds)
+            run(search, Budget(effort), len(sample))
+            # The best single term always competes, in case nothing else has survived.
+            (fallback,) = fitter.fit([strongest_term(self.columns, sample)], search.sample, 0)
+            rivals = [(search.judge.description_length(fallback), fallback.start)]
+            rivals += [
+                (entry.length, entry.candidate.program)
+                for entry in search.hall.values()
+                if columns_of(entry.candidate.program)
+            ]
+            return standard_error(min(rivals, key=itemgetter(0))[1], sample)
+
+    def _seeds(self, sample: Sample, effort: float = 1) -> list[Program]:
+        """The guesses, fitted, in the form in which the search keeps programs."""
+        rows = sample.take(np.arange(0, len(sample), 1 + len(sample) // _GUESS_ROWS))
+        seeds = []
+        for guess in self.guesses:
+            program = solved(guess, rows, (), effort).program
+            for path in cut_paths(program):
+                program = with_node(program, path, Threshold(*program.at(path).parameters))
+            seeds.append(canonical_form(program))
+        return seeds
+
+
+@dataclass(frozen=True)
+class LinearTask:
+    columns: list[Column]
+    rules: Rules
+    seed: int
+
+    def solve(
+        self, sample: Sample, budget: Budget, threads: int, watch: Watcher | None
+    ) -> tuple[list[Finalist], int]:
+        """The last formula of each size on the stepwise path, and the place of the last of all."""
+        steps: list[Finalist] = []
+        with search_threads(1) as fitter:
+            judge = Judge(self.columns, sample, np.random.default_rng(self.seed))
+            for fit in fitter.fit(self._path(sample), sample, steps=0):
+                parent = steps[-1].candidate if steps else None
+                candidate = Candidate(fit.start, fit.loss, "stepwise" if steps else "mean", parent)
+                if found := present(fit.start, sample, fitter):
+                    steps.append(Finalist(found, judge.description_length(fit), candidate))
+        by_size = {step.estimate.program.size: step for step in steps}
+        least, sizes = min(step.length for step in by_size.values()), sorted(by_size)
+        front = [replace(by_size[size], length=by_size[size].length - least) for size in sizes]
+        return front, sizes.index(steps[-1].estimate.program.size)
+
+    def error_function(self, sample: Sample, effort: float) -> ErrorFunction:
+        return partial(self._error, sample)
+
+    def _error(self, sample: Sample, shuffled: np.ndarray) -> float:
+        sample = with_outcomes(sample, shuffled)
+        with search_threads(1):
+            selected = self._path(sample)[1:] or [strongest_term(self.columns, sample)]
+            return standard_error(selected[-1], sample)
+
+    def _path(self, sample: Sample) -> list[Program]:
+        return list(filter(self.rules.admits, stepwise(self.columns, sample, self.seed)))
+
+
+Task = SearchTask | LinearTask
+
+
+def read_guesses(texts: Sequence[str], columns: list[Column], rules: Rules) -> list[Program]:
+    """Parse them, and refuse any that the search could not return."""
+    guesses = [numeric_formula(text, columns) for text in texts]
+    for text, guess in zip(texts, guesses, strict=True):
+        if guess.size > rules.max_size or guess.nesting > rules.max_nesting:
+            raise ValueError(
+                f"The guess {text!r} has size {guess.size} and nests functions {guess.nesting}"
+                f" deep. The search allows max_size={rules.max_size} and {rules.max_nesting} deep."
+            )
+        for column in columns_of(guess):
+            if column is not columns[column.index]:
+                raise ValueError(
+                    f"A search fills the gaps in {column.name!r} itself: leave fillna out."
+                )
+    return guesses
