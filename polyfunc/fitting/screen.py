@@ -7,7 +7,7 @@ and an orthonormal basis `Q` of the present Jacobian, the loss falls by about
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -20,6 +20,12 @@ from polyfunc.language.program import Program
 _NEGLIGIBLE = 1e-9  # smaller values would square to subnormal floats, which are slow
 _CLIMBS = 5
 _CLIMBERS = 12
+_OVERHEAD = 25.0
+
+
+def _discount(cost: Any, sunk: float = 0.0) -> Any:
+    """Leads are ranked by gain for each nat, counting the nats that any child costs."""
+    return 1 / (_OVERHEAD + sunk + cost)
 
 
 class Lead(NamedTuple):
@@ -63,9 +69,16 @@ class Bank:
     def of(cls, programs: Sequence[Program], columns: np.ndarray) -> "Bank":
         """Evaluate the programs, and keep those that are defined on every row."""
         values = unit_rows(evaluate_all(programs, columns))
-        usable = np.flatnonzero(values.any(axis=1))
+        usable = np.flatnonzero(values.any(axis=1)).tolist()
         kept, values = [programs[index] for index in usable], values[usable]
         return cls(kept, values, values**2, np.array([p.cost for p in kept], np.float32))
+
+    def within(self, uses: int) -> "Bank":
+        if uses < 0:
+            return self
+        kept = [index for index, program in enumerate(self.programs) if program.uses | uses == uses]
+        programs = [self.programs[index] for index in kept]
+        return Bank(programs, self.values[kept], self.squares[kept], self.costs[kept])
 
     def __add__(self, other: "Bank") -> "Bank":
         arrays = [
@@ -91,6 +104,10 @@ class Screen:
     price: float
     work: float = 0.0
 
+    def within(self, uses: int) -> "Screen":
+        """A screen of the programs that use nothing but this. It counts its own work."""
+        return Screen(self.bank.within(uses), self.steps.within(uses), self.shifts, self.price)
+
     def leads(
         self,
         sites: np.ndarray,
@@ -107,7 +124,7 @@ class Screen:
         steps = self.steps if extra is None else self.steps + extra
         found: dict[tuple[int, bytes], Lead] = {}
         for bank in (self.bank,) if extra is None else (self.bank, extra):
-            for site, index, score in self._rank(bank, sites, axes, keep, self.price):
+            for site, index, score in self._rank(bank, sites, axes, keep, 0.0):
                 program = bank.programs[index]
                 found[site, program.code] = Lead(score, site, program, bank.values[index])
 
@@ -117,13 +134,13 @@ class Screen:
                 break
             weights = unit_rows(np.array([sites[lead.site] * lead.values for lead in climbers]))
             higher = []
-            for row, index, gain in self._rank(steps, weights, axes, 2, self.price / 4):
+            for row, index, gain in self._rank(steps, weights, axes, 2, 3 * _OVERHEAD):
                 lead = climbers[row]
-                gain += self.price / 4 * steps.programs[index].cost
-                if gain <= lead.score + self.price * (lead.program.cost - 3):
+                gain /= _discount(steps.programs[index].cost, 3 * _OVERHEAD)
+                if gain * _discount(lead.program.cost - 2) <= lead.score:
                     continue
                 program = multiply(lead.program, steps.programs[index])
-                score = gain - self.price * program.cost
+                score = gain * _discount(program.cost)
                 if (lead.site, program.code) not in found:
                     values = lead.values * steps.values[index]
                     found[lead.site, program.code] = new = Lead(score, lead.site, program, values)
@@ -133,13 +150,15 @@ class Screen:
         return sorted(found.values(), key=lambda lead: -lead.score)
 
     def _rank(
-        self, bank: Bank, sites: np.ndarray, axes: np.ndarray, keep: int, price: float
+        self, bank: Bank, sites: np.ndarray, axes: np.ndarray, keep: int, sunk: float
     ) -> list[tuple[int, int, float]]:
         """(site, index in the bank, score) for the best `keep` programs of each site."""
         weighted = (sites[:, None] * axes).reshape(-1, sites.shape[1])
         products = (weighted @ bank.values.T).reshape(len(sites), len(axes), len(bank.programs))
         scores, chosen = np.empty((len(sites), keep)), np.empty((len(sites), keep), np.int64)
-        best_scores(products, sites**2 @ bank.squares.T, bank.costs * price, scores, chosen)
+        best_scores(
+            products, sites**2 @ bank.squares.T, _discount(bank.costs, sunk), scores, chosen
+        )
         self.work += (len(weighted) + len(sites) + 12) * bank.values.size // 30 + 150_000
         return [
             (site, index, score)

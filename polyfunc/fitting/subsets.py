@@ -11,12 +11,12 @@ class Subsets:
 
     def __init__(self, columns: np.ndarray, target: np.ndarray, penalties: np.ndarray) -> None:
         units = columns / np.linalg.norm(columns, axis=1, keepdims=True)
-        self._gram = units @ units.T + _RIDGE * np.eye(len(units))
+        self._gram = units @ units.T
         self._along = units @ (target / np.linalg.norm(target))
         self._penalties = penalties
 
     def _solve(self, chosen: list[int]) -> tuple[np.ndarray, np.ndarray, float]:
-        inverse = np.linalg.inv(self._gram[np.ix_(chosen, chosen)])
+        inverse = np.linalg.inv(self._gram[chosen][:, chosen] + _RIDGE * np.eye(len(chosen)))
         coefficients = inverse @ self._along[chosen]
         return inverse, coefficients, 1 - coefficients @ self._along[chosen]
 
@@ -44,6 +44,35 @@ class Subsets:
         scores = self._log(self._additions(chosen)[0]) + self._penalties
         scores[chosen] = np.inf
         return self.exchange([*chosen, int(scores.argmin())]) if scores.min() < np.inf else chosen
+
+    def beam(self, most: int, width: int) -> list[list[int]]:
+        """The best subset of each size that a beam search finds."""
+        subsets: list[tuple[int, ...]] = [()]
+        factors = np.empty((1, 0, len(self._along)))  # rows of each subset's Cholesky factor
+        along, novelty = self._along[None], np.ones((1, len(self._along)))
+        losses, spent, best = np.ones(1), np.zeros(1), []
+        for _ in range(min(most, len(self._along))):
+            left = losses[:, None] - along**2 / (np.abs(novelty) + _LEAST_NOVELTY)
+            scores = self._log(left) + self._penalties + spent[:, None]
+            scores[~(novelty > 100 * _LEAST_NOVELTY) | (left < -_LEAST_NOVELTY)] = np.inf
+            ranked = scores.ravel().argpartition(min(3 * width, scores.size - 1))[: 3 * width]
+            grown: dict[tuple[int, ...], tuple[int, int]] = {}
+            for place in ranked[scores.ravel()[ranked].argsort()].tolist():
+                parent, column = divmod(place, scores.shape[1])
+                if len(grown) < width and scores[parent, column] < np.inf:
+                    grown.setdefault(tuple(sorted((*subsets[parent], column))), (parent, column))
+            if not grown:
+                break
+            subsets, (parents, columns) = list(grown), np.array(list(grown.values())).T
+            pivots = np.sqrt(novelty[parents, columns])[:, None]
+            explained = np.einsum("bk,bkp->bp", factors[parents, :, columns], factors[parents])
+            rows = (self._gram[columns] - explained) / pivots
+            along = along[parents] - rows * along[parents, columns][:, None] / pivots
+            novelty = novelty[parents] - rows**2
+            factors = np.concatenate([factors[parents], rows[:, None]], axis=1)
+            losses, spent = left[parents, columns], spent[parents] + self._penalties[columns]
+            best.append(list(subsets[0]))
+        return best
 
     def shrink(self, chosen: list[int]) -> list[int]:
         weakest = (self._log(self._additions(chosen)[2]) - self._penalties[chosen]).argmin()

@@ -12,10 +12,9 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
 
 from polyfunc.kernels import vectormath
-from polyfunc.kernels.jit import BLOCK_SIGNATURE, cached, inline
+from polyfunc.kernels.jit import BLOCK_SIGNATURE, cached, inline, intrinsic
 from polyfunc.language.primitive import Primitive, with_math
 from polyfunc.language.standard import STANDARD
 

@@ -20,6 +20,7 @@ EXACT_LOSS = 1e-24  # below this, differences in loss are rounding
 
 # What pinning a parameter saves, in nats.
 _DROPPED, _UNIT, _WHOLE_POWER, _HALF_POWER = 8.0, 4.0, 6.0, 4.5
+_WIDEST_UNIT_ERROR = 0.03
 _REFIT_LIMIT = 12
 _MOST_FAILURES = 2
 
@@ -33,6 +34,7 @@ def _best_pin(
     refused: np.ndarray,
     system: np.ndarray,
     evidence: float,
+    rows: int,
     trial: np.ndarray,
 ) -> tuple[int, float]:
     """Choose a parameter to pin by Wald tests; return it (or -1) and the nats it saves.
@@ -60,6 +62,10 @@ def _best_pin(
             pins = (0.0, _DROPPED), (1.0, _UNIT), (-1.0, _UNIT)
         for pin, saving in pins:
             if pin != 0.0 and not (abs(value - pin) < 0.7 and abs(pin) < 10):
+                continue
+            # A coefficient that is barely measured is near 1 by accident, unless it is redundant.
+            is_vague = 0.0 < precision * _WIDEST_UNIT_ERROR**2 < loss / rows
+            if pin != 0.0 and is_vague and not plan[steps[j]].exponent:
                 continue
             rise = (value - pin) ** 2 * precision
             margin = saving - evidence / 2 * math.log1p(rise / loss)
@@ -105,8 +111,10 @@ def fit(
             plan, steps, own, own_free, problem, frame, limit, tolerance, system
         )
         failures = 0
-        while evidence > 0 and loss < math.inf and failures < _MOST_FAILURES:
-            j, saving = _best_pin(plan, steps, own, own_free, refused, system, evidence, trial)
+        while evidence > 0 and len(plan) > 1 and loss < math.inf and failures < _MOST_FAILURES:
+            j, saving = _best_pin(
+                plan, steps, own, own_free, refused, system, evidence, len(problem[1]), trial
+            )
             if j < 0:
                 break
             own_free[j] = False

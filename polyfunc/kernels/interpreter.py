@@ -66,7 +66,8 @@ def make_plan(tape: np.ndarray) -> np.ndarray:
                     step.operand, any_tied = plan[step_at[earlier]].operand, True
 
     plan[0].linear = not any_tied
-    for step in plan:
+    for index in range(length):
+        step = plan[index]
         if step.linear and (step.op == SUM or step.op == PRODUCT):
             for argument in range(step.first, step.first + step.arity):
                 plan[argument].linear = True

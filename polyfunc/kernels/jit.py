@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-import numba
+import numba.extending
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+
+# numba's own annotations cover neither its options nor how intrinsics are called.
+njit: Any = numba.njit
+intrinsic: Any = numba.extending.intrinsic
 
 # NumPy's error model gives inf and NaN instead of raising, which lets loops vectorise.
 OPTIONS: dict[str, Any] = {"error_model": "numpy"}
@@ -25,14 +28,12 @@ def cached(compiler: Callable[..., Any], function: Callable[..., Any], **options
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls."""
-    return cached(numba.njit, function, nogil=True, no_cfunc_wrapper=True)
+    return cached(njit, function, nogil=True, no_cfunc_wrapper=True)
 
 
 def helper(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that only kernels call. It is cached as a part of them."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS, **options)(
-        function
-    )
+    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS, **options)(function)
 
 
 def loop(function: Callable[..., Any]) -> Any:

@@ -14,7 +14,7 @@ _LEAST_NOVELTY = 1e-5
 def best_scores(
     products: np.ndarray,
     lengths: np.ndarray,
-    penalties: np.ndarray,
+    discounts: np.ndarray,
     scores: np.ndarray,
     chosen: np.ndarray,
 ) -> None:
@@ -22,7 +22,7 @@ def best_scores(
 
     `products[site]` has the unit residual times each `z` in its first row, and the basis
     vectors times each `z` in the others. `lengths[site]` has each `z.z`; it is overwritten.
-    A score is the expected fall in the logarithm of the loss, less the candidate's penalty.
+    A score is the expected fall in the logarithm of the loss, times the candidate's discount.
     """
     sites, depth, candidates = products.shape
     keep = scores.shape[1]
@@ -43,9 +43,9 @@ def best_scores(
             best[rank], where[rank] = -math.inf, 0
         for j in range(candidates):
             share = min(novelty[j], 0.99999)
-            if not share / (1.0 - share) - penalties[j] > best[keep - 1]:  # bounds the logarithm
+            if not share / (1.0 - share) * discounts[j] > best[keep - 1]:  # bounds the logarithm
                 continue
-            score, rank = -math.log1p(-share) - penalties[j], keep - 1
+            score, rank = -math.log1p(-share) * discounts[j], keep - 1
             if score > best[rank]:
                 while rank > 0 and best[rank - 1] < score:
                     best[rank], where[rank] = best[rank - 1], where[rank - 1]

@@ -1,5 +1,6 @@
 """Rewrites that keep a program's value and may shorten it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
@@ -60,7 +61,7 @@ def _exponent_cost(value: float) -> float:
 
 
 def _factor_term(term: Program) -> Program:
-    if not term.args:
+    if term.size < 5:
         return term
     coefficient, factors = split_term(term)
     for index, candidate in enumerate(factors):
@@ -79,12 +80,12 @@ def _factor_term(term: Program) -> Program:
 def _best_common_factor(total: Program, raised: float, outside: Exponents) -> Exponents:
     tables = [exponents_of(term) for term in total.args]
     common = {}
-    for base in {base: None for table in tables for base in table}:
-        inside = [table.get(base, 0.0) for table in tables]
+    for base, count in Counter([base for table in tables for base in table]).items():
+        if 2 * (count + (base in outside)) <= len(tables) + 1:
+            continue
         if not (base.positive or raised.is_integer()):
             continue
-        if base not in outside and 2 * inside.count(0.0) > len(inside):
-            continue
+        inside = [table.get(base, 0.0) for table in tables]
         least = float("inf")
         for shift in (0.0, *inside):
             left = [value - shift for value in inside] + [outside.get(base, 0.0) + shift * raised]

@@ -164,11 +164,13 @@ def power(base: Program, exponent: Program) -> Program:
     if isinstance(base, Number):
         return _number(_raised(base.value, exponent.value), base, exponent)
     if type(base) is Product:
-        if exact and (whole or base.positive):
+        if whole:
             return multiply(*[power(factor, exponent) for factor in base.args])
-        coefficient, factors = split_term(base)
-        if coefficient is not ONE and coefficient.positive:
-            return multiply(power(coefficient, exponent), power(join_term(ONE, factors), exponent))
+        # A fitted exponent is not spread over columns, which would turn one constant into many.
+        outside = [f for f in base.args if f.positive and (exact or isinstance(f, Number))]
+        if outside:
+            inside = multiply(*[factor for factor in base.args if factor not in outside])
+            return multiply(*[power(factor, exponent) for factor in (*outside, inside)])
     elif type(base) is Power:
         if isinstance(base.exponent, Number) and (whole or base.positive):
             return power(base.base, _times(base.exponent, exponent))
@@ -210,8 +212,8 @@ def call(primitive: Primitive, *args: Program) -> Program:
         return mirrored if primitive.parity is Parity.EVEN else negate(mirrored)
     if primitive is standard.exp:
         return _exponential(node)
-    if primitive is standard.log and is_call(first, standard.exp):
-        return first.args[0]
+    if primitive is standard.log:
+        return _logarithm(node)
     if primitive is standard.absolute and first.positive:
         return first
     if primitive in (standard.both, standard.either):
@@ -240,6 +242,17 @@ def _exponential(node: Call) -> Program:
         else:
             inside.append(term)
     return multiply(*outside, call(standard.exp, add(*inside))) if outside else node
+
+
+def _logarithm(node: Call) -> Program:
+    """Move a scale and a power out of a logarithm: log(a*x**b) is log(a) + b*log(x)."""
+    coefficient, factors = split_term(node.args[0])
+    if coefficient is not ONE and coefficient.positive:
+        return add(call(standard.log, coefficient), call(standard.log, join_term(ONE, factors)))
+    base, exponent = split_factor(node.args[0])
+    if exponent is not ONE and (base.positive or exponent.value % 2):
+        return multiply(exponent, call(standard.log, base))
+    return base.args[0] if is_call(base, standard.exp) else node
 
 
 def rebuild(node: Program, args: list[Program]) -> Program:

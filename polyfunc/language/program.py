@@ -21,6 +21,13 @@ NESTING_COST = 2.0
 
 Path = tuple[int, ...]
 
+SUMS = 1
+
+
+def bits(*primitives: Primitive) -> int:
+    """These primitives as they show in `Program.uses`."""
+    return sum([SUMS << (1 + primitive.identifier) for primitive in primitives])
+
 
 class Program:
     """A typed expression over the columns of a table.
@@ -29,44 +36,56 @@ class Program:
         args: The programs that feed this node.
         code: Its structure as tokens. Programs that differ only in fitted values share it.
         parameters: The values of its fitted constants, in the order of `code`.
+        size: The number of its nodes.
         cost: The description length of its structure, in nats.
+        uses: A bit for each primitive that it calls, and `SUMS` if it has a sum.
         nesting: How deeply functions are nested in it.
         positive: Whether it is above zero on all the training rows, as far as its form shows.
     """
 
-    __slots__ = ("args", "code", "cost", "nesting", "parameters", "positive", "type")
+    __slots__ = (
+        "args",
+        "code",
+        "cost",
+        "nesting",
+        "parameters",
+        "positive",
+        "size",
+        "type",
+        "uses",
+    )
 
     args: tuple["Program", ...]
     code: bytes
     parameters: tuple[float, ...]
+    size: int
     cost: float
+    uses: int
     nesting: int
     positive: bool
     type: Type
 
     def _link(self, args: tuple["Program", ...], op: int, operand: int, cost: float) -> None:
-        code, nesting, positive = b"", 0, True
+        code, uses, nesting, positive = b"", 0, 0, True
         parameters: tuple[float, ...] = ()
         for arg in args:
             code += arg.code
             parameters += arg.parameters
             cost += arg.cost
+            uses |= arg.uses
             if arg.nesting > nesting:
                 nesting = arg.nesting
             if not arg.positive:
                 positive = False
         self.args = args
         self.code = code + token(op, len(args), operand, 0.0)
+        self.size = len(code) // TOKEN_BYTES + 1
         self.parameters = parameters
         self.cost = cost
+        self.uses = uses
         self.nesting = nesting
         self.positive = positive
         self.type = Type.NUMBER
-
-    @property
-    def size(self) -> int:
-        """The number of nodes."""
-        return len(self.code) // TOKEN_BYTES
 
     def with_args(self, args: tuple["Program", ...]) -> "Program":
         """The same node over other arguments, exactly as given."""
@@ -108,11 +127,12 @@ class Number(Program):
     __slots__ = ("value",)
 
     def __init__(self, value: float, code: bytes, cost: float) -> None:
-        self.value = value
+        self.value = float(value)
         self.args = self.parameters = ()
         self.code = code
+        self.size = 1
         self.cost = cost
-        self.nesting = 0
+        self.uses = self.nesting = 0
         self.positive = value > 0
         self.type = Type.NUMBER
 
@@ -146,7 +166,7 @@ class Parameter(Number):
 
     def __init__(self, value: float, name: str | None = None, tie: int = 0) -> None:
         code = token(tokens.PARAMETER, 0, tie, 0.0) if tie else self._UNTIED
-        super().__init__(value, code, PARAMETER_COST)
+        Number.__init__(self, value, code, PARAMETER_COST)
         self.parameters = (value,)
         self.name = name
         self.tie = tie
@@ -221,6 +241,7 @@ class Sum(Program):
 
     def __init__(self, terms: tuple[Program, ...]) -> None:
         self._link(terms, tokens.SUM, 0, TERM_COST * (len(terms) - 1))
+        self.uses |= SUMS
 
     def with_args(self, args: tuple[Program, ...]) -> Program:
         return Sum(args)
@@ -265,6 +286,7 @@ class Call(Program):
             )
         self._link(args, tokens.CALL, primitive.identifier, primitive.cost)
         self.primitive = primitive
+        self.uses |= bits(primitive)
         self.type = primitive.output
         self.positive = primitive.positive
         if given == (Type.NUMBER,):

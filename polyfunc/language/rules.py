@@ -5,8 +5,11 @@ Types are the first rule, and `Call` enforces them as it is built. The rest are 
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
-from polyfunc.language.program import Program
+from polyfunc.language.primitive import Primitive
+from polyfunc.language.program import SUMS, Program, bits
+from polyfunc.language.standard import STANDARD
 from polyfunc.language.types import Type
 
 
@@ -17,16 +20,33 @@ class Rules:
     Attributes:
         max_size: The most nodes.
         max_nesting: The most functions inside one another.
+        primitives: All that programs may call.
     """
 
     max_size: int = 60
     max_nesting: int = 2
+    primitives: tuple[Primitive, ...] = STANDARD
 
-    def admits(self, program: Program, slack: float = 1.0) -> bool:
-        """Whether a program obeys the rules, with `slack` times the room for its nodes."""
+    @cached_property
+    def _forbidden(self) -> int:
+        return ~(SUMS | bits(*set(self.primitives)))
+
+    def admits_part(self, program: Program) -> bool:
+        """Whether a program may stand somewhere inside an admitted one."""
+        return not program.uses & self._forbidden and program.nesting <= self.max_nesting
+
+    def may_lead_to_admission(self, program: Program) -> bool:
+        """Whether a child is worth fitting. Until it is specialized, it has spare constants."""
         return (
             program.type is Type.NUMBER
-            and program.size <= slack * self.max_size
-            and program.nesting <= self.max_nesting
+            and program.size <= 2 * self.max_size + 8
+            and self.admits_part(program)
             and math.isfinite(sum(program.parameters))
         )
+
+    def admits(self, program: Program) -> bool:
+        return program.size <= self.max_size and self.may_lead_to_admission(program)
+
+    def for_parts(self) -> "Rules":
+        """The rules for a search whose columns are not the table's but programs over them."""
+        return self

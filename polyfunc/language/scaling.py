@@ -1,6 +1,7 @@
 """Free a program's constants before a fit, and remove their redundancy after it."""
 
 import math
+from collections.abc import Callable
 from itertools import accumulate
 
 from polyfunc.language import standard
@@ -68,7 +69,9 @@ def _loosen_factor(factor: Program) -> Program:
     return Call(factor.primitive, (loose,))
 
 
-def free_exponents(program: Program, columns: list[Column]) -> Program:
+def free_exponents(
+    program: Program, columns: list[Column], is_positive: Callable[[Program], bool]
+) -> Program:
     """The same function with fitted exponents, and with `columns` to the power 0 in its terms.
 
     Constant terms, and one term of each inner sum, get no new factors: they would be redundant.
@@ -88,14 +91,14 @@ def free_exponents(program: Program, columns: list[Column]) -> Program:
 
     def free_factor(factor: Program) -> Program:
         base, exponent = split_factor(factor)
+        can_vary = not is_call(base, standard.exp) and (base.positive or is_positive(base))
         if type(base) is Sum:
             base = free_sum(base, inner=True)
         elif type(base) is Call and base.primitive.inputs == (Type.NUMBER,):
             (argument,) = base.args
             if argument.parameters:
                 base = Call(base.primitive, (free_sum(argument, inner=False),))
-        rooted = not float(exponent.value).is_integer()
-        if rooted or (base.positive and not is_call(base, standard.exp)):
+        if can_vary or not exponent.value.is_integer():
             return Power(base, Parameter(exponent.value))
         return base if exponent is ONE else Power(base, exponent)
 
@@ -112,15 +115,14 @@ def settle(
     """
     values, free = values.copy(), free.copy()
 
-    def visit(node: Program, first: int, scalable: bool) -> Program:
+    def visit(node: Program, first: int, parent: Program | None) -> Program:
         if not node.parameters:
             return node
         if type(node) is Parameter:
             return Parameter(values[first]) if free[first] else Constant(values[first])
         starts = list(accumulate([len(arg.parameters) for arg in node.args[:-1]], initial=first))
-        scale = normalize(node, starts) if scalable and type(node) is Sum else None
-        inner = type(node) is Product or type(node) is Power or is_call(node, standard.absolute)
-        args = [visit(arg, start, inner) for arg, start in zip(node.args, starts, strict=True)]
+        scale = normalize(node, starts, parent) if parent and type(node) is Sum else None
+        args = [visit(arg, start, node) for arg, start in zip(node.args, starts, strict=True)]
         if is_call(node, standard.absolute):
             coefficient, factors = split_term(args[0])
             outside = coefficient if coefficient.positive else negate(coefficient)
@@ -132,20 +134,34 @@ def settle(
             return settled
         return Product((scale, settled)) if type(settled) is Sum else multiply(scale, settled)
 
-    def normalize(node: Program, starts: list[int]) -> Parameter | None:
+    def normalize(node: Program, starts: list[int], parent: Program) -> Parameter | None:
+        if type(parent) not in (Product, Power) and not is_call(parent, standard.absolute):
+            return None
+        if type(parent) is Power and parent.base is not node:
+            return None
         if not all(split_term(term)[0].parameters for term in node.args):
             return None
         live = [start for start in starts if values[start] != 0]
         if not live or not all(free[start] for start in live):
             return None
         pivot = max(live, key=influences.__getitem__)
-        scale = abs(values[pivot])
+        exponent = split_factor(parent)[1]
+        is_rooted = bool(exponent.parameters) or not exponent.value.is_integer()
+        scale = abs(values[pivot]) if is_rooted else values[pivot]
         for start in live:
             values[start] /= scale
         free[pivot] = False
         return Parameter(scale)
 
-    return visit(program, 0, scalable=False)
+    return visit(program, 0, None)
+
+
+def count_units(program: Program) -> int:
+    """How many more constants a program would need if its columns were in other units."""
+    loose = loosen(program)
+    count = len(loose.parameters)
+    general = settle(loose, list(loose.parameters), [1.0] * count, [True] * count)
+    return max(len(general.parameters) - len(program.parameters), 0)
 
 
 def _with_least_phase(wave: Call, angle: Program) -> Program:

@@ -1,6 +1,7 @@
 """Production schemes: the ways of building new programs from old ones. See `scheme.Scheme`."""
 
-from polyfunc.schemes import composition, rational
+from polyfunc.schemes.composition import Composition
+from polyfunc.schemes.rational import Rational
 from polyfunc.schemes.scheme import Scheme
 
-SCHEMES: tuple[Scheme, ...] = (rational, composition)
+SCHEMES: tuple[Scheme, ...] = (Composition(), Rational())

@@ -1,7 +1,7 @@
 """The composition scheme: feed programs into primitives."""
 
 from collections.abc import Iterator
-from itertools import chain, islice, permutations
+from itertools import chain, islice
 
 import numpy as np
 
@@ -9,196 +9,43 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Screen
 from polyfunc.language import standard
 from polyfunc.language.canonical import (
-    add,
     call,
-    divide,
     indicator,
     multiply,
-    negate,
     power,
-    split_term,
 )
 from polyfunc.language.program import (
     HALF,
-    MINUS_ONE,
-    ONE,
-    TWO,
-    Column,
-    Level,
     Parameter,
     Program,
-    Threshold,
 )
-from polyfunc.language.types import Type
 from polyfunc.schemes import links
-from polyfunc.schemes.monomials import differences, monomials, sums
-from polyfunc.schemes.scheme import Derived, Hint, Inputs
-
-_WIDEST_ANGLE = 60.0  # radians; a wider argument is not an angle as it stands
-_MOST_LEVELS = 40
+from polyfunc.schemes.calls import all_waves, bends, conditions, plain_calls, rates, waves
+from polyfunc.schemes.scheme import Derived, Hint, Inputs, Scheme
+from polyfunc.schemes.shapes import first_order_shapes, second_order_shapes
 
 
-def ingredients(inputs: Inputs, quota: int) -> Iterator[Program]:
-    for column in inputs.columns:
-        yield from map(indicator, conditions(column, inputs))
-    yield from islice(_plain_calls(inputs), max(quota * 2 // 5, 8 * len(inputs.numbers)))
-    yield from islice(_bends(inputs), quota * 3 // 10)
-    yield from islice(_waves(inputs, quota), quota * 3 // 10)
+class Composition(Scheme):
+    def ingredients(self, inputs: Inputs, quota: int) -> Iterator[Program]:
+        for column in inputs.columns:
+            yield from map(indicator, conditions(column, inputs))
+        yield from islice(plain_calls(inputs), max(quota * 2 // 5, 8 * len(inputs.numbers)))
+        yield from islice(bends(inputs), quota * 3 // 10)
+        yield from islice(all_waves(inputs, quota), quota * 3 // 10)
 
+    def elaborations(self, program: Program, inputs: Inputs) -> Iterator[Program]:
+        return chain(rates(program, inputs), waves(program, inputs, 16))
 
-def conditions(column: Column, inputs: Inputs) -> Iterator[Program]:
-    """Boolean programs that split the rows by one column."""
-    values = inputs.rows[column.index]
-    if column.type is Type.BOOLEAN:
-        yield from (column, call(standard.negation, column))
-    elif column.type is Type.CATEGORY:
-        counts = np.bincount(values.astype(int), minlength=len(column.levels))
-        for index in np.argsort(-counts, kind="stable")[:_MOST_LEVELS].tolist():
-            yield call(standard.equals, column, Level(column, index))
-    else:
-        distinct = np.unique(values)
-        above = distinct.searchsorted(np.quantile(values, np.linspace(0, 1, 9)[1:-1]), "right")
-        for index in np.unique(above.clip(1, len(distinct) - 1)) if len(distinct) > 1 else ():
-            threshold = Threshold((distinct[index - 1] + distinct[index]) / 2)
-            yield from (call(test, column, threshold) for test in (standard.greater, standard.less))
+    def starts(self, inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
+        return chain([links.power_law(inputs, sample)], links.linked(inputs, sample, screen))
 
+    def generalizations(self, hint: Hint) -> Iterator[Derived]:
+        growth = call(standard.exp, multiply(Parameter(0.0), hint.program))
+        yield Derived("multiply by an exponential", multiply(hint.node, growth))
 
-def _arguments(inputs: Inputs) -> Iterator[Program]:
-    """What functions are applied to, the simplest first."""
-    numbers, count = inputs.numbers, len(inputs.numbers)
-    products = (p for p in monomials(numbers) if _has_numerator(p))
-    yield from islice(products, count)
-    yield from differences(numbers)
-    yield from islice(products, 2 * count * count)
-    yield from sums(numbers)
-    scaled = (multiply(gap, column) for gap in differences(numbers) for column in numbers)
-    for gap in scaled:
-        yield from (gap, *islice(products, 2))
-    yield from products
-
-
-def _has_numerator(monomial: Program) -> bool:
-    return any(isinstance(f, Column) or f.args[1].positive for f in split_term(monomial)[1])
-
-
-def _plain_calls(inputs: Inputs) -> Iterator[Program]:
-    """Calls with no constant to fit."""
-    for column in inputs.numbers:
-        yield call(standard.log if column.positive else standard.absolute, column)
-        if np.ptp(inputs.rows[column.index]) < _WIDEST_ANGLE:
-            sine = call(standard.sin, column)
-            yield from (power(sine, TWO), multiply(sine, call(standard.cos, column)))
-            yield from (call(standard.tan, column), call(standard.exp, column))
-            yield from (power(call(standard.tan, column), MINUS_ONE), call(standard.tanh, column))
-    pairs = ((a, b) for a, b in permutations(inputs.numbers, 2) if a.positive)
-    for argument in _arguments(inputs):
-        values = inputs.values(argument)
-        if np.ptp(values) < _WIDEST_ANGLE:
-            yield from (call(standard.sin, argument), call(standard.cos, argument))
-            yield call(standard.exp, negate(argument))
-        if values.min() < 0 < values.max():
-            yield call(standard.absolute, argument)
-        for a, b in islice(pairs, 1):
-            yield power(a, b)
-            if b.positive and a.index < b.index:
-                yield call(standard.log, divide(a, b))
-
-
-def _bends(inputs: Inputs) -> Iterator[Program]:
-    """Rates, peaks and kinks on grids scaled to the data: the score test cannot see their place."""
-    for column in inputs.numbers:
-        yield from _rates(column, inputs)
-    for shares in (
-        (0.25, 0.5, 0.75),
-        (0.1, 0.375, 0.625, 0.9),
-        (0.04, 0.18, 0.32, 0.44, 0.56, 0.68, 0.82, 0.96),
-    ):
-        for column in inputs.numbers:
-            values = inputs.rows[column.index]
-            spread = float(values.std())
-            for centre in np.unique(np.quantile(values, shares)).tolist() if spread else ():
-                offset = add(column, Parameter(-centre))
-                yield call(standard.absolute, offset)
-                for width in (spread / 2, spread / 6):
-                    square = multiply(Parameter(width**-2), power(offset, TWO))
-                    yield call(standard.exp, negate(square))
-                    yield power(add(ONE, square), MINUS_ONE)
-                    step = call(standard.exp, multiply(Parameter(-1 / width), offset))
-                    yield power(add(ONE, step), MINUS_ONE)
-    for argument in islice(_arguments(inputs), len(inputs.numbers), None):
-        yield from _rates(argument, inputs)
-
-
-def _rates(argument: Program, inputs: Inputs) -> Iterator[Program]:
-    values = inputs.values(argument)
-    spread, typical = float(values.std()), float(np.median(np.abs(values)))
-    if not (0 < spread < np.inf and typical):
-        return
-    for rate in (-0.5, -1.5, -5.0, 1.0):
-        yield call(standard.exp, multiply(Parameter(rate / spread), argument))
-    for shift in (0.2, 1.0) if values.min() >= 0 else ():
-        yield power(add(argument, Parameter(shift * typical)), MINUS_ONE)
-
-
-def _waves(inputs: Inputs, quota: int) -> Iterator[Program]:
-    """A periodogram: sines and cosines on a grid of frequencies, which is longest for columns."""
-    count, rows = len(inputs.numbers), inputs.rows.shape[1]
-    for rank, argument in enumerate(_arguments(inputs)):
-        values = inputs.values(argument)
-        spread = float(values.std())
-        frequencies = max(quota // (20 * count), 6) if rank < count else 12
-        distinct = len(np.unique(values)) if rank < count else rows
-        for harmonic in range(2, min(frequencies, distinct // 2) + 2) if spread > 0 else ():
-            angle = multiply(Parameter(0.5 * harmonic / spread), argument)
-            yield from (call(standard.sin, angle), call(standard.cos, angle))
-
-
-def starts(inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
-    return chain([links.power_law(inputs, sample)], links.linked(inputs, sample, screen))
-
-
-def generalizations(hint: Hint) -> Iterator[Derived]:
-    growth = call(standard.exp, multiply(Parameter(0.0), hint.program))
-    yield Derived("multiply by an exponential", multiply(hint.node, growth))
-
-
-def limits(hint: Hint) -> Iterator[Derived]:
-    """Closed forms whose series begin with the binomial that the hint suggests."""
-    yield from _first_order_shapes(hint)
-    yield from _second_order_shapes(hint, hint.program, hint.values)
-    if hint.program.positive and not hint.program.parameters:
-        yield from _second_order_shapes(hint, power(hint.program, HALF), np.sqrt(hint.values))
-
-
-def _first_order_shapes(hint: Hint) -> Iterator[Derived]:
-    """With t = c*g: (exp(t) - 1)/t, its reciprocal, and log(1 + t)/t."""
-    scale = hint.boldness / _typical(hint.values) * (1 if hint.rising else -1)
-    for rate, exponent in ((scale, ONE), (-scale, MINUS_ONE)):
-        grown = add(call(standard.exp, multiply(Parameter(rate), hint.program)), MINUS_ONE)
-        shape = divide(multiply(Parameter(1 / rate), power(hint.program, MINUS_ONE)), ONE)
-        yield Derived("exp", multiply(hint.node, power(shape, exponent), power(grown, exponent)))
-    if not hint.rising:
-        logarithm = call(standard.log, add(ONE, multiply(Parameter(-scale), hint.program)))
-        yield Derived(
-            "log", multiply(divide(hint.node, hint.program), Parameter(-1 / scale), logarithm)
-        )
-
-
-def _second_order_shapes(hint: Hint, argument: Program, values: np.ndarray) -> Iterator[Derived]:
-    """With t = c*h: f(t)/t for an odd function f, and f(t) for an even one."""
-    if hint.rising:
-        scale = hint.boldness * 0.9 / float(np.abs(values).max())
-        odd, even = (standard.asin, standard.sinh), [(standard.cosh, ONE)]
-    else:
-        scale = hint.boldness / _typical(values)
-        odd, even = (standard.sin, standard.tanh), [(standard.cos, ONE), (standard.cosh, MINUS_ONE)]
-    scaled = multiply(Parameter(scale), argument)
-    rest = divide(hint.node, argument)
-    for function in odd:
-        yield Derived(function.name, multiply(rest, Parameter(1 / scale), call(function, scaled)))
-    for function, exponent in even:
-        yield Derived(function.name, multiply(hint.node, power(call(function, scaled), exponent)))
-
-
-def _typical(values: np.ndarray) -> float:
-    return float(np.abs(values).mean())
+    def limits(self, hint: Hint) -> Iterator[Derived]:
+        """Closed forms whose series begin with the binomial that the hint suggests."""
+        yield from first_order_shapes(hint)
+        yield from second_order_shapes(hint, hint.program, hint.values)
+        if hint.program.positive and not hint.program.parameters:
+            yield from second_order_shapes(hint, power(hint.program, HALF), np.sqrt(hint.values))

@@ -1,6 +1,6 @@
 """Direct starts: undo an outer function on the target, and find a sparse sum inside it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,8 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Screen
 from polyfunc.language import standard
 from polyfunc.language.canonical import add, call, multiply, power
-from polyfunc.language.program import HALF, MINUS_ONE, ONE, Constant, Parameter, Program
-from polyfunc.schemes.pursuit import pursue
+from polyfunc.language.program import HALF, MINUS_ONE, ONE, SUMS, Constant, Parameter, Program, bits
+from polyfunc.schemes.pursuit import ANYTHING, pursue
 from polyfunc.schemes.scheme import Derived, Inputs
 
 _LEAST_SHARE = 0.7  # of the rows must be in a link's range; noise may push the others out
@@ -30,6 +30,7 @@ def _logistic(inner: Program) -> Program:
     return power(add(ONE, call(standard.exp, inner)), MINUS_ONE)
 
 
+IDENTITY = Link("sum of programs", lambda u: u, np.positive, np.ones_like)
 EXPONENTIAL = Link("exponential", lambda u: call(standard.exp, u), np.log, np.abs, True)
 LINKS = (
     Link("root", lambda u: power(u, HALF), np.square, lambda y: 1 / (y + y.std() / 4), True),
@@ -40,7 +41,9 @@ LINKS = (
     Link("square", lambda u: power(u, Constant(2)), np.sqrt, np.sqrt, True),
     Link("logistic", _logistic, lambda y: np.log(1 / y - 1), lambda y: y * (1 - y)),
     Link("logarithm", lambda u: call(standard.log, u), np.exp, lambda y: np.exp(-y)),
-    Link("arcsine", lambda u: call(standard.asin, u), np.sin, lambda y: np.sqrt(2.5 - y**2) ** 0),
+    Link(
+        "arcsine", lambda u: call(standard.asin, u), np.sin, lambda y: (np.pi**2 / 4 - y**2) ** 0.5
+    ),
     Link("arccosine", lambda u: call(standard.acos, u), np.cos, lambda y: (y * (np.pi - y)) ** 0.5),
 )
 
@@ -72,13 +75,20 @@ def power_law(inputs: Inputs, sample: Sample) -> list[Derived]:
 
 
 def linked(inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
+    """Laws tend to keep to one kind of function, and in a mixed bank imitations crowd it out."""
     logarithms = [call(standard.log, column) for column in inputs.numbers if column.positive]
-    yield _inside(EXPONENTIAL, sample, screen, [ONE, *logarithms[:12]])
+    offered = [ONE, *logarithms[:12]]
+    yield _inside(EXPONENTIAL, sample, screen, SUMS | bits(standard.log), offered)
+    yield _inside(IDENTITY, sample, screen, bits(standard.exp))
+    yield _inside(IDENTITY, sample, screen, SUMS | bits(standard.sin, standard.cos))
     for link in LINKS:
-        yield _inside(link, sample, screen, [])
+        yield _inside(link, sample, screen, SUMS | bits(standard.log, standard.sin, standard.cos))
+    yield _inside(EXPONENTIAL, sample, screen, ANYTHING, offered)
 
 
-def _inside(link: Link, sample: Sample, screen: Screen, offered: list[Program]) -> list[Derived]:
+def _inside(
+    link: Link, sample: Sample, screen: Screen, uses: int, offered: Sequence[Program] = ()
+) -> list[Derived]:
     sign = -1.0 if link.one_signed and sample.mean < 0 else 1.0
     target = sign * sample.target
     inner, weights = link.inner(target), link.slope(target) * sample.unit_weights
@@ -86,5 +96,5 @@ def _inside(link: Link, sample: Sample, screen: Screen, offered: list[Program]) 
     if usable.mean() < _LEAST_SHARE:
         return []
     inner, weights = np.where(usable, inner, 0.0), np.where(usable, weights, 0.0)
-    found = pursue(screen, sample.columns, inner, weights, offered)
+    found = pursue(screen, sample.columns, inner, weights, offered, uses=uses)
     return [Derived(link.name, multiply(Constant(sign), link.outer(program))) for program in found]

@@ -11,7 +11,12 @@ from polyfunc.fitting.subsets import Subsets
 from polyfunc.language.canonical import add, divide, multiply
 from polyfunc.language.program import ONE, PARAMETER_COST, Parameter, Program
 
-_MOST_TERMS = 8
+ANYTHING = -1
+
+_MOST_TERMS = 6
+_PLAIN_TERMS = 100
+_BEAM_WIDTH = 32
+_WORK_PER_CANDIDATE = 25_000
 _EXACT = 1e-11
 _NUMERATOR, _DENOMINATOR = 0, 1
 
@@ -25,21 +30,21 @@ class _Pool:
         self.terms: list[tuple[int, Program]] = []
         self.columns = np.empty((0, len(target)))
         self.centres: list[float] = []
+        self._seen: set[tuple[int, Program]] = set()
 
     def extend(self, terms: list[tuple[int, Program]]) -> None:
-        new = [term for term in dict.fromkeys(terms) if term not in self.terms]
-        columns = []
-        for (side, program), values in zip(
-            new, evaluate_all([program for _, program in new], self.table), strict=True
-        ):
-            # Holding Q's weighted mean at 1 stops a fit from shrinking both P and Q to nothing.
-            centre = float(self.target**2 @ values / (self.target @ self.target)) if side else 0.0
-            column = self.target * (centre - values) if side else self.weights * values
-            if 0 < column @ column < math.inf:
-                self.terms.append((side, program))
-                self.centres.append(centre)
-                columns.append(column)
-        self.columns = np.vstack([self.columns, *columns])
+        new = [term for term in dict.fromkeys(terms) if term not in self._seen]
+        self._seen.update(new)
+        values = evaluate_all([program for _, program in new], self.table)
+        below = np.array([side for side, _ in new], bool)[:, None]
+        # Holding Q's weighted mean at 1 stops a fit from shrinking both P and Q to nothing.
+        centres = (values @ self.target**2 / (self.target @ self.target))[:, None] * below
+        columns = np.where(below, self.target * (centres - values), self.weights * values)
+        lengths = np.linalg.norm(columns, axis=1)
+        usable = np.flatnonzero((lengths > 0) & (lengths < math.inf))
+        self.terms += [new[index] for index in usable]
+        self.centres += centres[usable, 0].tolist()
+        self.columns = np.vstack([self.columns, columns[usable]])
 
     def program(self, chosen: list[int]) -> Program:
         lengths = np.linalg.norm(self.columns[chosen], axis=1)
@@ -61,6 +66,7 @@ def pursue(
     weights: np.ndarray,
     offered: Sequence[Program] = (),
     rational: bool = False,
+    uses: int = ANYTHING,
 ) -> list[Program]:
     """The best program found for each number of terms. Those `offered` are the first choice.
 
@@ -74,28 +80,42 @@ def pursue(
     if not pool.terms or not 0 < pool.target @ pool.target < math.inf:
         return []
     best: dict[int, list[int]] = {}
-    for _ in range(min(_MOST_TERMS, len(target) // 3)):
+    price, narrowed = screen.price, screen.within(uses)
+    most = min(_MOST_TERMS, len(target) // 3)
+    for _ in range(most):
         basis = orthonormal_basis(pool.columns[chosen])
         fitted = (basis @ pool.target) @ basis
         residuals = pool.target - fitted
         if residuals @ residuals < _EXACT * (pool.target @ pool.target):
             break
         sites = np.array([weights, fitted] if rational and chosen else [weights])
-        leads = screen.leads(sites, basis, residuals, keep=12)
+        leads = narrowed.leads(sites, basis, residuals, keep=12)
         pool.extend([(lead.site, lead.program) for lead in leads])
-        subsets = _subsets(pool, screen.price)
+        # A term must earn a share of what the earlier ones did, or odd terms win by a hair.
+        gained = math.log((pool.target @ pool.target) / (residuals @ residuals))
+        price = max(
+            screen.price, 0.4 * gained / (20 + sum(pool.terms[k][1].cost + 4 for k in chosen))
+        )
+        subsets = _subsets(pool, price)
         grown = subsets.grow(chosen)
         if len(chosen) > 2 and subsets.score(grown) >= subsets.score(chosen):
             break
         chosen = best[len(grown)] = grown
 
-    subsets = _subsets(pool, screen.price)
+    sides = (_NUMERATOR, _DENOMINATOR) if rational else (_NUMERATOR,)
+    plain = screen.shifts.programs[:_PLAIN_TERMS]
+    pool.extend([(side, program) for side in sides for program in plain if program is not ONE])
+    subsets = _subsets(pool, price)
+    for found in subsets.beam(most, _BEAM_WIDTH):
+        best[len(found)] = min(found, best.get(len(found), found), key=subsets.score)
+    chosen = best[max(best)] if best else []
     while chosen:
         size = len(chosen)
         chosen = best[size] = min(
             chosen, subsets.exchange(best.get(size, chosen)), key=subsets.score
         )
         chosen = subsets.shrink(chosen) if size > 1 else []
+    screen.work += narrowed.work + _WORK_PER_CANDIDATE * len(pool.terms)
     return [pool.program(best[size]) for size in sorted(best)]
 
 

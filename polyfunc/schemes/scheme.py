@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Screen
 from polyfunc.language.program import Column, Program
+from polyfunc.language.rules import Rules
 from polyfunc.language.types import Type
 
 
@@ -20,6 +21,7 @@ class Inputs:
 
     columns: list[Column]
     rows: np.ndarray
+    rules: Rules
 
     @cached_property
     def numbers(self) -> list[Column]:
@@ -50,18 +52,29 @@ class Hint(NamedTuple):
     program: Program
     values: np.ndarray
     rising: bool
+    inputs: Inputs
     boldness: float = 1.0
 
 
-class Scheme(Protocol):
+class Scheme:
+    """A way of building programs. A scheme overrides the parts that it has."""
+
     def ingredients(self, inputs: Inputs, quota: int) -> Iterator[Program]:
         """Its share of the full search: about `quota` programs for the bank, simplest first."""
+        yield from ()
+
+    def elaborations(self, program: Program, inputs: Inputs) -> Iterator[Program]:
+        """More programs for the bank, built on one that a root has found useful."""
+        yield from ()
 
     def starts(self, inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
         """Batches of whole programs that need no root."""
+        yield from ()
 
     def generalizations(self, hint: Hint) -> Iterator[Derived]:
         """Replacements for the hint's node that equal it at their neutral constants."""
+        yield from ()
 
     def limits(self, hint: Hint) -> Iterator[Derived]:
         """Replacements that tend to the node as the hint's boldness tends to zero."""
+        yield from ()

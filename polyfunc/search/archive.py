@@ -1,14 +1,25 @@
-"""The programs that a search has fitted, and which of them to transform next."""
+"""The programs that an expedition has fitted, and which of them to transform next."""
 
 import math
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from polyfunc.fitting.fitter import EXACT_LOSS
-from polyfunc.language.program import Program
+from polyfunc.fitting.sample import Sample
+from polyfunc.language.program import Parameter, Program
 
 # Losses this close, in their logarithm, are taken for one function written in two ways.
 _SAME_LOSS = 4e-4
+
+# What delays a root's turn, in nats: a nat of its cost, an earlier turn, and explaining nothing.
+_DELAY_PER_COST, _DELAY_PER_VISIT, _DELAY_IF_VAGUE = 0.3, 3.0, 6.0
+
+
+def log_loss(loss: float) -> float:
+    return math.log(loss + EXACT_LOSS)
 
 
 @dataclass(eq=False)
@@ -22,7 +33,11 @@ class Candidate:
     log_loss: float = field(init=False)
 
     def __post_init__(self) -> None:
-        self.log_loss = math.log(self.loss + EXACT_LOSS)
+        self.log_loss = log_loss(self.loss)
+
+    @classmethod
+    def mean_of(cls, sample: Sample) -> "Candidate":
+        return cls(Parameter(sample.mean), sample.spread, "mean")
 
     @property
     def is_exact(self) -> bool:
@@ -40,15 +55,20 @@ class Candidate:
 
 
 class Archive:
-    """Keeps the best fit of each structure. Its losses all refer to one sample."""
+    """Keeps the best fit of each structure to one sample.
 
-    def __init__(self) -> None:
+    `visits` counts how often each structure has been a root, in this archive and in others.
+    """
+
+    def __init__(self, sample: Sample, visits: Counter[bytes]) -> None:
+        self._visits = visits
+        self._least_price = 3 / len(sample)
         self._by_code: dict[bytes, Candidate] = {}
         self._by_loss: dict[int, Candidate] = {}
         self._waiting: dict[bytes, Candidate] = {}
-
-    def __iter__(self) -> Iterator[Candidate]:
-        return iter(self._by_code.values())
+        self._mean = Candidate.mean_of(sample)
+        self._front = [self._mean]
+        self.add(self._mean)
 
     def add(self, candidate: Candidate) -> None:
         code = candidate.program.code
@@ -56,6 +76,7 @@ class Archive:
         if known and known.log_loss < candidate.log_loss + 0.01:
             return
         self._by_code[code] = candidate
+        self._front = _front([*self._front, candidate], "cost")
         place = round(candidate.log_loss / _SAME_LOSS)
         twin = self._by_loss.get(place)
         if twin and twin.program.cost <= candidate.program.cost:
@@ -64,18 +85,49 @@ class Archive:
             self._waiting.pop(twin.program.code, None)
         self._by_loss[place] = self._waiting[code] = candidate
 
+    def front(self, measure: str = "cost") -> list[Candidate]:
+        """The programs that none of less cost (or size) fits as well, in that order."""
+        return self._front if measure == "cost" else _front(list(self._by_code.values()), measure)
+
     def best(self, price: float) -> Candidate:
-        return min(self, key=lambda candidate: candidate.score(price))
+        return min(self._front, key=lambda candidate: candidate.score(price))
 
-    def next_root(self, price: float) -> Candidate | None:
-        """Take the best program that has not been transformed yet."""
-        root = min(self._waiting.values(), key=lambda c: c.score(price), default=None)
-        return root and self._waiting.pop(root.program.code)
+    def price(self, share: float) -> float:
+        """This share of what a nat of cost has bought so far, and at least what chance buys."""
+        best = self.best(max(self._least_price, 0.02))
+        bought = (self._mean.log_loss - best.log_loss) / (best.program.cost + 10)
+        return max(share * bought, self._least_price)
 
-    def front(self) -> list[Candidate]:
-        """The programs that no cheaper one fits as well, cheapest first."""
-        front: list[Candidate] = []
-        for candidate in sorted(self, key=lambda c: (c.program.cost, c.loss)):
-            if not front or candidate.log_loss < front[-1].log_loss - _SAME_LOSS:
-                front.append(candidate)
-        return front
+    def next_root(self, share: float | None) -> Candidate | None:
+        """Take the best waiting program at this share of the price or, with None, a cheap one."""
+        price = self.price(1.0 if share is None else share)
+        order = self._delay(price) if share is None else lambda waiting: waiting.score(price)
+        root = min(self._waiting.values(), key=order, default=None)
+        if root:
+            self._visits[root.program.code] += 1
+            del self._waiting[root.program.code]
+        return root
+
+    def _delay(self, price: float) -> Callable[[Candidate], float]:
+        """Favours programs that are cheap, and little worse than any as cheap as they are."""
+        costs = [member.program.cost for member in self._front]
+
+        def delay(candidate: Candidate) -> float:
+            cost = candidate.program.cost
+            rival = self._front[bisect_right(costs, cost) - 1]
+            return (
+                (candidate.log_loss - rival.log_loss) / price
+                + _DELAY_PER_COST * cost
+                + _DELAY_PER_VISIT * self._visits[candidate.program.code]
+                + _DELAY_IF_VAGUE * math.exp((candidate.log_loss - self._mean.log_loss) / 2)
+            )
+
+        return delay
+
+
+def _front(candidates: list[Candidate], measure: str) -> list[Candidate]:
+    front: list[Candidate] = []
+    for candidate in sorted(candidates, key=attrgetter(f"program.{measure}", "loss")):
+        if not front or candidate.log_loss < front[-1].log_loss - _SAME_LOSS:
+            front.append(candidate)
+    return front

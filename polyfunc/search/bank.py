@@ -11,12 +11,12 @@ from polyfunc.fitting.screen import Bank, Screen
 from polyfunc.language import standard
 from polyfunc.language.canonical import call, indicator, power
 from polyfunc.language.program import ONE, TWO, Column, Constant, Program
+from polyfunc.language.rules import Rules
 from polyfunc.language.types import Type
 from polyfunc.schemes import SCHEMES
-from polyfunc.schemes.composition import conditions
+from polyfunc.schemes.calls import conditions
 from polyfunc.schemes.monomials import differences, monomials
 from polyfunc.schemes.scheme import Inputs
-from polyfunc.tuning import T
 
 _WORK_PER_PROGRAM = 15_000
 _GRID_ROWS = 1024
@@ -25,8 +25,9 @@ _NARROW = 12  # columns; a wider table gets fewer steps for each
 
 
 def enumerate_programs(inputs: Inputs, quota: int) -> list[Program]:
-    shares = (scheme.ingredients(inputs, quota // len(SCHEMES)) for scheme in SCHEMES)
-    return list(dict.fromkeys(program for share in shares for program in share))
+    shares = (scheme.ingredients(inputs, quota // 2) for scheme in SCHEMES)
+    programs = dict.fromkeys(program for share in shares for program in share)
+    return list(filter(inputs.rules.admits_part, programs))
 
 
 def climbing_steps(inputs: Inputs) -> Iterator[Program]:
@@ -50,13 +51,13 @@ class FullSearch:
 
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
-        self._steps = list(climbing_steps(inputs))
+        self._steps = list(filter(inputs.rules.admits_part, climbing_steps(inputs)))
         count = len(inputs.numbers)
         self._shifts = [ONE, *islice(monomials(inputs.numbers), min(2 * count**2 + 4 * count, 400))]
         self._programs: dict[int, list[Program]] = {}
 
     @classmethod
-    def of(cls, columns: list[Column], sample: Sample) -> "FullSearch":
+    def of(cls, columns: list[Column], sample: Sample, rules: Rules | None = None) -> "FullSearch":
         """Leave out constant and repeated columns, which could only mislead."""
         distinct: dict[tuple[Type, bytes], Column] = {}
         for column in columns:
@@ -64,7 +65,7 @@ class FullSearch:
             if values.min() < values.max():
                 distinct.setdefault((column.type, sha1(values).digest()), column)
         rows = np.ascontiguousarray(sample.columns[:, :: 1 + len(sample) // _GRID_ROWS])
-        return cls(Inputs(list(distinct.values()), rows))
+        return cls(Inputs(list(distinct.values()), rows, rules or Rules()))
 
     def screen(self, quota: int, sample: Sample) -> Screen:
         """A screen over about `quota` programs, evaluated on the sample."""
@@ -73,4 +74,4 @@ class FullSearch:
         stores = (self._programs[quota], self._steps, self._shifts)
         bank, steps, shifts = (Bank.of(programs, sample.columns) for programs in stores)
         work = len(bank.programs) * (_WORK_PER_PROGRAM + 10 * len(sample))
-        return Screen(bank, steps, shifts, max(T("price", 0.01), 2 / len(sample)), work)
+        return Screen(bank, steps, shifts, 2 / len(sample), work)

@@ -15,6 +15,11 @@ class Budget:
     seconds: float | None = None
     started: float = field(default_factory=time.perf_counter)
 
+    @property
+    def size(self) -> float:
+        """The budget as a multiple of the default."""
+        return self.effort if self.seconds is None else self.seconds * 1e9 / WORK_PER_EFFORT
+
     def share_spent(self, work: float, reserve: float = 0.0) -> float:
         """The share used after this much work, with `reserve` work still to come on the clock."""
         if self.seconds is None:

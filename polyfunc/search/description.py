@@ -10,10 +10,14 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.language import standard
 from polyfunc.language.canonical import is_call
 from polyfunc.language.program import Column, Number, Power, Program
+from polyfunc.language.scaling import count_units
 from polyfunc.language.types import Type
 
 _ANY_FORMULA = 3.0  # odds of 20 to 1 against there being any formula at all
 _DECISIVE = 2.0  # an unsafe formula must divide the loss of the safe ones by this
+_DIGITS_REFUND = 1.5  # the part of a parameter's cost that stood in for its digits
+_EXACT_UNITS = 3.0  # with measured data, a coefficient of exactly 1 is rare
+_ROWS_FOR_NOISE = 2
 _PROBES = 512
 
 
@@ -42,7 +46,12 @@ class Judge:
         if is_constant:
             return length
         danger = 0.0 if self.is_safe(fit.program) else rows / 2 * math.log(_DECISIVE)
-        return length + program.cost + _ANY_FORMULA + danger
+        # Few rows cannot check the model of the noise, so a close fit to them proves less.
+        caution = rows / max(freedom - _ROWS_FOR_NOISE, 0.5)
+        structure = program.cost - _DIGITS_REFUND * len(fit.values)
+        units = count_units(program)
+        coincidence = _EXACT_UNITS + units if units else 0.0
+        return length + caution * structure + coincidence + _ANY_FORMULA + danger
 
     def is_safe(self, program: Program) -> bool:
         """Whether it is defined, tame and free of poles between and around the rows."""

@@ -69,7 +69,7 @@ def discover(
 ) -> list[Finalist]:
     """The best formula of each size, smallest first. Ctrl-C ends the search and keeps them."""
     with search_threads(threads) as fitter:
-        search = Search(FullSearch.of(columns, sample), sample, rules, fitter, seed, seeds)
+        search = Search(FullSearch.of(columns, sample, rules), sample, rules, fitter, seed, seeds)
         try:
             run(search, budget, len(sample), watch)
         except KeyboardInterrupt:
@@ -80,6 +80,7 @@ def discover(
 
 def run(search: Search, budget: Budget, rows: int, watch: Watcher | None = None) -> None:
     """Search until done or out of budget, leaving time to present the winner on `rows` rows."""
+    search.persistence = math.sqrt(budget.size)
     for _ in search.steps():
         best = search.best.candidate
         reserve = _WORK_PER_CELL * best.program.size * (rows + 10 * len(search.sample))

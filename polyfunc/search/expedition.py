@@ -1,187 +1,115 @@
-"""One stretch of the search, on one sample of rows with one bank."""
+"""One stretch of the search: pick a root, transform it, archive its best children, repeat."""
 
-import math
-from collections.abc import Iterable, Iterator
-from itertools import chain, cycle, zip_longest
+from collections.abc import Iterator, Sequence
+from itertools import chain, cycle, islice, zip_longest
 
 import numpy as np
 
-from polyfunc.fitting.fitter import Fit, Fitter
-from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Screen
 from polyfunc.language.algebra import rearrangements
-from polyfunc.language.program import PARAMETER_COST, Parameter, Program, columns_of
-from polyfunc.language.rules import Rules
-from polyfunc.language.scaling import free_exponents, loosen
+from polyfunc.language.program import Column, Program, columns_of
+from polyfunc.language.scaling import loosen
 from polyfunc.schemes import SCHEMES
 from polyfunc.schemes.scheme import Derived, Inputs
-from polyfunc.search.archive import Archive, Candidate
-from polyfunc.search.generalize import Linearization, generalizations
+from polyfunc.search.archive import Candidate
+from polyfunc.search.generalize import generalizations
+from polyfunc.search.linearization import Linearization
+from polyfunc.search.reshape import reshapings
 from polyfunc.search.revise import revisions
-from polyfunc.search.specialize import settled, specialize
-from polyfunc.tuning import T
+from polyfunc.search.specialize import specialize
+from polyfunc.search.workshop import Workshop
 
-_MOST_PARAMETERS = 26
+# Which roots take their turn: a cheap one (None), or the best at this share of the usual price.
+# Close fits are mostly imitations of a short law, but loose ones improve a term at a time.
+_TURNS_TO_FIND_A_LAW = (None, None, 1.0, None, None, 0.3)
+_TURNS_TO_GROW_A_MODEL = (0.0, 0.0, None, 0.0, 0.3, None)
+_LOOSE_FIT = 0.01
+_OPENING_STARTS = 3
 
 
 class Expedition:
-    def __init__(
-        self,
-        inputs: Inputs,
-        sample: Sample,
-        screen: Screen,
-        fitter: Fitter,
-        rules: Rules,
-        rng: np.random.Generator,
-    ) -> None:
-        self.inputs, self.sample, self.screen = inputs, sample, screen
-        self.fitter, self.rules, self.rng = fitter, rules, rng
-        self.archive = Archive()
-        self.archive.add(Candidate(Parameter(sample.mean), sample.spread, "mean"))
-        self.price = 3 / len(sample)
-        self._tried: set[bytes] = set()
+    """A search on one sample of rows, with one bank."""
 
-    def steps(self, seeds: list[Candidate], with_starts: bool) -> Iterator[None]:
+    def __init__(
+        self, inputs: Inputs, screen: Screen, workshop: Workshop, rng: np.random.Generator
+    ) -> None:
+        self.inputs, self.screen, self.workshop, self.rng = inputs, screen, workshop, rng
+        self.sample, self.archive = workshop.sample, workshop.archive
+        self._reshaped: set[bytes] = set()
+
+    def steps(self, seeds: Sequence[Candidate], with_starts: bool) -> Iterator[None]:
         """Search, pausing after each step so that the caller can stop it."""
         self._carry_over(seeds)
-        yield
-        batches = (scheme.starts(self.inputs, self.sample, self.screen) for scheme in SCHEMES[::-1])
-        for batch in chain.from_iterable(zip_longest(*batches)) if with_starts else ():
-            if batch and not self.archive.best(0).is_exact:
-                self._admit(
-                    None,
-                    [Derived(move, loosen(program)) for move, program in batch],
-                    T("nstart", 4),
-                    T("nstartel", 2),
-                )
-                yield
-        for share in cycle(T("shares", (1.0, 0.5, 2.0, 0.0))):
-            root = self.archive.next_root(max(share * self._slope(), self.price))
-            if root is None or self.archive.best(0).is_exact:
+        starts = self._starts() if with_starts else iter(())
+        for _ in islice(starts, _OPENING_STARTS):
+            yield
+        is_loose = self.archive.best(0.0).loss > _LOOSE_FIT * self.sample.spread
+        grows = is_loose and not with_starts
+        for share in cycle(_TURNS_TO_GROW_A_MODEL if grows else _TURNS_TO_FIND_A_LAW):
+            is_exact = self.archive.best(0.0).is_exact
+            root = self.archive.next_root(None if is_exact else share)
+            if root:
+                self._transform(root)
+            yield
+            yield from islice(starts, 2)
+
+    def until_solved(self, steps: Iterator[None]) -> Iterator[None]:
+        """Pass steps on until an exact program has outlasted the doubts about its form."""
+        since_exact = 0
+        for _ in steps:
+            best = self.archive.best(1e-3)
+            since_exact += best.is_exact
+            if best.is_exact and since_exact > suspicion(best.program):
                 return
-            self._transform(root)
             yield
 
     def findings(self) -> list[Candidate]:
-        """The front. An exact program on it is first shortened for as long as that works."""
+        """The fronts by cost and by size. An exact program is first shortened while that works."""
         shortened = None
         while (exact := self.archive.front()[-1]).is_exact and exact is not shortened:
             shortened = exact
             self._rearrange(exact)
-            self._admit(exact, revisions(Linearization(exact.program, self.sample)), 3, 0)
-        return self.archive.front()
+            children = revisions(Linearization(exact.program, self.sample))
+            self.workshop.admit(exact, children, keep=3, relax=0)
+        return list(dict.fromkeys(self.archive.front() + self.archive.front("size")))
 
-    def _slope(self) -> float:
-        """What a nat of cost has bought so far."""
-        best = self.archive.best(max(self.price, 0.02))
-        return (math.log(self.sample.spread + 1e-24) - best.log_loss) / (best.program.cost + 10)
-
-    def _carry_over(self, seeds: list[Candidate]) -> None:
-        results = specialize([s.program for s in seeds], self.sample, self.fitter, len(self.sample))
+    def _carry_over(self, seeds: Sequence[Candidate]) -> None:
+        programs = [seed.program for seed in seeds]
+        results = specialize(programs, self.sample, self.workshop.fitter, len(self.sample))
         for seed, (program, loss) in zip(seeds, results, strict=True):
-            self._keep(seed.refitted(program, loss))
+            self.workshop.keep(seed.refitted(program, loss))
+
+    def _starts(self) -> Iterator[None]:
+        """Admit the schemes' direct starts in turn, a batch at each step."""
+        offers = (scheme.starts(self.inputs, self.sample, self.screen) for scheme in SCHEMES)
+        for batch in filter(None, chain.from_iterable(zip_longest(*offers))):
+            loose = [Derived(move, loosen(program)) for move, program in batch]
+            self.workshop.admit(None, loose, keep=4, relax=2)
+            yield
 
     def _transform(self, root: Candidate) -> None:
         linearization = Linearization(root.program, self.sample)
         if not np.isfinite(linearization.residuals).all():
             return
         if not root.is_exact:
-            children = generalizations(linearization, self.screen, self.rng)
-            self._admit(root, children, T("nspec", 7), T("nel", 3), root.loss)
-        self._admit(root, revisions(linearization), T("nrev", 3), T("nrevel", 1))
+            children = generalizations(linearization, self.inputs, self.screen, self.rng)
+            self.workshop.admit(root, children, keep=7, relax=3, ceiling=root.loss)
+        self.workshop.admit(root, revisions(linearization), keep=3, relax=1)
+        for key, family in reshapings(linearization, self.inputs):
+            if key not in self._reshaped:
+                self._reshaped.add(key)
+                self.workshop.admit(root, family, keep=3, relax=1)
+                break
         self._rearrange(root)
-        self._relax([root])
+        self.workshop.relax([root])
 
     def _rearrange(self, root: Candidate) -> None:
-        programs = [p for p in rearrangements(root.program) if p.code != root.program.code]
-        programs.sort(key=lambda program: program.cost)
-        self._specialize(
-            [Candidate(p, root.loss, "rearrange", root) for p in programs[:3] if self._is_new(p)]
-        )
-
-    def _is_new(self, program: Program) -> bool:
-        if program.code in self._tried or not self.rules.admits(program, slack=1.6):
-            return False
-        self._tried.add(program.code)
-        return len(program.parameters) <= _MOST_PARAMETERS
-
-    def _admit(
-        self,
-        root: Candidate | None,
-        children: Iterable[Derived],
-        count: int,
-        relaxed: int,
-        ceiling: float = math.inf,
-    ) -> None:
-        """Fit the children briefly, and refine the best `count` of those under the ceiling."""
-        new = [child for child in children if self._is_new(child.program)]
-        fits = self.fitter.fit([child.program for child in new], self.sample, T("steps", 14), 2e-3)
-        price = max(T("admit", 0.3) * self._slope(), self.price)
-        ranked = sorted(
-            (
-                (math.log(fit.loss + 1e-24) + price * _bare_cost(fit), index)
-                for index, fit in enumerate(fits)
-                if fit.loss < ceiling
-            )
-        )
-        chosen, losses = [], []
-        for _, index in ranked:
-            loss = fits[index].loss
-            if all(abs(loss - other) > 2e-3 * loss for other in losses) and len(chosen) < count:
-                losses.append(loss)
-                chosen.append(Candidate(settled(fits[index]), loss, new[index].move, root))
-        refined = self._specialize(chosen)
-        self._relax(refined[:relaxed])
-
-    def _relax(self, candidates: list[Candidate]) -> None:
-        """Free all the exponents at once, then pin them again: a long jump among monomials."""
-        relaxed = []
-        for candidate in candidates:
-            loose = loosen(candidate.program)
-            used = [column for column in columns_of(loose) if column.positive]
-            program = free_exponents(loose, used)
-            if len(program.parameters) > _MOST_PARAMETERS:
-                program = free_exponents(loose, [])
-            if program.code not in self._tried and len(program.parameters) <= _MOST_PARAMETERS:
-                self._tried.add(program.code)
-                relaxed.append((candidate, program))
-        fits = self.fitter.fit(
-            [program for _, program in relaxed], self.sample, T("el_steps", 25), 2e-3
-        )
-        self._specialize(
-            [
-                Candidate(settled(fit), fit.loss, "free the exponents", candidate)
-                for (candidate, _), fit in zip(relaxed, fits, strict=True)
-                if fit.loss < candidate.loss * (1 - T("el_gain", 3) * self.price)
-            ]
-        )
-
-    def _specialize(self, candidates: list[Candidate]) -> list[Candidate]:
-        """Archive each candidate as its rows support it, and again more boldly simplified.
-
-        While the law is incomplete its errors are not noise, and they make spurious detail look
-        significant. The bolder version treats the sample as if it had few rows.
-        """
-        kept: list[Candidate] = []
-        for evidence in (len(self.sample), T("loose", 12)):
-            programs = [candidate.program for candidate in candidates]
-            results = specialize(programs, self.sample, self.fitter, evidence)
-            candidates = [
-                self._keep(Candidate(program, loss, candidate.move, candidate.parent))
-                for candidate, (program, loss) in zip(candidates, results, strict=True)
-                if loss < math.inf
-            ]
-            kept = kept or candidates
-        return kept
-
-    def _keep(self, candidate: Candidate) -> Candidate:
-        program = candidate.program
-        determined = len(program.parameters) < len(self.sample)
-        if candidate.loss < math.inf and determined and self.rules.admits(program):
-            self.archive.add(candidate)
-        return candidate
+        others = (p for p in rearrangements(root.program) if p.code != root.program.code)
+        cheapest = filter(self.workshop.is_new, sorted(others, key=lambda p: p.cost)[:3])
+        self.workshop.specialize([Candidate(p, root.loss, "rearrange", root) for p in cheapest])
 
 
-def _bare_cost(fit: Fit) -> float:
-    """The cost without the parameters, most of which specialization will remove."""
-    return fit.start.cost - PARAMETER_COST * len(fit.values)
+def suspicion(program: Program) -> int:
+    """How likely it is, in steps worth taking, that an exact program has a shorter form."""
+    mentions = sum(isinstance(node, Column) for node in program.nodes())
+    return 3 * (mentions - len(columns_of(program))) + 6 * (program.nesting > 1)

@@ -2,11 +2,23 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from polyfunc.language import standard
 from polyfunc.language.canonical import add, call, multiply, replace
-from polyfunc.language.program import ZERO, Call, Number, Parameter, Product, Program, Sum
+from polyfunc.language.program import (
+    ONE,
+    ZERO,
+    Call,
+    Number,
+    Parameter,
+    Power,
+    Product,
+    Program,
+    Sum,
+)
 from polyfunc.schemes.scheme import Derived
-from polyfunc.search.generalize import Linearization
+from polyfunc.search.linearization import Linearization
 
 # Functions that are easily taken for one another on a limited range.
 _LOOKALIKES = {
@@ -30,11 +42,31 @@ def revisions(root: Linearization) -> Iterator[Derived]:
             importance = root.adjoints[position] ** 2
             typical = float(importance @ root.values[position] / importance.sum())
             yield Derived("drop a factor", replace(root.program, path, Parameter(typical)))
+        if type(node) is Power and isinstance(node.exponent, Number):
+            yield from _limits_of_power(root, position, node)
         if type(node) is Call and len(node.args) == 1:
             yield Derived("straighten", replace(root.program, path, _line(root, position, node)))
             for function in _LOOKALIKES.get(node.primitive, ()):
                 swapped = call(function, node.args[0])
                 yield Derived("swap a function", replace(root.program, path, swapped))
+
+
+def _limits_of_power(root: Linearization, position: int, node: Power) -> Iterator[Derived]:
+    """A large power of a sum imitates an exponential, and a small power a logarithm."""
+    path, exponent = root.nodes[position][0], root.values[position - 1, 0]
+    typical = float(root.values[position - 2].mean())
+    if not typical > 0:
+        return
+    scale = Parameter(float(np.float64(typical) ** exponent))
+    if abs(exponent) > 2.5 and type(node.base) is Sum:
+        rise = add(multiply(Parameter(exponent / typical), node.base), Parameter(-exponent))
+        limit = multiply(scale, call(standard.exp, rise))
+    elif abs(exponent) < 0.45:
+        logarithm = call(standard.log, multiply(Parameter(1 / typical), node.base))
+        limit = multiply(scale, add(ONE, multiply(Parameter(exponent), logarithm)))
+    else:
+        return
+    yield Derived("take a limit", replace(root.program, path, limit))
 
 
 def _line(root: Linearization, position: int, node: Program) -> Program:

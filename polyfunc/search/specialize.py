@@ -8,9 +8,9 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.language.algebra import factor
 from polyfunc.language.program import Program
 from polyfunc.language.scaling import settle
-from polyfunc.tuning import T
 
 _MOST_PASSES = 3
+_STEPS = 25
 
 
 def settled(fit: Fit, shorten: bool = True) -> Program:
@@ -25,6 +25,7 @@ def specialize(
     fitter: Fitter,
     evidence: float,
     shorten: bool = True,
+    is_settled: bool = False,
 ) -> list[tuple[Program, float]]:
     """Each program at its simplest, with its loss, as if the sample had `evidence` rows.
 
@@ -32,12 +33,14 @@ def specialize(
     """
     results = [(program, math.inf) for program in programs]
     changing = list(range(len(programs)))
-    for _ in range(_MOST_PASSES):
+    for attempt in range(is_settled, _MOST_PASSES):
         batch = [results[index][0] for index in changing]
-        fits = fitter.fit(batch, sample, T("sp_steps", 25), 1e-4, evidence)
+        fits = fitter.fit(batch, sample, _STEPS, 1e-4, evidence)
         changed = []
         for index, fit in zip(changing, fits, strict=True):
-            if fit.loss < math.inf:
+            if attempt and all(fit.free):
+                results[index] = fit.program, fit.loss
+            elif fit.loss < math.inf:
                 program = settled(fit, shorten)
                 results[index] = program, fit.loss
                 if program.code != fit.start.code and program.parameters:

@@ -1,6 +1,7 @@
 """The order of a search: which expeditions to make, and when to stop."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count, islice
 from typing import NamedTuple
@@ -9,16 +10,22 @@ import numpy as np
 
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import Parameter, Program
+from polyfunc.language.program import Call, Program
 from polyfunc.language.rules import Rules
-from polyfunc.search.archive import Candidate
+from polyfunc.search.archive import Archive, Candidate
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.description import Judge
-from polyfunc.search.expedition import Expedition
+from polyfunc.search.expedition import Expedition, suspicion
+from polyfunc.search.reduction import Reduction, reduce
 from polyfunc.search.specialize import specialize
-from polyfunc.tuning import T
+from polyfunc.search.workshop import Workshop
 
 RANKING_ROWS = 4096
+_EXPLORING_ROWS, _REFINING_ROWS = 256, 1024
+_GLANCE_BANK, _REDUCED_BANK, _BANK, _LARGEST_BANK = 300, 1000, 2000, 16000
+_GLANCE_STEPS, _START_STEPS, _ROOTS, _GROWTH = 3, 12, 12, 1.3
+_PATIENCE, _EXACT_PATIENCE = 2e8, 2e7  # in work
+_NEAR_MISS = 10.0  # nats
 
 
 class Entry(NamedTuple):
@@ -28,11 +35,22 @@ class Entry(NamedTuple):
     candidate: Candidate
 
 
+class Plan(NamedTuple):
+    """An expedition to make. With `seeds` it refines them; with none it starts afresh."""
+
+    rows: Sample
+    bank: int
+    steps: int
+    seeds: list[Candidate] | None = None
+    reduction: Reduction | None = None
+
+
 class Search:
     """Makes expeditions on small samples, and ranks what they bring back on a large one.
 
     Attributes:
         hall: The best programs of all expeditions, by code.
+        persistence: Scales how long a good formula must stay unbeaten to end the search.
     """
 
     def __init__(
@@ -48,15 +66,18 @@ class Search:
         self.rng = np.random.default_rng(seed)
         self.sample = sample.take(self.rng.permutation(len(sample))[:RANKING_ROWS])
         self.judge = Judge(full_search.inputs.columns, self.sample, self.rng)
+        self.persistence = 1.0
         self.hall: dict[bytes, Entry] = {}
-        self._expedition: Expedition | None = None
+        self._under_way: tuple[Plan, Expedition] | None = None
+        self._reductions: Counter[Reduction] = Counter()
+        self._visits: Counter[bytes] = Counter()
         self._screening = self._improved_at = 0.0
         self._seeds = [Candidate(program, math.inf, "seed") for program in seeds]
-        self._enter([Candidate(Parameter(sample.mean), sample.spread, "mean"), *self._seeds])
+        self._enter([Candidate.mean_of(sample), *self._seeds])
 
     @property
     def work(self) -> float:
-        under_way = self._expedition.screen.work if self._expedition else 0.0
+        under_way = self._under_way[1].screen.work if self._under_way else 0.0
         return self.fitter.work + self._screening + under_way
 
     @property
@@ -65,57 +86,96 @@ class Search:
 
     def steps(self) -> Iterator[None]:
         """Search until the law is found, pausing often. Call `collect` after stopping early."""
-        for number in count():
-            if self.best.candidate.is_exact or not self.full_search.inputs.columns:
+        for plan in self._plans() if self.full_search.inputs.columns else ():
+            if self.work - self._improved_at >= self._patience():
                 return
-            seeded = number % 2 == 0 and number > 0
-            stage = (number - 1) // 2
-            quota = (
-                300
-                if number == 0
-                else T("q0", 2000) * (1 if seeded else 2 ** min(stage, T("qmax", 3)))
-            )
-            length = (
-                3
-                if number == 0
-                else int(T("len", 12) * T("grow", 1.3) ** stage) + (0 if seeded else 10)
-            )
-            rows = self._rows(T("big", 1024) if seeded else T("small", 256), number % 4 == 3)
-            screen = self.full_search.screen(quota, rows)
-            inputs = self.full_search.inputs
-            self._expedition = Expedition(inputs, rows, screen, self.fitter, self.rules, self.rng)
+            expedition = self._equip(plan)
+            self._under_way = plan, expedition
             yield
-            seeds = self.front() if seeded else self._seeds
-            yield from islice(self._expedition.steps(seeds, not seeded), length + 1)
+            fresh = plan.seeds is None
+            seeds = plan.seeds or ([] if plan.reduction else self._seeds)
+            yield from islice(expedition.until_solved(expedition.steps(seeds, fresh)), plan.steps)
             self.collect()
             yield
 
     def collect(self) -> None:
         """Rank the best programs of the expedition under way."""
-        expedition, self._expedition = self._expedition, None
-        if expedition:
-            self._screening += expedition.screen.work
-            before = self.best.length
-            self._enter(expedition.findings())
-            if self.best.length < before - 1:
-                self._improved_at = self.work
+        if self._under_way is None:
+            return
+        (plan, expedition), self._under_way = self._under_way, None
+        self._screening += expedition.screen.work
+        before, findings = self.best.length, expedition.findings()
+        self._enter(
+            [_restored(c, plan.reduction) for c in findings] if plan.reduction else findings
+        )
+        if self.best.length < before - 1:
+            self._improved_at = self.work
 
-    def front(self) -> list[Candidate]:
-        """The programs that no cheaper one describes the data as well as, cheapest first."""
-        front: list[Entry] = []
+    def _plans(self) -> Iterator[Plan]:
+        """A glance, then ever longer rounds of fresh, reduced and refining expeditions."""
+        yield Plan(self._rows(_EXPLORING_ROWS), _GLANCE_BANK, _GLANCE_STEPS)
+        for stage in count():
+            roots = int(_ROOTS * _GROWTH**stage)
+            rows = self._rows(_EXPLORING_ROWS, relative=stage % 2 == 1)
+            yield Plan(rows, min(_BANK << stage, _LARGEST_BANK), _START_STEPS + roots)
+            yield from self._reduced_plan(roots)
+            yield Plan(self._rows(_REFINING_ROWS), _BANK, roots, self._near_front())
+            yield from self._reduced_plan(roots)
+
+    def _reduced_plan(self, roots: int) -> Iterator[Plan]:
+        """A plan for a smaller problem, if the best formula shows one that is not overworked."""
+        guide = self.best.candidate
+        # How far a formula's slopes can be trusted is unknown, so try several tolerances.
+        for looseness in 10 ** self.rng.uniform(-0.5, 3, size=4):
+            tolerance = min(guide.loss * looseness, 0.01 * self.sample.spread)
+            reduction = reduce(guide.program, self.sample, tolerance)
+            is_smaller = 0 < len(reduction.variables) < len(self.full_search.inputs.columns)
+            if is_smaller and self._reductions[reduction] <= self._reductions.total() // 3:
+                self._reductions[reduction] += 1
+                relative = self._reductions[reduction] % 2 == 0
+                rows = reduction.sample(self._rows(_EXPLORING_ROWS, relative))
+                if np.isfinite(rows.columns).all() and np.isfinite(rows.target).all():
+                    yield Plan(rows, _REDUCED_BANK, _START_STEPS + roots, reduction=reduction)
+                return
+
+    def _equip(self, plan: Plan) -> Expedition:
+        full_search, rules = self.full_search, self.rules
+        if plan.reduction:
+            rules = rules.for_parts()
+            full_search = FullSearch.of(plan.reduction.columns(), plan.rows, rules)
+        workshop = Workshop(plan.rows, self.fitter, rules, Archive(plan.rows, self._visits))
+        screen = full_search.screen(plan.bank, plan.rows)
+        return Expedition(full_search.inputs, screen, workshop, self.rng)
+
+    def _patience(self) -> float:
+        """How much work without a better formula it takes to believe the best one.
+
+        It takes little for a plain formula that leaves little unexplained.
+        """
+        best = self.best.candidate
+        program = best.program
+        if best.is_exact:
+            return _EXACT_PATIENCE * (suspicion(program) - 3)
+        calls = sum(isinstance(node, Call) for node in program.nodes())
+        doubt = 1 + len(program.parameters) + 2 * calls + suspicion(program) / 2
+        return _PATIENCE * self.persistence * doubt * (1 + 30 * best.loss / self.sample.spread)
+
+    def _near_front(self) -> list[Candidate]:
+        """The programs that no cheaper one describes the data much better than."""
+        kept, least = [], math.inf
         for entry in sorted(self.hall.values(), key=lambda entry: entry.candidate.program.cost):
-            if not front or entry.length < front[-1].length + 10:
-                front.append(entry)
-        return [entry.candidate for entry in front]
+            least = min(least, entry.length)
+            if entry.length < least + _NEAR_MISS:
+                kept.append(entry.candidate)
+        return kept
 
-    def _rows(self, count: int, relative: bool) -> Sample:
+    def _rows(self, count: int, relative: bool = False) -> Sample:
+        """Random rows. Weighting for `relative` errors brings out the shape of the small values."""
         rows = self.sample.take(self.rng.permutation(len(self.sample))[:count])
         sizes = np.abs(rows.target)
         if not relative or not np.median(sizes):
             return rows
-        return Sample(
-            rows.columns, rows.target, rows.weights / (sizes + T("rel", 0.3) * np.median(sizes))
-        )
+        return Sample(rows.columns, rows.target, rows.weights / (sizes + 0.3 * np.median(sizes)))
 
     def _enter(self, candidates: list[Candidate]) -> None:
         programs = [candidate.program for candidate in candidates]
@@ -123,5 +183,10 @@ class Search:
         fits = self.fitter.fit(refined, self.sample, steps=2, tolerance=1e-6)
         for candidate, fit in zip(candidates, fits, strict=True):
             length, known = self.judge.description_length(fit), self.hall.get(fit.start.code)
-            if length < (known.length if known else math.inf):
+            if length < (known.length if known else math.inf) and self.rules.admits(fit.start):
                 self.hall[fit.start.code] = Entry(length, candidate.refitted(fit.program, fit.loss))
+
+
+def _restored(candidate: Candidate, reduction: Reduction) -> Candidate:
+    parent = candidate.parent and _restored(candidate.parent, reduction)
+    return Candidate(reduction.restore(candidate.program), candidate.loss, candidate.move, parent)

@@ -1,0 +1,142 @@
+"""The full search's calls: functions of small programs, and conditions on columns."""
+
+from collections.abc import Iterator
+from itertools import islice, permutations
+
+import numpy as np
+
+from polyfunc.language import standard
+from polyfunc.language.canonical import (
+    add,
+    call,
+    divide,
+    multiply,
+    negate,
+    power,
+    split_term,
+)
+from polyfunc.language.program import (
+    MINUS_ONE,
+    ONE,
+    TWO,
+    Column,
+    Level,
+    Parameter,
+    Program,
+    Threshold,
+)
+from polyfunc.language.types import Type
+from polyfunc.schemes.monomials import differences, monomials, sums
+from polyfunc.schemes.scheme import Inputs
+
+_WIDEST_ANGLE = 60.0  # radians; a wider argument is not an angle as it stands
+_MOST_LEVELS = 40
+
+
+def conditions(column: Column, inputs: Inputs) -> Iterator[Program]:
+    """Boolean programs that split the rows by one column."""
+    values = inputs.rows[column.index]
+    if column.type is Type.BOOLEAN:
+        yield from (column, call(standard.negation, column))
+    elif column.type is Type.CATEGORY:
+        counts = np.bincount(values.astype(int), minlength=len(column.levels))
+        for index in np.argsort(-counts, kind="stable")[:_MOST_LEVELS].tolist():
+            yield call(standard.equals, column, Level(column, index))
+    else:
+        distinct = np.unique(values)
+        above = distinct.searchsorted(np.quantile(values, np.linspace(0, 1, 9)[1:-1]), "right")
+        for index in np.unique(above.clip(1, len(distinct) - 1)) if len(distinct) > 1 else ():
+            threshold = Threshold((distinct[index - 1] + distinct[index]) / 2)
+            yield from (call(test, column, threshold) for test in (standard.greater, standard.less))
+
+
+def arguments(inputs: Inputs) -> Iterator[Program]:
+    """What functions are applied to, the simplest first."""
+    numbers, count = inputs.numbers, len(inputs.numbers)
+    products = (p for p in monomials(numbers) if _has_numerator(p))
+    yield from islice(products, count)
+    yield from differences(numbers)
+    yield from islice(products, 2 * count * count)
+    yield from sums(numbers)
+    scaled = (multiply(gap, column) for gap in differences(numbers) for column in numbers)
+    for gap in scaled:
+        yield from (gap, *islice(products, 2))
+    yield from products
+
+
+def _has_numerator(monomial: Program) -> bool:
+    return any(isinstance(f, Column) or f.args[1].positive for f in split_term(monomial)[1])
+
+
+def plain_calls(inputs: Inputs) -> Iterator[Program]:
+    """Calls with no constant to fit."""
+    for column in inputs.numbers:
+        yield call(standard.log if column.positive else standard.absolute, column)
+        if np.ptp(inputs.rows[column.index]) < _WIDEST_ANGLE:
+            sine = call(standard.sin, column)
+            yield from (power(sine, TWO), multiply(sine, call(standard.cos, column)))
+            yield from (call(standard.tan, column), call(standard.exp, column))
+            yield from (power(call(standard.tan, column), MINUS_ONE), call(standard.tanh, column))
+    pairs = ((a, b) for a, b in permutations(inputs.numbers, 2) if a.positive)
+    for argument in arguments(inputs):
+        values = inputs.values(argument)
+        if np.ptp(values) < _WIDEST_ANGLE:
+            yield from (call(standard.sin, argument), call(standard.cos, argument))
+            yield call(standard.exp, negate(argument))
+        if values.min() < 0 < values.max():
+            yield call(standard.absolute, argument)
+        for a, b in islice(pairs, 1):
+            yield power(a, b)
+            if b.positive and a.index < b.index:
+                yield call(standard.log, divide(a, b))
+
+
+def bends(inputs: Inputs) -> Iterator[Program]:
+    """Rates, peaks and kinks on grids scaled to the data: the score test cannot see their place."""
+    for column in inputs.numbers:
+        yield from rates(column, inputs)
+    for shares in (
+        (0.25, 0.5, 0.75),
+        (0.1, 0.375, 0.625, 0.9),
+        (0.04, 0.18, 0.32, 0.44, 0.56, 0.68, 0.82, 0.96),
+    ):
+        for column in inputs.numbers:
+            values = inputs.rows[column.index]
+            spread = float(values.std())
+            for centre in np.unique(np.quantile(values, shares)).tolist() if spread else ():
+                offset = add(column, Parameter(-centre))
+                yield call(standard.absolute, offset)
+                for width in (spread / 2, spread / 6):
+                    square = multiply(Parameter(width**-2), power(offset, TWO))
+                    yield call(standard.exp, negate(square))
+                    yield power(add(ONE, square), MINUS_ONE)
+                    step = call(standard.exp, multiply(Parameter(-1 / width), offset))
+                    yield power(add(ONE, step), MINUS_ONE)
+    for argument in islice(arguments(inputs), len(inputs.numbers), None):
+        yield from rates(argument, inputs)
+
+
+def rates(argument: Program, inputs: Inputs) -> Iterator[Program]:
+    values = inputs.values(argument)
+    spread, typical = float(values.std()), float(np.median(np.abs(values)))
+    if not (0 < spread < np.inf and typical):
+        return
+    for rate in (-0.5, -1.5, -5.0, 1.0):
+        yield call(standard.exp, multiply(Parameter(rate / spread), argument))
+    for shift in (0.2, 1.0) if values.min() >= 0 else ():
+        yield power(add(argument, Parameter(shift * typical)), MINUS_ONE)
+
+
+def all_waves(inputs: Inputs, quota: int) -> Iterator[Program]:
+    count = len(inputs.numbers)
+    for rank, argument in enumerate(arguments(inputs)):
+        yield from waves(argument, inputs, max(quota // (20 * count), 6) if rank < count else 12)
+
+
+def waves(argument: Program, inputs: Inputs, frequencies: int) -> Iterator[Program]:
+    """A periodogram: sines and cosines on a grid of frequencies."""
+    values = inputs.values(argument)
+    spread = float(values.std())
+    for harmonic in range(2, min(frequencies, len(np.unique(values)) // 2) + 2) if spread else ():
+        angle = multiply(Parameter(0.5 * harmonic / spread), argument)
+        yield from (call(standard.sin, angle), call(standard.cos, angle))
