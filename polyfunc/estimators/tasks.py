@@ -56,7 +56,7 @@ class SearchTask:
         return front, int(np.argmin([finalist.length for finalist in front]))
 
     def error_function(self, sample: Sample, effort: float) -> ErrorFunction:
-        return partial(self._error, FullSearch.of(self.columns, sample), sample, effort)
+        return partial(self._error, FullSearch.of(self.columns, sample, self.rules), sample, effort)
 
     def _error(
         self, full_search: FullSearch, sample: Sample, effort: float, shuffled: np.ndarray
@@ -100,7 +100,7 @@ class LinearTask:
         """The last formula of each size on the stepwise path, and the place of the last of all."""
         steps: list[Finalist] = []
         with search_threads(1) as fitter:
-            judge = Judge(self.columns, sample, np.random.default_rng(self.seed))
+            judge = Judge(self.columns, sample, self.rules, np.random.default_rng(self.seed))
             for fit in fitter.fit(self._path(sample), sample, steps=0):
                 parent = steps[-1].candidate if steps else None
                 candidate = Candidate(fit.start, fit.loss, "stepwise" if steps else "mean", parent)

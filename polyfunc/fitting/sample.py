@@ -13,11 +13,14 @@ class Sample:
     Attributes:
         columns: One C-ordered row of floats for each input column.
         weights: What multiplies each row's residual: the root of a sample weight.
+        resolution: The loss that errors in a computed target account for. They are not
+            independent noise, so a closer fit than this shows nothing.
     """
 
     columns: np.ndarray
     target: np.ndarray
     weights: np.ndarray
+    resolution: float = 0.0
 
     def __len__(self) -> int:
         return len(self.target)
@@ -52,4 +55,11 @@ class Sample:
         return float(residuals @ residuals)
 
     def take(self, rows: np.ndarray) -> "Sample":
-        return Sample(self.columns.take(rows, axis=1), self.target[rows], self.weights[rows])
+        columns = self.columns.take(rows, axis=1)
+        return Sample(columns, self.target[rows], self.weights[rows], self.resolution)
+
+    def draw(self, count: int, rng: np.random.Generator) -> "Sample":
+        """At most `count` random rows, in their present order."""
+        if count >= len(self):
+            return self
+        return self.take(np.sort(rng.choice(len(self), count, replace=False)))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from typing import Any
 
 from polyfunc.language import tokens
 from polyfunc.language.exact import exact_form
@@ -106,6 +107,15 @@ class Program:
         for index in path:
             node = node.args[index]
         return node
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Pickle branches without their code: a primitive's identifier holds in one process."""
+        if not self.args:
+            return super().__reduce_ex__(protocol)
+        return type(self), self._arguments()
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return (self.args,)
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -273,6 +283,9 @@ class Power(Program):
     def with_args(self, args: tuple[Program, ...]) -> Program:
         return Power(*args)
 
+    def _arguments(self) -> tuple[Any, ...]:
+        return self.args
+
 
 class Call(Program):
     __slots__ = ("primitive",)
@@ -289,12 +302,15 @@ class Call(Program):
         self.uses |= bits(primitive)
         self.type = primitive.output
         self.positive = primitive.positive
-        if given == (Type.NUMBER,):
+        if set(given) == {Type.NUMBER} and self.type is Type.NUMBER:
             self.cost += NESTING_COST * self.nesting
             self.nesting += 1
 
     def with_args(self, args: tuple[Program, ...]) -> Program:
         return Call(self.primitive, args)
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return self.primitive, self.args
 
     def __repr__(self) -> str:
         return f"{self.primitive.name}{self.args}"

@@ -58,8 +58,12 @@ def _loosen_factor(factor: Program) -> Program:
         exponent = factor.exponent
         loose = exponent if isinstance(exponent, Number) else loosen(exponent)
         return Power(_loosen_factor(factor.base), loose)
-    if type(factor) is not Call or factor.primitive.inputs != (Type.NUMBER,):
+    if type(factor) is not Call or set(factor.primitive.inputs) != {Type.NUMBER}:
         return factor
+    if len(factor.args) > 1:
+        return factor.with_args(
+            tuple([arg if isinstance(arg, Parameter) else loosen(arg) for arg in factor.args])
+        )
     (argument,) = factor.args
     if factor.primitive is standard.log:  # a scale here only adds a constant
         return Call(standard.log, (_loosen_factor(argument),))

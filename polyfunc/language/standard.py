@@ -147,7 +147,8 @@ def negation(a: bool) -> bool:
     name="if",
     slopes=lambda test, a, b, y: (0.0, 1.0 if test else 0.0, 0.0 if test else 1.0),
     cost=1.5,
-    latex=r"\left\{\begin{array}{ll} #2 & \text{if } #1 \\ #3 & \text{otherwise} \end{array}\right\}",
+    latex=r"\left\{\begin{array}{ll} #2 & \text{if } #1 \\ #3 & \text{otherwise} \end{array}"
+    r"\right\}",
     symbolic=lambda sympy, test, a, b: sympy.Piecewise((a, test), (b, True)),
 )
 def choose(test: bool, a: float, b: float) -> float:

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from hashlib import sha1
 from itertools import islice
 
-import numpy as np
-
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Bank, Screen
 from polyfunc.language import standard
@@ -64,7 +62,7 @@ class FullSearch:
             values = sample.columns[column.index]
             if values.min() < values.max():
                 distinct.setdefault((column.type, sha1(values).digest()), column)
-        rows = np.ascontiguousarray(sample.columns[:, :: 1 + len(sample) // _GRID_ROWS])
+        rows = sample.columns[:, :: 1 + len(sample) // _GRID_ROWS].copy(order="C")
         return cls(Inputs(list(distinct.values()), rows, rules or Rules()))
 
     def screen(self, quota: int, sample: Sample) -> Screen:

@@ -9,7 +9,7 @@ WORK_PER_EFFORT = 3e9
 
 @dataclass
 class Budget:
-    """Either effort, a count of work which makes a search repeatable, or seconds, which replace it."""
+    """Either effort, which is counted and so repeatable, or seconds, which replace it."""
 
     effort: float = 1.0
     seconds: float | None = None

@@ -10,6 +10,7 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.language import standard
 from polyfunc.language.canonical import is_call
 from polyfunc.language.program import Column, Number, Power, Program
+from polyfunc.language.rules import Rules
 from polyfunc.language.scaling import count_units
 from polyfunc.language.types import Type
 
@@ -24,8 +25,10 @@ _PROBES = 512
 class Judge:
     """Scores fits on one sample, in nats."""
 
-    def __init__(self, columns: list[Column], sample: Sample, rng: np.random.Generator) -> None:
-        self.sample = sample
+    def __init__(
+        self, columns: list[Column], sample: Sample, rules: Rules, rng: np.random.Generator
+    ) -> None:
+        self.sample, self.rules = sample, rules
         self._probes = _probe_rows(columns, sample, rng)
         low, high = sample.target.min(), sample.target.max()
         self._plausible = low - (high - low), high + (high - low)
@@ -40,7 +43,7 @@ class Judge:
         is_constant = isinstance(program, Number)
         if fit.loss == math.inf or (freedom < 1 and not is_constant):
             return math.inf
-        variance = (fit.loss + EXACT_LOSS) / max(freedom, 1)
+        variance = (max(fit.loss, self.sample.resolution) + EXACT_LOSS) / max(freedom, 1)
         digits = sum(math.log1p(influence**2 / variance) / 2 for influence in fit.influences)
         length = rows / 2 * math.log(variance) + digits
         if is_constant:
@@ -74,7 +77,7 @@ class Judge:
 def _probe_rows(columns: list[Column], sample: Sample, rng: np.random.Generator) -> np.ndarray:
     """Rows on the lines through pairs of real rows, within each column's range."""
     here, there = sample.columns[:, rng.integers(len(sample), size=(2, _PROBES))].swapaxes(0, 1)
-    probes = np.array(here, order="C")
+    probes = here.copy(order="C")
     share = rng.uniform(-0.25, 0.75, _PROBES)
     for column in columns:
         values = sample.columns[column.index]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from polyfunc.fitting.thresholds import place_thresholds, threshold_paths
 from polyfunc.language import standard
 from polyfunc.language.canonical import add, call, multiply, replace
 from polyfunc.language.program import (
@@ -32,6 +33,8 @@ _LOOKALIKES = {
 
 
 def revisions(root: Linearization) -> Iterator[Derived]:
+    if threshold_paths(root.program):
+        yield Derived("move a threshold", place_thresholds(root.program, root.sample))
     for position, (path, node) in enumerate(root.nodes):
         parent = root.parent(path)
         if type(parent) is Sum:

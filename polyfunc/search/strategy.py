@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count, islice
 from typing import NamedTuple
 
@@ -64,8 +65,8 @@ class Search:
     ) -> None:
         self.full_search, self.rules, self.fitter = full_search, rules, fitter
         self.rng = np.random.default_rng(seed)
-        self.sample = sample.take(self.rng.permutation(len(sample))[:RANKING_ROWS])
-        self.judge = Judge(full_search.inputs.columns, self.sample, self.rng)
+        self.sample = sample.draw(RANKING_ROWS, self.rng)
+        self.judge = Judge(full_search.inputs.columns, self.sample, rules, self.rng)
         self.persistence = 1.0
         self.hall: dict[bytes, Entry] = {}
         self._under_way: tuple[Plan, Expedition] | None = None
@@ -171,11 +172,11 @@ class Search:
 
     def _rows(self, count: int, relative: bool = False) -> Sample:
         """Random rows. Weighting for `relative` errors brings out the shape of the small values."""
-        rows = self.sample.take(self.rng.permutation(len(self.sample))[:count])
+        rows = self.sample.draw(count, self.rng)
         sizes = np.abs(rows.target)
         if not relative or not np.median(sizes):
             return rows
-        return Sample(rows.columns, rows.target, rows.weights / (sizes + 0.3 * np.median(sizes)))
+        return replace(rows, weights=rows.weights / (sizes + 0.3 * np.median(sizes)))
 
     def _enter(self, candidates: list[Candidate]) -> None:
         programs = [candidate.program for candidate in candidates]
