@@ -137,7 +137,7 @@ def main() -> None:
     parser.add_argument("--tables", type=int, help="how many to simulate")
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--permutations", type=int, default=19, help="for p-values")
-    parser.add_argument("--effort", type=float, default=0.15, help="for p-values")
+    parser.add_argument("--effort", type=float, default=0.1, help="for p-values")
     args = parser.parse_args()
     if args.study == "speed":
         speed(args.jobs)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 
 from polyfunc.data.schema import as_frame, has_names
 from polyfunc.data.training import numeric_target
@@ -84,6 +85,11 @@ class FormulaRegressor(FormulaModel):
         self.formula = formula
         self.start = start
         self.robust_errors = robust_errors
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True  # it fits only as well as its formula can
+        return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
         """Fit the constants.

@@ -34,7 +34,7 @@ def permutation_test(
     n_permutations: int = 99,
     *,
     sample_weight: Any = None,
-    effort: float = 0.15,
+    effort: float = 0.1,
     n_jobs: int | None = -1,
     random_state: Any = 0,
 ) -> Significance:
@@ -47,7 +47,7 @@ def permutation_test(
         result as `significance_`, and its `summary()` shows it.
     n_permutations : int, default=99
         The smallest possible p-value is 1 / (n_permutations + 1).
-    effort : float, default=0.15
+    effort : float, default=0.1
         The work for each target, real or permuted. It replaces the estimator's `effort` and
         `time_limit`, so that the clock cannot favour any of them.
     n_jobs : int, default=-1

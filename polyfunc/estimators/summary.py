@@ -8,7 +8,7 @@ from scipy import special
 
 from polyfunc.data.schema import MISSING_LEVEL
 from polyfunc.explain.text import Text, to_text
-from polyfunc.language.program import Column, columns_of
+from polyfunc.language.program import Column
 from polyfunc.language.types import Type
 from polyfunc.stats.estimate import Estimate, constant_names
 
@@ -24,7 +24,7 @@ def regression_summary(target: str, estimate: Estimate, notes: Sequence[str] = (
         sections += [f"{target} = {template}", coefficient_table(estimate.table())]
     if lines := [*_error_lines(estimate), *notes]:
         sections.append("\n".join(lines))
-    return "\n\n".join(sections + missing_value_rules(columns_of(program)))
+    return "\n\n".join(sections)
 
 
 def _error_lines(estimate: Estimate) -> list[str]:

@@ -8,6 +8,7 @@ from nist import linear_scores, nonlinear_scores, read_linear, read_nonlinear
 from scipy.optimize import curve_fit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
 
 from polyfunc import FormulaRegressor, fit_formula
 
@@ -108,6 +109,8 @@ def test_categories_and_the_formulas_own_filling():
     y = 2 * table.dose.fillna(0) + 3 * (table.sex == "m")
     model = fit_formula('a*fillna(dose, 0) + b*(sex = "m")', table, y)
     np.testing.assert_allclose(model.predict(table), y, atol=1e-12)
+    assert "median" not in model.summary()
+    assert "it counts as 2, its median" in fit_formula("a*dose", table, y).summary()
 
 
 def test_the_printed_formula_predicts_the_same(y):
@@ -123,6 +126,11 @@ def test_works_with_scikit_learn_and_pickle(y):
     errors = cross_val_score(model, x[:, None], y, scoring="neg_root_mean_squared_error")
     assert -errors.mean() < 0.2
     assert pickle.loads(pickle.dumps(model.fit(x, y))).summary() == model.summary()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_passes_scikit_learns_checks():
+    check_estimator(FormulaRegressor("a*x0 + b"))
 
 
 def test_warns_of_a_minimum_at_the_edge_of_the_domain():
