@@ -1,0 +1,88 @@
+"""From an estimator's `primitives` and `functions` to all that its search may call."""
+
+from collections.abc import Callable, Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import cloudpickle
+
+from polyfunc.extend.definition import primitive
+from polyfunc.extend.packs import load_file, load_pack, members
+from polyfunc.extend.readers import Reader, SlowPrimitiveWarning
+from polyfunc.extend.snapshot import snapshot
+from polyfunc.kernels.blocks import compile_block
+from polyfunc.language import standard
+from polyfunc.language.primitive import Primitive
+
+_FUNCTIONS = {function.name: function for function in (*standard.FUNCTIONS, standard.absolute)}
+
+# A plain function keeps its primitive, and so its compiled code, until its meaning changes.
+_plain: WeakKeyDictionary[Any, tuple[bytes, Primitive | Reader]] = WeakKeyDictionary()
+
+
+def resolve_primitives(
+    primitives: Any = None, functions: str | Iterable[str] | None = None
+) -> tuple[tuple[Primitive, ...], tuple[Reader, ...]]:
+    """The primitives that a search may call, compiled, and the readers that compute columns.
+
+    Args:
+        primitives: What the user adds: functions, decorated or not, names of packs, modules and
+            paths of files. One of them, or a list.
+        functions: The names of the standard functions to keep, or None for all. Comparisons and
+            logic always stay, and so do powers, of which "sqrt" is one.
+    """
+    chosen = dict.fromkeys([*_standard(functions), *_added(primitives)])
+    names = [each.name for each in chosen]
+    for each in chosen:
+        if names.count(each.name) > 1:
+            raise ValueError(f"Two different primitives are called {each.name!r}.")
+        if isinstance(each, Primitive) and not each.built_in:
+            obstacle = compile_block(each).obstacle
+            if obstacle:
+                SlowPrimitiveWarning.issue(each.name, obstacle)
+    return (
+        tuple(each for each in chosen if isinstance(each, Primitive)),
+        tuple(each for each in chosen if isinstance(each, Reader)),
+    )
+
+
+def _standard(functions: str | Iterable[str] | None) -> list[Primitive]:
+    if functions is None:
+        return list(standard.STANDARD)
+    kept = [functions] if isinstance(functions, str) else list(functions)
+    for name in kept:
+        if name not in _FUNCTIONS and name != "sqrt":
+            raise ValueError(f"{name!r} is not a standard function. They are {list(_FUNCTIONS)}.")
+    return [p for p in standard.STANDARD if p.name in kept or p.name not in _FUNCTIONS]
+
+
+def _added(given: Any) -> Iterator[Primitive | Reader]:
+    if isinstance(given, Primitive | Reader):
+        yield given
+    elif isinstance(given, str):
+        yield from _added(load_pack(given))
+    elif isinstance(given, PathLike):
+        yield from load_file(Path(given))
+    elif isinstance(given, ModuleType):
+        yield from members(given)
+    elif callable(given):
+        yield _from_plain(given)
+    elif isinstance(given, list | tuple):
+        for each in given:
+            yield from _added(each)
+    elif given is not None:
+        raise TypeError(f"primitives takes a list of functions and names of packs, not {given!r}.")
+
+
+def _from_plain(function: Callable[..., Any]) -> Primitive | Reader:
+    frozen = snapshot(function)
+    try:
+        meaning = cloudpickle.dumps(frozen)
+    except Exception:  # it holds something whose changes cannot be seen
+        return primitive(function)
+    if function not in _plain or _plain[function][0] != meaning:
+        _plain[function] = meaning, primitive(function)
+    return _plain[function][1]
