@@ -4,11 +4,13 @@ Types are the first rule, and `Call` enforces them as it is built. The rest are 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from polyfunc.language.dimensions import Dimensions
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import SUMS, Program, bits
+from polyfunc.language.restrictions import Restrictions
 from polyfunc.language.standard import STANDARD
 from polyfunc.language.types import Type
 
@@ -21,11 +23,15 @@ class Rules:
         max_size: The most nodes.
         max_nesting: The most functions inside one another.
         primitives: All that programs may call.
+        dimensions: The table's units, if it has any.
+        restrictions: The user's constraints, if there are any.
     """
 
     max_size: int = 60
     max_nesting: int = 2
     primitives: tuple[Primitive, ...] = STANDARD
+    dimensions: Dimensions | None = None
+    restrictions: Restrictions | None = None
 
     @cached_property
     def _forbidden(self) -> int:
@@ -33,20 +39,35 @@ class Rules:
 
     def admits_part(self, program: Program) -> bool:
         """Whether a program may stand somewhere inside an admitted one."""
-        return not program.uses & self._forbidden and program.nesting <= self.max_nesting
+        return self._could_admit(program, is_whole=False)
 
     def may_lead_to_admission(self, program: Program) -> bool:
         """Whether a child is worth fitting. Until it is specialized, it has spare constants."""
         return (
             program.type is Type.NUMBER
             and program.size <= 2 * self.max_size + 8
-            and self.admits_part(program)
             and math.isfinite(sum(program.parameters))
+            and self._could_admit(program, is_whole=True)
         )
 
     def admits(self, program: Program) -> bool:
-        return program.size <= self.max_size and self.may_lead_to_admission(program)
+        """Whether its form obeys every rule. Its sign and direction are for `search.referee`."""
+        return (
+            program.size <= self.max_size
+            and self.may_lead_to_admission(program)
+            and not (self.restrictions and self.restrictions.missing_from(program))
+            and (self.dimensions is None or self.dimensions.hold_for(program))
+        )
 
     def for_parts(self) -> "Rules":
         """The rules for a search whose columns are not the table's but programs over them."""
-        return self
+        nestings = self.restrictions and Restrictions(nestings=self.restrictions.nestings)
+        return replace(self, dimensions=None, restrictions=nestings)
+
+    def _could_admit(self, program: Program, is_whole: bool) -> bool:
+        return (
+            not program.uses & self._forbidden
+            and program.nesting <= self.max_nesting
+            and (self.restrictions is None or self.restrictions.admit_part(program))
+            and (self.dimensions is None or self.dimensions.could_hold_for(program, is_whole))
+        )

@@ -17,6 +17,7 @@ from polyfunc.language.types import Type
 _ANY_FORMULA = 3.0  # odds of 20 to 1 against there being any formula at all
 _DECISIVE = 2.0  # an unsafe formula must divide the loss of the safe ones by this
 _DIGITS_REFUND = 1.5  # the part of a parameter's cost that stood in for its digits
+_DIMENSION = 3.0  # a constant's dimension is one of about 20 that are likely
 _EXACT_UNITS = 3.0  # with measured data, a coefficient of exactly 1 is rare
 _ROWS_FOR_NOISE = 2
 _PROBES = 512
@@ -52,26 +53,36 @@ class Judge:
         # Few rows cannot check the model of the noise, so a close fit to them proves less.
         caution = rows / max(freedom - _ROWS_FOR_NOISE, 0.5)
         structure = program.cost - _DIGITS_REFUND * len(fit.values)
+        return length + caution * structure + self._cost_of_units(program) + _ANY_FORMULA + danger
+
+    def _cost_of_units(self, program: Program) -> float:
+        """Of naming its constants' dimensions or, with no units given, of needing none."""
+        if dimensions := self.rules.dimensions:
+            carried = dimensions.of_constants(program)
+            return _DIMENSION * sum(bool(unit.dimension) for unit in carried)
         units = count_units(program)
-        coincidence = _EXACT_UNITS + units if units else 0.0
-        return length + caution * structure + coincidence + _ANY_FORMULA + danger
+        return _EXACT_UNITS + units if units else 0.0
 
     def is_safe(self, program: Program) -> bool:
         """Whether it is defined, tame and free of poles between and around the rows."""
         values, _ = trace(program, self._probes, np.ones(self._probes.shape[1]))
         low, high = self._plausible
-        if not low <= values[-1].min() <= values[-1].max() <= high:
-            return False
-        for position, node in enumerate(program.nodes()):
-            if isinstance(node, Power) and values[position - 1].min() < 0:
-                base = values[position - 1 - node.exponent.size]
-            elif is_call(node, standard.tan):
-                base = np.cos(values[position - 1])
-            else:
-                continue
-            if base.min() < 0 < base.max():
-                return False
-        return True
+        is_tame = low <= values[-1].min() <= values[-1].max() <= high
+        return bool(is_tame) and not has_pole(program, values)
+
+
+def has_pole(program: Program, values: np.ndarray) -> bool:
+    """Whether a divisor changes its sign among the points at which the program was traced."""
+    for position, node in enumerate(program.nodes()):
+        if isinstance(node, Power) and values[position - 1].min() < 0:
+            base = values[position - 1 - node.exponent.size]
+        elif is_call(node, standard.tan):
+            base = np.cos(values[position - 1])
+        else:
+            continue
+        if base.min() < 0 < base.max():
+            return True
+    return False
 
 
 def _probe_rows(columns: list[Column], sample: Sample, rng: np.random.Generator) -> np.ndarray:

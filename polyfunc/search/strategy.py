@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +15,11 @@ from polyfunc.language.program import Call, Program
 from polyfunc.language.rules import Rules
 from polyfunc.search.archive import Archive, Candidate
 from polyfunc.search.bank import FullSearch
+from polyfunc.search.buckingham import dimensionless_reductions
 from polyfunc.search.description import Judge
 from polyfunc.search.expedition import Expedition, suspicion
 from polyfunc.search.reduction import Reduction, reduce
+from polyfunc.search.referee import Referee
 from polyfunc.search.specialize import specialize
 from polyfunc.search.workshop import Workshop
 
@@ -37,20 +39,25 @@ class Entry(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """An expedition to make. With `seeds` it refines them; with none it starts afresh."""
+    """An expedition to make. With `seeds` it refines them; with none it starts afresh.
+
+    A strict one prunes whatever breaks the user's rules. The others may pass through such
+    programs, which are often the way to a good one.
+    """
 
     rows: Sample
     bank: int
     steps: int
     seeds: list[Candidate] | None = None
     reduction: Reduction | None = None
+    is_strict: bool = False
 
 
 class Search:
     """Makes expeditions on small samples, and ranks what they bring back on a large one.
 
     Attributes:
-        hall: The best programs of all expeditions, by code.
+        hall: The best programs of all expeditions, by code. They all obey the rules.
         persistence: Scales how long a good formula must stay unbeaten to end the search.
     """
 
@@ -63,10 +70,14 @@ class Search:
         seed: int,
         seeds: Sequence[Program] = (),
     ) -> None:
+        readable = list(filter(rules.admits_part, full_search.inputs.columns))
+        if readable != full_search.inputs.columns:
+            full_search = FullSearch.of(readable, sample, rules)
         self.full_search, self.rules, self.fitter = full_search, rules, fitter
         self.rng = np.random.default_rng(seed)
         self.sample = sample.draw(RANKING_ROWS, self.rng)
         self.judge = Judge(full_search.inputs.columns, self.sample, rules, self.rng)
+        self.referee = Referee(readable, sample, rules)
         self.persistence = 1.0
         self.hall: dict[bytes, Entry] = {}
         self._under_way: tuple[Plan, Expedition] | None = None
@@ -74,7 +85,13 @@ class Search:
         self._visits: Counter[bytes] = Counter()
         self._screening = self._improved_at = 0.0
         self._seeds = [Candidate(program, math.inf, "seed") for program in seeds]
-        self._enter([Candidate.mean_of(sample), *self._seeds])
+        self._mean = Candidate.mean_of(sample)
+        self._dimensionless = dimensionless_reductions(readable, self.sample, rules, self.rng)
+        self._enter([self._mean, *self._seeds])
+        if plainest := next(self._dimensionless, None):
+            level = Candidate.mean_of(plainest.sample(self.sample)).program
+            self._enter([Candidate(plainest.restore(level), math.inf, "dimensional analysis")])
+            self._dimensionless = chain([plainest], self._dimensionless)
 
     @property
     def work(self) -> float:
@@ -83,7 +100,9 @@ class Search:
 
     @property
     def best(self) -> Entry:
-        return min(self.hall.values(), key=lambda entry: entry.length)
+        """While nothing obeys the rules, this is the mean, with an infinite length."""
+        nothing = Entry(math.inf, self._mean)
+        return min(self.hall.values(), key=lambda entry: entry.length, default=nothing)
 
     def steps(self) -> Iterator[None]:
         """Search until the law is found, pausing often. Call `collect` after stopping early."""
@@ -117,11 +136,21 @@ class Search:
         yield Plan(self._rows(_EXPLORING_ROWS), _GLANCE_BANK, _GLANCE_STEPS)
         for stage in count():
             roots = int(_ROOTS * _GROWTH**stage)
-            rows = self._rows(_EXPLORING_ROWS, relative=stage % 2 == 1)
-            yield Plan(rows, min(_BANK << stage, _LARGEST_BANK), _START_STEPS + roots)
+            is_odd, bank = stage % 2 == 1, min(_BANK << stage, _LARGEST_BANK)
+            yield from self._dimensionless_plan(roots, relative=False)
+            rows = self._rows(_EXPLORING_ROWS, relative=is_odd)
+            yield Plan(rows, bank, _START_STEPS + roots, is_strict=is_odd)
             yield from self._reduced_plan(roots)
-            yield Plan(self._rows(_REFINING_ROWS), _BANK, roots, self._near_front())
+            yield from self._dimensionless_plan(roots, relative=True)
+            rows = self._rows(_REFINING_ROWS)
+            yield Plan(rows, _BANK, roots, self._near_front(), is_strict=not is_odd)
             yield from self._reduced_plan(roots)
+
+    def _dimensionless_plan(self, roots: int, relative: bool) -> Iterator[Plan]:
+        """A plan for the smaller problem that the units imply, if they do."""
+        reduction = next(self._dimensionless, None)
+        if reduction and reduction.variables:
+            yield from self._plan_for(reduction, roots, relative)
 
     def _reduced_plan(self, roots: int) -> Iterator[Plan]:
         """A plan for a smaller problem, if the best formula shows one that is not overworked."""
@@ -133,16 +162,18 @@ class Search:
             is_smaller = 0 < len(reduction.variables) < len(self.full_search.inputs.columns)
             if is_smaller and self._reductions[reduction] <= self._reductions.total() // 3:
                 self._reductions[reduction] += 1
-                relative = self._reductions[reduction] % 2 == 0
-                rows = reduction.sample(self._rows(_EXPLORING_ROWS, relative))
-                if np.isfinite(rows.columns).all() and np.isfinite(rows.target).all():
-                    yield Plan(rows, _REDUCED_BANK, _START_STEPS + roots, reduction=reduction)
+                yield from self._plan_for(reduction, roots, self._reductions[reduction] % 2 == 0)
                 return
 
+    def _plan_for(self, reduction: Reduction, roots: int, relative: bool) -> Iterator[Plan]:
+        rows = reduction.sample(self._rows(_EXPLORING_ROWS, relative))
+        if np.isfinite(rows.columns).all() and np.isfinite(rows.target).all():
+            yield Plan(rows, _REDUCED_BANK, _START_STEPS + roots, reduction=reduction)
+
     def _equip(self, plan: Plan) -> Expedition:
-        full_search, rules = self.full_search, self.rules
+        full_search, rules = self.full_search, self.referee.expedition_rules(plan.is_strict)
         if plan.reduction:
-            rules = rules.for_parts()
+            rules = self.rules.for_parts()
             full_search = FullSearch.of(plan.reduction.columns(), plan.rows, rules)
         workshop = Workshop(plan.rows, self.fitter, rules, Archive(plan.rows, self._visits))
         screen = full_search.screen(plan.bank, plan.rows)
@@ -155,6 +186,8 @@ class Search:
         """
         best = self.best.candidate
         program = best.program
+        if not self.hall:
+            return math.inf
         if best.is_exact:
             return _EXACT_PATIENCE * (suspicion(program) - 3)
         calls = sum(isinstance(node, Call) for node in program.nodes())
@@ -180,11 +213,12 @@ class Search:
 
     def _enter(self, candidates: list[Candidate]) -> None:
         programs = [candidate.program for candidate in candidates]
-        refined = [p for p, _ in specialize(programs, self.sample, self.fitter, len(self.sample))]
+        simplest = specialize(programs, self.sample, self.fitter, len(self.sample))
+        refined = [self.referee.amended(program) for program, _ in simplest]
         fits = self.fitter.fit(refined, self.sample, steps=2, tolerance=1e-6)
         for candidate, fit in zip(candidates, fits, strict=True):
             length, known = self.judge.description_length(fit), self.hall.get(fit.start.code)
-            if length < (known.length if known else math.inf) and self.rules.admits(fit.start):
+            if length < (known.length if known else math.inf) and self.referee.admits(fit.program):
                 self.hall[fit.start.code] = Entry(length, candidate.refitted(fit.program, fit.loss))
 
 
