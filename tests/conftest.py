@@ -3,6 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.programs import canonicalized, random_rows, raw_programs
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
@@ -17,3 +19,20 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the benchmark data is not beside this checkout")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def rows():
+    """Values for the columns that the random programs read."""
+    return random_rows(40)
+
+
+@pytest.fixture(scope="session")
+def trees(rows):
+    """Random programs that are not in canonical form."""
+    return raw_programs(400, rows)
+
+
+@pytest.fixture(scope="session")
+def programs(trees):
+    return [canonicalized(tree) for tree in trees]

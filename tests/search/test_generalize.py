@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+from polyfunc.fitting.fitter import Fitter
+from polyfunc.language.program import columns_of
+from polyfunc.search.bank import FullSearch
+from polyfunc.search.generalize import generalizations
+from polyfunc.search.linearization import Linearization
+from polyfunc.search.reshape import reshapings
+from polyfunc.search.revise import revisions
+from tests.programs import COLUMNS, is_well_typed, reference, sample_of
+
+NEUTRAL_MOVES = {
+    "add a term",
+    "multiply by a binomial",
+    "divide by a binomial",
+    "multiply by an exponential",
+    "free an exponent",
+}
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # a search silences these too
+
+
+@pytest.fixture(scope="module")
+def sample(rows):
+    x, y, z, flag, _ = rows
+    return sample_of(rows, x * np.sin(z) / (1 + y) + 0.3 * flag)
+
+
+@pytest.fixture(scope="module")
+def full_search(sample):
+    return FullSearch.of(COLUMNS, sample)
+
+
+@pytest.fixture(scope="module")
+def roots(programs, sample):
+    return [Linearization(program, sample) for program in filter(columns_of, programs[:60])]
+
+
+@pytest.fixture(scope="module")
+def families(roots, full_search, sample):
+    """Each root with its children, the limits among them all but reached."""
+    screen, rng = full_search.screen(300, sample), np.random.default_rng(0)
+    return [
+        (root.program, list(generalizations(root, full_search.inputs, screen, rng, boldness=1e-7)))
+        for root in roots
+    ]
+
+
+def test_every_kind_of_move_is_exercised(families):
+    moves = {child.move for _, children in families for child in children}
+    assert moves >= NEUTRAL_MOVES | {"binomial power", "exp", "log", "sin", "cosh"}
+
+
+def test_children_reproduce_their_root(families, rows):
+    for root, children in families:
+        expected = reference(root, rows)
+        for move, child in children:
+            errors = np.abs(reference(child, rows) - expected) / (1 + np.abs(expected))
+            if move in NEUTRAL_MOVES:
+                assert errors.max() < 1e-9, (move, root, child)
+            else:
+                # This near the limit, (exp(t) - 1)/t is 0/0 or all rounding on the rows of least t.
+                defined = errors[np.isfinite(errors)]
+                assert np.sum(defined > 1e-3) <= 2, (move, root, child)
+
+
+def test_children_never_fit_worse(families, sample, rows):
+    for root, children in families:
+        ceiling = sample.loss(reference(root, rows)) * (1 + 1e-3)
+        defined = [c.program for c in children if np.isfinite(reference(c.program, rows)).all()]
+        assert len(defined) > len(children) / 2, root
+        for fit in Fitter().fit(defined, sample, steps=5):
+            assert fit.loss <= ceiling, (root, fit.start)
+
+
+def test_every_move_gives_well_typed_programs(families, roots, full_search):
+    for root, (_, children) in zip(roots, families, strict=True):
+        reshaped = [c for _, family in reshapings(root, full_search.inputs) for c in family]
+        for move, child in [*children, *revisions(root), *reshaped]:
+            assert is_well_typed(child), (move, child)
