@@ -27,6 +27,10 @@ class Allowance:
         return self.ledger.budget.share_spent(self.ledger.work)
 
     @property
+    def left(self) -> float:
+        return max(self.end - self.spent, 0.0)
+
+    @property
     def is_spent(self) -> bool:
         return self.spent >= self.end or self.is_overdue
 
@@ -40,7 +44,7 @@ class Allowance:
 
     def part(self, share: float) -> "Allowance":
         """This share of what is left."""
-        return Allowance(self.ledger, self.spent + share * max(self.end - self.spent, 0.0))
+        return Allowance(self.ledger, self.spent + share * self.left)
 
     def essential(self) -> "Allowance":
         """For work that no rule can do without, which only a time limit cuts short."""

@@ -1,113 +1,135 @@
 """Choose among rival rules by how their recipes do on held-out rows."""
 
+import math
 import warnings
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from polyfunc.classify.allowance import Allowance
 from polyfunc.classify.drafting import with_best_cuts
-from polyfunc.classify.examples import Examples
-from polyfunc.classify.learning import Learner, Recipe
+from polyfunc.classify.examples import FOLDS, Examples
+from polyfunc.classify.learning import Recipe, learn
+from polyfunc.classify.problem import Setting, Stage
 from polyfunc.classify.rule import UNDEFINED, Rule
-from polyfunc.tuning import T
+from polyfunc.fitting.evaluation import evaluate
+from polyfunc.stats.stepwise import strongest_term
 
-FOLDS = 5
 LEARNING_ROWS = 5000
-_ENOUGH_HELD_OUT = 800
-_FIRST_SHARE = 0.35
-_PRICE_OF_DOUBLING = T("pd", 0.004)
+_FINAL_SHARE = 2.0  # of the budget, next to a fold's
+_PRICE_OF_DOUBLING = 0.004  # the error rate that a rule twice as long must save
+
+Rivals = dict[Recipe, Rule]
 
 
-class HeldOut(NamedTuple):
-    accuracy: float
-    rows: int
+class Trial(NamedTuple):
+    """Rows, and the rules that were learned without them."""
+
+    rows: Examples
+    rivals: Rivals
 
 
 class Choice(NamedTuple):
     recipe: Recipe
     rule: Rule
-    held_out: HeldOut | None
+    held_out_accuracy: float = math.nan
+    held_out_rows: int = 0
 
 
-def choose_rule(learner: Learner, examples: Examples, allowance: Allowance) -> Choice:
+def choose_rule(
+    setting: Setting, stages: Sequence[Stage], examples: Examples, allowance: Allowance
+) -> Choice:
     """Learn the rivals on all the rows, then cross-validate them. Ctrl-C keeps the best so far."""
     rows = examples.at_most(LEARNING_ROWS)
-    folds = _folds(rows, learner.seed)
-    rivals: dict[Recipe, Rule] = {}
-    trials: list[tuple[Examples, dict[Recipe, Rule]]] = []
+    folds = rows.folds(setting.seed)
+    rivals: Rivals = {}
+    trials: list[Trial] = []
     try:
-        for recipe, rule in learner.learn(
-            rows, allowance.part(max(_FIRST_SHARE, 1.2 / (len(folds) + 1.2)))
-        ):
+        first = allowance.part(_FINAL_SHARE / (_FINAL_SHARE + len(folds)))
+        for recipe, rule in learn(setting, stages, rows, first):
             rivals[recipe] = rule
-        for done, held in enumerate(folds):
-            training = rows.take(np.setdiff1d(np.arange(len(rows)), held))
-            learned = dict(learner.learn(training, allowance.part(1 / (len(folds) - done))))
+        stages = [stage for stage in stages if any(recipe.stage is stage for recipe in rivals)]
+        for done, (training, held) in enumerate(folds):
+            part = allowance.part(1 / (len(folds) - done))
+            learned = dict(learn(setting, stages, training, part))
             if allowance.is_overdue:
                 break
-            trials.append((rows.take(held), learned))
+            trials.append(Trial(held, learned))
     except KeyboardInterrupt:
         if not rivals:
             raise
         warnings.warn("Interrupted: keeping the best rule found so far.", stacklevel=3)
-    recipe, held_out = _best_recipe(rivals, trials, rows)
-    rule = rivals[recipe]
-    return Choice(recipe, rule if rows is examples else with_best_cuts(rule, examples), held_out)
+    choice = _validated(rivals, trials) if trials else _unvalidated(rivals, rows)
+    if rows is examples:
+        return choice
+    return choice._replace(rule=with_best_cuts(choice.rule, examples))
 
 
-def _folds(rows: Examples, seed: int) -> list[np.ndarray]:
-    """Stratified folds, and only as many as it takes to hold out enough rows."""
-    shuffled = np.random.default_rng(seed).permutation(len(rows))
-    order = shuffled[np.argsort(rows.labels[shuffled], kind="stable")]
-    count = min(-(-_ENOUGH_HELD_OUT * FOLDS // len(rows)), FOLDS) if len(rows) >= FOLDS else 0
-    return [order[fold::FOLDS] for fold in range(count)]
+def regression_error(
+    setting: Setting, stages: Sequence[Stage], examples: Examples, allowance: Allowance
+) -> float:
+    """The least root mean square error of the indicators, before any rule is chosen.
+
+    The strongest single term always competes, so that targets with no rule do not tie.
+    """
+    rows = examples.at_most(LEARNING_ROWS)
+    errors = [_brier(rule, rows) for _, rule in learn(setting, stages, rows, allowance)]
+    misses = [
+        sample.target - evaluate(strongest_term(setting.columns, sample), rows.columns)
+        for sample in map(rows.indicator, rows.classes)
+    ]
+    errors.append((np.array(misses) ** 2).sum(axis=0))
+    return math.sqrt(np.average(errors, axis=1, weights=rows.weights).min())
 
 
-def _losses(rule: Rule, rows: Examples) -> tuple[np.ndarray, np.ndarray]:
+def _judged(rule: Rule, rows: Examples) -> tuple[np.ndarray, np.ndarray]:
     """Whether each answer is right, and its loss.
 
     Counts of errors are noisy, so half of the loss is the Brier score, which is smooth.
     """
     answers = rule.decide(rows.columns)
-    importance = rows.counts * rows.importance[rows.labels]
-    costs = np.where(answers == UNDEFINED, importance, rows.cost(answers))
+    costs = np.where(answers == UNDEFINED, rows.stakes, rows.cost(answers))
+    return answers == rows.labels, (costs + rows.stakes * _brier(rule, rows)) / 2
+
+
+def _brier(rule: Rule, rows: Examples) -> np.ndarray:
+    """Each row's squared error, summed over the classes' indicators."""
     misses = np.exp(rule.log_probabilities(rows.columns, len(rows.costs)))
     misses[rows.labels, np.arange(len(rows))] -= 1
-    return answers == rows.labels, (costs + importance * (misses**2).sum(axis=0)) / 2
+    return (misses**2).sum(axis=0)
 
 
-def _best_recipe(
-    rivals: dict[Recipe, Rule], trials: list[tuple[Examples, dict[Recipe, Rule]]], rows: Examples
-) -> tuple[Recipe, HeldOut | None]:
+def _validated(rivals: Rivals, trials: list[Trial]) -> Choice:
     recipes = list(rivals)
-    scale = np.average(rows.importance[rows.labels], weights=rows.counts)
-    sizes = np.array([rule.complexity for rule in rivals.values()])
-    prices = scale * _PRICE_OF_DOUBLING * np.log2(sizes + 4)
-    if not trials:
-        fitted = [_losses(rule, rows)[1].sum() for rule in rivals.values()]
-        return recipes[
-            (prices + (fitted / rows.counts.sum()) + scale * sizes / len(rows) / 2).argmin()
-        ], None
-    counts = np.concatenate([held.counts for held, _ in trials])
-    right, losses = np.concatenate(
-        [
-            [_losses(_stand_in(learned, recipe), held) for recipe in recipes]
-            for held, learned in trials
-        ],
-        axis=2,
-    ).swapaxes(0, 1)
+    prices = _PRICE_OF_DOUBLING * np.log2([4 + rule.complexity for rule in rivals.values()])
+    counts, stakes = np.hstack([(trial.rows.counts, trial.rows.stakes) for trial in trials])
+    results = [[_judged(_stand_in(t.rivals, r), t.rows) for r in recipes] for t in trials]
+    right, losses = np.concatenate(results, axis=2).swapaxes(0, 1)
 
     def winner(voters: np.ndarray) -> int:
-        return int((losses[:, voters].sum(axis=1) / (counts[voters].sum() or 1) + prices).argmin())
+        return int((losses[:, voters].sum(axis=1) / stakes[voters].sum() + prices).argmin())
 
-    # No row is judged under a recipe that its own result helped to choose.
+    # No row counts toward the accuracy under a recipe that its own result helped to choose.
     groups = np.arange(len(counts)) % FOLDS
-    judged = np.array([winner(groups != group) for group in range(FOLDS)])[groups]
-    accuracy = np.average(right[judged, np.arange(len(counts))], weights=counts)
-    return recipes[winner(groups >= 0)], HeldOut(float(accuracy), len(counts))
+    impartial = np.array([winner(groups != group) for group in range(FOLDS)])[groups]
+    accuracy = np.average(right[impartial, np.arange(len(counts))], weights=counts)
+    recipe = recipes[winner(groups >= 0)]
+    return Choice(recipe, rivals[recipe], float(accuracy), len(counts))
 
 
-def _stand_in(learned: dict[Recipe, Rule], recipe: Recipe) -> Rule:
-    """A fold that is left with two classes has no contest."""
-    return learned.get(recipe) or learned[recipe._replace(is_cascade=True)]
+def _stand_in(learned: Rivals, recipe: Recipe) -> Rule:
+    """A fold's nearest rule: its search may have added nothing, or it may lack a class."""
+    earlier = [other for other in learned if other.stage.value <= recipe.stage.value]
+    return learned[max(earlier, key=lambda r: (r.stage.value, r.is_cascade == recipe.is_cascade))]
+
+
+def _unvalidated(rivals: Rivals, rows: Examples) -> Choice:
+    """With no rows held out, each operation must save a quarter of a training error."""
+
+    def length(recipe: Recipe) -> float:
+        errors = _judged(rivals[recipe], rows)[1].sum() / rows.stakes.mean()
+        return errors + rivals[recipe].complexity / 4
+
+    recipe = min(rivals, key=length)
+    return Choice(recipe, rivals[recipe])

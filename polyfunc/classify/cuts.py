@@ -5,7 +5,7 @@ import numpy as np
 from polyfunc.fitting.thresholds import shortest_between
 
 _ROUNDING = (
-    1e-12  # scores closer than this share of their size might swap if added in another order
+    1e-12  # scores this close, for their size, might swap if summed in another order
 )
 
 

@@ -37,7 +37,7 @@ class Draft:
         values, means, scales = standardized([program for _, program in terms], rows.columns)
         usable = np.flatnonzero(np.isfinite(values).all(axis=1))
         terms, owners = [terms[k] for k in usable], [terms[k][0] for k in usable]
-        logit = Logit.constant(truth, rows.weights).with_terms(owners, values[usable]).tuned(6)
+        logit = Logit.constant(truth, rows.weights).with_terms(owners, values[usable]).tuned()
         intercepts, standard_slopes = np.split(logit.coefficients, [logit.intercepts])
         slopes = standard_slopes / scales[usable]
         shifts = np.bincount(np.array(owners, int), slopes * means[usable], len(truth))

@@ -1,11 +1,15 @@
 """Labelled rows, and what each mistake on them costs."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from polyfunc.fitting.sample import Sample
+
+FOLDS = 5
+_ENOUGH_HELD_OUT = 800
 
 
 def importance(costs: np.ndarray) -> np.ndarray:
@@ -37,6 +41,11 @@ class Examples:
         return importance(self.costs)
 
     @cached_property
+    def stakes(self) -> np.ndarray:
+        """For each row, the mean cost of mistaking it."""
+        return self.counts * self.importance[self.labels]
+
+    @cached_property
     def weights(self) -> np.ndarray:
         """Each row's weight in a likelihood. Favouring a rare class adds no evidence about it."""
         counts, importance = self.counts / self.counts.mean(), self.importance[self.labels]
@@ -60,6 +69,15 @@ class Examples:
         """The regression problem of one class: 1 on its rows, and 0 on the others."""
         return Sample(self.columns, (self.labels == outcome) * 1.0, np.sqrt(self.weights))
 
+    @property
+    def outcomes(self) -> np.ndarray:
+        """What a permutation test permutes: each row's class, with its sample weight."""
+        return np.column_stack([self.labels, self.counts])
+
+    def with_outcomes(self, outcomes: np.ndarray) -> "Examples":
+        labels, counts = outcomes.T
+        return Examples(np.array(self.columns), labels.astype(int), np.array(counts), self.costs)
+
     def take(self, rows: np.ndarray) -> "Examples":
         return replace(
             self,
@@ -67,6 +85,16 @@ class Examples:
             labels=self.labels[rows],
             counts=self.counts[rows],
         )
+
+    def folds(self, seed: int) -> list[tuple["Examples", "Examples"]]:
+        """Stratified pairs of training and held-out rows, until enough are held out."""
+        if len(self) < 2 * FOLDS:
+            return []
+        shuffled = np.random.default_rng(seed).permutation(len(self))
+        order = shuffled[np.argsort(self.labels[shuffled], kind="stable")]
+        count = min(math.ceil(_ENOUGH_HELD_OUT * FOLDS / len(self)), FOLDS)
+        held_out = (order[fold::FOLDS] for fold in range(count))
+        return [(self.take(np.setdiff1d(order, held)), self.take(held)) for held in held_out]
 
     def at_most(self, size: int) -> "Examples":
         """About `size` rows. Rare classes stay whole, and the rest are reweighted to match."""

@@ -8,12 +8,11 @@ from polyfunc.classify.terms import Term, bodies
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column
 from polyfunc.search.strategy import Search
-from polyfunc.tuning import T
 
-_LEAST_VARIANCE = T("lv", 0.03)
+_LEAST_VARIANCE = 0.03
 _WIDEST_ODDS = 6.0
 _FORMULAS = 8
-_PRICE_OF_COST = T("hp", 0.9)
+_PRICE_OF_COST = 0.9
 
 
 def working_sample(logit: Logit, table: np.ndarray) -> Sample:

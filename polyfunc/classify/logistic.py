@@ -10,12 +10,11 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from polyfunc.tuning import T
 
 _MOST_STEPS = 40
 _CONVERGED = 1e-3  # nats
 _NO_RIDGE = 1e-7
-_RIDGES = T("rmin", 0.003), 10.0
+_RIDGES = 0.003, 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +43,11 @@ class Logit:
         design, owners = np.ones((len(truth) - 1, len(weights))), np.arange(1, len(truth))
         return cls(truth, weights, design, owners, np.log(totals[1:] / totals[0]))
 
+    @staticmethod
+    def owners_among(classes: int) -> range:
+        """The classes that have terms. Of two, the first needs none."""
+        return range(classes == 2, classes)
+
     @property
     def intercepts(self) -> int:
         return len(self.truth) - 1
@@ -68,10 +72,14 @@ class Logit:
         return self.weights * (self.truth - self.probabilities)
 
     @cached_property
+    def misfit(self) -> float:
+        """The negative log-likelihood, in nats."""
+        return float(-(self.truth * self.log_probabilities).sum(axis=0) @ self.weights)
+
+    @cached_property
     def loss(self) -> float:
-        """The negative log-posterior, in nats."""
-        misfit = -(self.truth * self.log_probabilities).sum(axis=0) @ self.weights
-        return float(misfit + self._precisions @ self.coefficients**2 / 2)
+        """The negative log-posterior."""
+        return self.misfit + float(self._precisions @ self.coefficients**2 / 2)
 
     @cached_property
     def _precisions(self) -> np.ndarray:
@@ -109,12 +117,12 @@ class Logit:
             model = better
         return model
 
-    def tuned(self, rounds: int = 1) -> "Logit":
+    def tuned(self, rounds: int = 6) -> "Logit":
         """Move the ridge toward the one under which the data are most likely (MacKay's update)."""
         model, own = self, slice(self.intercepts, None)
         for _ in range(rounds if len(self.owners) > self.intercepts else 0):
             determined = (1 - model.ridge * model.variances[own]).sum()
-            ridge = T("rmul", 1.0) * determined / ((model.coefficients[own] ** 2).sum() + 1e-12)
+            ridge = determined / ((model.coefficients[own] ** 2).sum() + 1e-12)
             model = replace(model, ridge=float(np.clip(ridge, *_RIDGES))).fitted()
         return model
 

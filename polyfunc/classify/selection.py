@@ -8,11 +8,10 @@ import numpy as np
 from polyfunc.classify.allowance import Allowance
 from polyfunc.classify.logistic import Logit
 from polyfunc.classify.terms import Pool, Term
-from polyfunc.tuning import T
 
-_TRIALS = T("trials", 2)
-_PATIENCE = T("patience", 2)
-_OPERATION_PRICE = T("pop", 0.0004)  # nats a row: a long table makes trifles significant
+_TRIALS = 2
+_PATIENCE = 2
+_OPERATION_PRICE = 0.0002  # nats a row: a long table makes trifles significant
 _MOST_CELLS = 8_000_000
 _WORK_PER_STEP, _WORK_PER_TERM = 1_000_000, 60_000
 
@@ -31,7 +30,8 @@ class Selection:
 
     def __init__(self, truth: np.ndarray, weights: np.ndarray, pool: Pool, max_size: int) -> None:
         self.pool, self.model = pool, Model(Logit.constant(truth, weights))
-        self.owners = range(len(truth)) if len(truth) > 2 else range(1, 2)
+        self.owners = Logit.owners_among(len(truth))
+        self._first = 0  # earlier terms of the pool are passed over
         self._room = max_size - 2  # the sum itself, and its constant
         self._operation_price = _OPERATION_PRICE * weights.sum()
 
@@ -44,6 +44,19 @@ class Selection:
         room = max(_MOST_CELLS // rows - before, 0)
         self.pool.extend(term for _, term in zip(range(room), terms, strict=False))
         allowance.spend((len(self.pool.terms) - before) * (_WORK_PER_TERM + 25 * rows))
+
+    def consider(self, terms: list[Term], allowance: Allowance) -> None:
+        """Try these terms beside the chosen ones, and also in place of all of them."""
+        known = len(self.pool.terms)
+        self.pool.extend(terms)
+        self.improve(allowance)
+        kept, logit = self.model, self.model.logit
+        self.model = Model(Logit.constant(logit.truth, logit.weights))
+        self._first = known
+        self.improve(allowance)
+        self._first = 0
+        self.improve(allowance)
+        self.model = min(kept, self.model, key=self._evidence)
 
     def improve(
         self, allowance: Allowance, children: Callable[[Term], Iterable[Term]] | None = None
@@ -65,7 +78,7 @@ class Selection:
                 break
             model = min(trials, key=self._length)
             if self._length(model) < self._length(self.model) - 0.01:
-                self.model = model = Model(model.logit.tuned(), model.chosen)
+                self.model = model = Model(model.logit.tuned(rounds=1), model.chosen)
                 failures = 0
             else:
                 failures += 1
@@ -76,11 +89,16 @@ class Selection:
     def _length(self, model: Model) -> float:
         return model.logit.loss + self._prices([index for _, index in model.chosen]).sum()
 
+    def _evidence(self, model: Model) -> float:
+        """A length by which fits with different ridges can be compared."""
+        return self._length(model) - model.logit.loss + model.logit.misfit
+
     def _grown(self, model: Model, visited: set[frozenset[tuple[int, int]]]) -> list[Model]:
         """The model with each of its most promising new terms."""
         pool = self.pool
         gains = np.array([model.logit.gains(k, pool.values, pool.squares) for k in self.owners])
         profits = np.where(pool.sizes <= self._room, gains - self._prices(slice(None)), -np.inf)
+        profits[:, : self._first] = -np.inf
         places = [index for _, index in model.chosen]
         for owner, index in model.chosen:
             profits[self.owners.index(owner), index] = -np.inf

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import combinations, islice
 from typing import NamedTuple
 
@@ -36,24 +37,25 @@ from polyfunc.language.program import (
 )
 from polyfunc.language.reading import arrange
 from polyfunc.language.types import Type
-from polyfunc.tuning import T
 
 # In nats. The more terms there are of a kind, the more the best of them gains by chance.
-COLUMN_PRICE = T("pc", 1.3)
-_CURVE_PRICE = T("pcurve", 2.0)
-_BEND_PRICE = T("pbend", 5.0)
-_FACTOR_PRICE = T("pfac", 1.0)
+_COLUMN_PRICE = 1.0
+_CURVE_PRICE = 2.0
+_BEND_PRICE = 2.5
+_FACTOR_PRICE = 0.5
+_FREE_CHOICE = 3.0  # up to exp(3) columns, the price of one does not depend on how many there are
 
 _MOST_LEVELS = 40
 _MOST_PAIRS = 300
-_KNOTS = np.linspace(0, 1, T("knots", 9) + 2)[1:-1]
+_NARROW = 10  # columns
+_KNOTS = np.linspace(0, 1, 11)[1:-1]
 
 
 class Term(NamedTuple):
     """A program, and the gain in log-likelihood that it must bring."""
 
     program: Program
-    price: float = COLUMN_PRICE
+    price: float
 
 
 def bodies(program: Program) -> list[Program]:
@@ -84,21 +86,22 @@ class Vocabulary:
                 self._plain += map(indicator, equalities(column, table[column.index]))
         self._choice = math.log(max(len(self._plain), 1))
 
-    def linear(self) -> list[Term]:
-        crowd = max(self._choice - T("crowd", 3.0), 0.0)
-        return [Term(program, COLUMN_PRICE + crowd) for program in self._plain]
-
-    def curves(self) -> Iterator[Term]:
-        """Concave functions of columns with a long upper tail."""
-        price = _CURVE_PRICE + max(self._choice - T("crowd", 3.0), 0.0)
+    @cached_property
+    def additive(self) -> list[Term]:
+        """The columns and levels, and concave functions of columns with a long upper tail."""
+        crowding = max(self._choice - _FREE_CHOICE, 0.0)
+        terms = [Term(program, _COLUMN_PRICE + crowding) for program in self._plain]
         for column in self._numbers:
             values = self._table[column.index]
             low, middle, high = np.quantile(values, (0, 0.5, 1))
             if low >= 0 and high > 3 * middle and len(np.unique(values)) > 2:
-                yield Term(call(standard.log, column) if low > 0 else power(column, HALF), price)
+                curve = call(standard.log, column) if low > 0 else power(column, HALF)
+                terms.append(Term(curve, _CURVE_PRICE + crowding))
+        return terms
 
     def nonlinear(self) -> Iterator[Term]:
-        pair = COLUMN_PRICE + _FACTOR_PRICE + T("pch", 1.0) * self._choice
+        """Squares, bends and products, which may matter even where their columns do not."""
+        pair = _COLUMN_PRICE + _FACTOR_PRICE + self._choice / 2
         for column in self._numbers:
             yield Term(power(column, TWO), pair)
             yield from self._bends(column)
@@ -107,10 +110,10 @@ class Vocabulary:
 
     def children(self, term: Term) -> Iterator[Term]:
         """Terms that make a chosen term's coefficient depend on another column."""
-        price = term.price + _FACTOR_PRICE + T("pch", 1.0) * self._choice
+        price = term.price + _FACTOR_PRICE + self._choice / 2
         yield from (Term(multiply(term.program, other), price) for other in self._plain)
         yield from (Term(divide(term.program, other), price) for other in self._positive)
-        if len(self._numbers) <= T("narrow", 10):
+        if len(self._numbers) <= _NARROW:
             for column in self._numbers:
                 for bend in self._bends(column, _KNOTS[::2]):
                     yield Term(multiply(term.program, bend.program), term.price + bend.price)
@@ -119,7 +122,7 @@ class Vocabulary:
         """Steps and kinks at the column's quantiles."""
         values = self._table[column.index]
         distinct = np.unique(values)
-        price = _BEND_PRICE + T("bch", 0.5) * self._choice
+        price = _BEND_PRICE + self._choice / 2
         places = distinct.searchsorted(np.quantile(values, shares), "right")
         for above in np.unique(places.clip(1, len(distinct) - 1)) if len(distinct) > 2 else ():
             knot = shortest_between(distinct[above - 1], distinct[above])

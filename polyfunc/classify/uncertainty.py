@@ -10,7 +10,8 @@ from polyfunc.classify.examples import Examples
 from polyfunc.classify.rule import Branch, Rule
 from polyfunc.fitting.evaluation import evaluate, jacobian
 from polyfunc.language.program import Parameter, Sum, Threshold
-from polyfunc.stats.estimate import CONFIDENCE, constant_names, inverse_root
+from polyfunc.stats.constants import constant_names
+from polyfunc.stats.estimate import CONFIDENCE, inverse_root
 
 
 def rule_constants(rule: Rule) -> list[tuple[str, Parameter | Threshold]]:
@@ -29,7 +30,8 @@ def constants_table(rule: Rule, errors: tuple[float, ...]) -> pd.DataFrame:
     t, margins = values / spread, special.ndtri((1 + CONFIDENCE) / 2) * spread
     columns = {"value": values, "std_error": spread, "t": t, "p": 2 * special.ndtr(-np.abs(t))}
     columns |= {"ci_low": values - margins, "ci_high": values + margins}
-    return pd.DataFrame(columns, [name for name, _ in named], dtype=float)
+    table = pd.DataFrame(columns, [name for name, _ in named], dtype=float)
+    return table[~table.index.duplicated()]
 
 
 def _errors(slopes: np.ndarray) -> list[float]:

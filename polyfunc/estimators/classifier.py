@@ -1,6 +1,8 @@
 """The estimator that finds the rule behind a table's classes."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -10,9 +12,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from polyfunc.classify.allowance import Allowance
-from polyfunc.classify.choice import choose_rule
+from polyfunc.classify.choice import choose_rule, regression_error
 from polyfunc.classify.examples import Examples
-from polyfunc.classify.learning import Learner, Stage
+from polyfunc.classify.problem import Setting, Stage
 from polyfunc.estimators.labels import cost_matrix
 from polyfunc.estimators.rule import RuleModel, distinct_rows
 from polyfunc.fitting.fitter import Fitter
@@ -22,11 +24,8 @@ from polyfunc.search.bank import FullSearch
 from polyfunc.search.budget import Budget
 from polyfunc.search.discovery import search_threads
 
-_STAGES = {
-    "linear": (Stage.LINEAR,),
-    "search": (Stage.ADDITIVE, Stage.NONLINEAR),
-    "auto": (Stage.LINEAR, Stage.ADDITIVE, Stage.NONLINEAR),
-}
+_SEARCH = (Stage.SMOOTHED, Stage.NONLINEAR, Stage.SEARCHED)
+_STAGES = {"linear": (Stage.LINEAR,), "search": _SEARCH, "auto": (Stage.LINEAR, *_SEARCH)}
 
 
 class SymbolicClassifier(RuleModel):
@@ -50,7 +49,7 @@ class SymbolicClassifier(RuleModel):
         depend on the machine.
     effort : float, default=1.0
         The budget, counted in work: 1 is a few seconds. A seed then always gives the same answer.
-    max_size : int, default=60
+    max_size : int, default=120
         The most nodes (columns, constants and operations) in each function of the rule.
     n_jobs : int, default=1
         Threads to fit on; -1 means one for each core. It does not change the result.
@@ -97,7 +96,7 @@ class SymbolicClassifier(RuleModel):
         costs: Any = None,
         time_limit: float | None = None,
         effort: float = 1.0,
-        max_size: int = 60,
+        max_size: int = 120,
         n_jobs: int | None = 1,
         random_state: Any = 0,
     ) -> None:
@@ -118,21 +117,19 @@ class SymbolicClassifier(RuleModel):
         if warm_up():
             budget.started = time.perf_counter()
         with search_threads(effective_n_jobs(self.n_jobs)) as fitter:
-            choice = choose_rule(self._learner(rows, fitter), rows, Allowance.of(budget))
+            setting = self._setting(rows, fitter)
+            choice = choose_rule(setting, _STAGES[self.method], rows, Allowance.of(budget))
             self._adopt(choice.rule, rows)
         is_linear = choice.recipe.stage in (Stage.CONSTANT, Stage.LINEAR)
         self.method_ = "linear" if is_linear and self.method != "search" else "search"
-        self.held_out_accuracy_, self.held_out_rows_ = choice.held_out or (float("nan"), 0)
+        self.held_out_accuracy_ = choice.held_out_accuracy
+        self.held_out_rows_ = choice.held_out_rows
         return self
 
-    def _learner(self, rows: Examples, fitter: Fitter) -> Learner:
-        return Learner(
-            FullSearch.of(self.schema_.columns, rows.indicator(0)),
-            _STAGES[self.method],
-            Rules(self.max_size),
-            fitter,
-            int(check_random_state(self.random_state).randint(2**31 - 1)),
-        )
+    def _setting(self, rows: Examples, fitter: Fitter) -> Setting:
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        full_search = FullSearch.of(self.schema_.columns, rows.indicator(0))
+        return Setting(full_search, self.max_size, fitter, seed)
 
     def _cost_matrix(self, counts: np.ndarray) -> np.ndarray:
         return cost_matrix(self.classes_, counts, self.class_weight, self.costs)
@@ -145,3 +142,18 @@ class SymbolicClassifier(RuleModel):
             else "not measured, for lack of rows or time"
         )
         return [f"Held-out accuracy: {held_out}", f"Method: {self.method_}"]
+
+    def _error_function(
+        self, X: Any, y: Any, sample_weight: Any, effort: float
+    ) -> tuple[np.ndarray, Callable[[np.ndarray], float]]:
+        self._validate_params()
+        rows = distinct_rows(self._encode(X, y, sample_weight))
+        return rows.outcomes, partial(_error, self._setting(rows, Fitter()), self.method, rows, effort)
+
+
+def _error(
+    setting: Setting, method: str, rows: Examples, effort: float, shuffled: np.ndarray
+) -> float:
+    with search_threads(1):
+        allowance = Allowance.of(Budget(effort))
+        return regression_error(setting, _STAGES[method], rows.with_outcomes(shuffled), allowance)

@@ -143,14 +143,16 @@ class RuleModel(ClassifierMixin, TableModel):
         self.costs_ = self._cost_matrix(np.bincount(labels, weights))
         return Examples(columns, labels, weights, self.costs_)
 
-    def _adopt(self, rule: Rule, rows: Examples) -> None:
+    def _adopt(self, rule: Rule, rows: Examples, with_errors: bool = True) -> None:
         classes = len(self.classes_)
         answers = rule.decide(rows.columns)
         answers[answers == UNDEFINED] = rows.totals.argmax()
         cells = np.bincount(rows.labels * classes + answers, rows.counts, classes**2)
         self.confusion_ = cells.reshape(classes, classes)
-        some = rows.at_most(_ROWS_FOR_ERRORS)
-        errors = np.array(standard_errors(rule, some)) * np.sqrt(len(some) / len(rows))
+        errors = np.full(len(rule_constants(rule)), np.nan)
+        if with_errors:
+            some = rows.at_most(_ROWS_FOR_ERRORS)
+            errors[:] = np.array(standard_errors(rule, some)) * np.sqrt(len(some) / len(rows))
         self.std_errors_ = tuple(errors.tolist())
         self.rule_ = rule
 

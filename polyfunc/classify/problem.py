@@ -1,0 +1,182 @@
+"""One regression problem: to tell groups of classes apart, by ever richer terms."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+
+import numpy as np
+
+from polyfunc.classify.allowance import Allowance
+from polyfunc.classify.complexity import operations
+from polyfunc.classify.drafting import Draft, Terms, conditional, with_best_cut
+from polyfunc.classify.examples import Examples
+from polyfunc.classify.harvest import harvest, working_sample
+from polyfunc.classify.logic import best_condition
+from polyfunc.classify.logistic import Logit
+from polyfunc.classify.rule import Branch
+from polyfunc.classify.selection import Selection
+from polyfunc.classify.terms import Pool, Term, Vocabulary, bodies
+from polyfunc.fitting.evaluation import evaluate
+from polyfunc.fitting.fitter import Fitter
+from polyfunc.language.canonical import add, multiply
+from polyfunc.language.program import Column, Parameter, Program
+from polyfunc.language.reading import arrange
+from polyfunc.language.rules import Rules
+from polyfunc.search.bank import FullSearch
+from polyfunc.search.strategy import Search
+from polyfunc.stats.stepwise import stepwise
+
+_SMOOTHED_PRICE = 0.5  # nats; a smoothed indicator has no noise to fit
+_MOST_SMOOTHING_TERMS = 300
+_WORTH_SEARCHING = 8.0  # nats; a smaller loss could not pay for any term that a search finds
+_LEAST_SEARCH = 0.02  # of a budget
+_LARGEST_SEED = 40
+
+
+class Stage(Enum):
+    """Where a function's terms come from.
+
+    Attributes:
+        LINEAR: The columns that F statistics select.
+        SMOOTHED: The columns that best reproduce a ridge regression on all of them. Where many
+            are weak or alike, that has less variance than selecting on the indicator itself.
+        NONLINEAR: Also products, ratios, steps and kinks, grown from the chosen terms.
+        SEARCHED: Also whatever the general search finds.
+    """
+
+    CONSTANT, LINEAR, SMOOTHED, NONLINEAR, SEARCHED = range(5)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What every problem on one table shares."""
+
+    full_search: FullSearch
+    max_size: int
+    fitter: Fitter
+    seed: int
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.full_search.inputs.columns
+
+
+@dataclass
+class Problem:
+    """Keeps the terms of the latest stage, and the target that they were chosen for.
+
+    Attributes:
+        found: Terms from the general search, for this problem or for a related one.
+    """
+
+    setting: Setting
+    rows: Examples
+    groups: list[list[int]]
+    found: list[Term] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._truth = np.array([np.isin(self.rows.labels, group) for group in self.groups], float)
+        self._target = self._truth
+        self._terms: Terms = []
+
+    def solve(self, stage: Stage, allowance: Allowance) -> None:
+        if allowance.is_overdue:
+            return
+        if stage is Stage.LINEAR:
+            self._terms = self._by_f_statistics(allowance)
+            return
+        if stage is Stage.SMOOTHED:
+            selection = self._smoothed(allowance)
+        else:
+            selection = self._selection
+            (self._grow if stage is Stage.NONLINEAR else self._search)(allowance)
+        self._target = selection.model.logit.truth
+        self._terms = [(owner, term.program) for owner, term in selection.terms()]
+
+    @property
+    def has_searched_terms(self) -> bool:
+        return bool(self.found) and any(term in self.found for _, term in self._selection.terms())
+
+    @property
+    def loss(self) -> float:
+        """That of the nonlinear stages, in nats."""
+        return self._selection.model.logit.loss
+
+    def draft(self) -> Draft:
+        return Draft(self._target, self.rows, self._terms)
+
+    def branch(self, with_logic: bool) -> Branch | None:
+        """The thresholded formula, or a logical test where that is as accurate and shorter."""
+        rows, (outcome,) = self.rows, self.groups[1]
+        formula, condition = self.draft().branch(outcome), self._condition if with_logic else None
+        if condition is None or condition.size > self.setting.max_size:
+            return formula
+        passed = rows.stakes * (rows.labels == outcome)
+        test = formula and with_best_cut(formula, rows, passed).test
+        if test is not None:
+            own, rival = (
+                np.where(evaluate(program, rows.columns), rows.cost(outcome), passed).sum()
+                for program in (test, condition)
+            )
+            if own < rival * (1 - 1e-9) or operations(test) <= operations(condition):
+                return formula
+        return conditional(outcome, condition, rows)
+
+    @cached_property
+    def _condition(self) -> Program | None:
+        return best_condition(self.setting.columns, self.rows.indicator(self.groups[1][0]))
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.setting.columns, self.rows.columns)
+
+    @cached_property
+    def _selection(self) -> Selection:
+        pool = Pool(self.rows.columns, self._vocabulary.additive)
+        return Selection(self._truth, self.rows.weights, pool, self.setting.max_size)
+
+    def _by_f_statistics(self, allowance: Allowance) -> Terms:
+        setting, terms = self.setting, []
+        for owner in Logit.owners_among(len(self.groups)):
+            if not allowance.is_overdue:
+                indicator = self.rows.indicator(self.groups[owner][0])
+                path = stepwise(setting.columns, indicator, setting.seed)
+                fitting = [program for program in path if arrange(program).size <= setting.max_size]
+                terms += [(owner, term) for term in bodies(fitting[-1])]
+        return terms
+
+    def _smoothed(self, allowance: Allowance) -> Selection:
+        terms, owners = self._vocabulary.additive, Logit.owners_among(len(self.groups))
+        target, weights = self._truth, self.rows.weights
+        if 0 < len(terms) * len(owners) <= _MOST_SMOOTHING_TERMS:
+            pool = Pool(self.rows.columns, [Term(term.program, _SMOOTHED_PRICE) for term in terms])
+            design = np.tile(pool.values, (len(owners), 1))
+            full = Logit.constant(target, weights)
+            full = full.with_terms(np.repeat(owners, len(pool.terms)).tolist(), design)
+            target = full.tuned().probabilities
+        else:
+            pool = Pool(self.rows.columns, terms)
+        selection = Selection(target, weights, pool, self.setting.max_size)
+        selection.improve(allowance.essential())
+        return selection
+
+    def _grow(self, allowance: Allowance) -> None:
+        self._selection.improve(allowance.essential())
+        if not allowance.is_spent:
+            self._selection.offer(self._vocabulary.nonlinear(), allowance)
+            self._selection.improve(allowance, self._vocabulary.children)
+
+    def _search(self, allowance: Allowance) -> None:
+        """A contest has no search of its own: it borrows what its cascade's steps found."""
+        setting, selection = self.setting, self._selection
+        is_worthwhile = self.loss > _WORTH_SEARCHING and allowance.left > _LEAST_SEARCH
+        if len(self.groups) == 2 and is_worthwhile:
+            sample = working_sample(selection.model.logit, self.rows.columns)
+            terms = [multiply(Parameter(0.0), program) for _, program in self._terms]
+            seeds = [s for s in [add(Parameter(0.0), *terms)] if s.size <= _LARGEST_SEED]
+            rules = Rules(min(setting.max_size, Rules.max_size))
+            fitter = Fitter(setting.fitter.executor, setting.fitter.threads)
+            search = Search(setting.full_search, sample, rules, fitter, setting.seed, seeds)
+            self.found = harvest(search, allowance.part(0.9))
+        if self.found and not allowance.is_overdue:
+            selection.consider(self.found, allowance.essential())
