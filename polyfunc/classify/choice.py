@@ -18,7 +18,10 @@ from polyfunc.stats.stepwise import strongest_term
 
 LEARNING_ROWS = 5000
 _FINAL_SHARE = 2.0  # of the budget, next to a fold's
-_PRICE_OF_DOUBLING = 0.004  # the error rate that a rule twice as long must save
+_PRICE_OF_DOUBLING = 0.001  # the error rate that a rule twice as long must save
+_SHARPNESSES = [1.1**step for step in range(-9, 7)]
+_SHARPNESS_SPREAD = 0.3  # of a prior on its logarithm
+_WORST_SURPRISE = 12.0  # nats; one wild row must not blunt all the others
 
 Rivals = dict[Recipe, Rule]
 
@@ -115,7 +118,22 @@ def _validated(rivals: Rivals, trials: list[Trial]) -> Choice:
     impartial = np.array([winner(groups != group) for group in range(FOLDS)])[groups]
     accuracy = np.average(right[impartial, np.arange(len(counts))], weights=counts)
     recipe = recipes[winner(groups >= 0)]
-    return Choice(recipe, rivals[recipe], float(accuracy), len(counts))
+    rule = rivals[recipe].sharpened(_sharpness(recipe, trials))
+    return Choice(recipe, rule, float(accuracy), len(counts))
+
+
+def _sharpness(recipe: Recipe, trials: list[Trial]) -> float:
+    """The factor on a recipe's log-odds that held-out rows bear out. Selection inflates them."""
+
+    def surprise(factor: float) -> float:
+        total = (math.log(factor) / _SHARPNESS_SPREAD) ** 2 / 2
+        for rows, rivals in trials:
+            rule = _stand_in(rivals, recipe).sharpened(factor)
+            logs = rule.log_probabilities(rows.columns, len(rows.costs))
+            total -= rows.weights @ logs[rows.labels, np.arange(len(rows))].clip(-_WORST_SURPRISE)
+        return total
+
+    return min(_SHARPNESSES, key=surprise) if recipe.stage is not Stage.CONSTANT else 1.0
 
 
 def _stand_in(learned: Rivals, recipe: Recipe) -> Rule:

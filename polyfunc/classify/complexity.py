@@ -12,7 +12,8 @@ def operations(program: Program) -> int:
 def _needs_negation(program: Program) -> bool:
     """Whether it opens with a minus sign that is no part of a number."""
     coefficient, factors = split_term(program.args[0] if isinstance(program, Sum) else program)
-    return bool(factors) and _is_unit(coefficient) and coefficient.value < 0
+    has_numerator = any(split_factor(factor)[1].value > 0 for factor in factors)
+    return has_numerator and _is_unit(coefficient) and coefficient.value < 0
 
 
 def _is_unit(factor: Program) -> bool:

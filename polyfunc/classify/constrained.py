@@ -37,7 +37,7 @@ class Solution(NamedTuple):
 
 
 class ConstrainedProblem:
-    """A formula on two classes' rows. Its constants must start at their least-squares values.
+    """A formula on two classes' rows. If nonlinear, its constants must start at least squares.
 
     SQP moves in coordinates in which the squared error is a sphere. Its first guess at the
     curvature is then right, and no column's scale or offset matters.
@@ -55,6 +55,9 @@ class ConstrainedProblem:
         self._axes = axes[:, kept] / lengths[kept] / scales
         self._at_origin = evaluate(constants.program, rows.columns)
         self._design = self._axes.T @ slopes if linear_places(constants).all() else None
+        if self._design is not None:
+            step = self._design @ (self._shares * (self._signs - self._at_origin))
+            self._origin, self._at_origin = self._origin + self._axes @ step, self._values(step)
 
     @property
     def least_squares(self) -> Solution:
@@ -111,7 +114,9 @@ class ConstrainedProblem:
     def _solution(self, point: np.ndarray, bound: float) -> Solution:
         values = self._values(point)
         error = float(self._shares @ ((values > 0) != (self._signs > 0)))
-        return Solution(self._origin + self._axes @ point, bound, self._smoothed_error(values), error)
+        return Solution(
+            self._origin + self._axes @ point, bound, self._smoothed_error(values), error
+        )
 
     def _values(self, point: np.ndarray) -> np.ndarray:
         if self._design is not None:

@@ -4,9 +4,7 @@ import numpy as np
 
 from polyfunc.fitting.thresholds import shortest_between
 
-_ROUNDING = (
-    1e-12  # scores this close, for their size, might swap if summed in another order
-)
+_ROUNDING = 1e-12  # scores this close, for their size, might swap if summed in another order
 
 
 def running_totals(scores: np.ndarray, *amounts: np.ndarray) -> tuple[np.ndarray, ...]:

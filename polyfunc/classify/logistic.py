@@ -10,7 +10,6 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-
 _MOST_STEPS = 40
 _CONVERGED = 1e-3  # nats
 _NO_RIDGE = 1e-7

@@ -106,7 +106,7 @@ class Problem:
         return Draft(self._target, self.rows, self._terms)
 
     def branch(self, with_logic: bool) -> Branch | None:
-        """The thresholded formula, or a logical test where that is as accurate and shorter."""
+        """The thresholded formula, or a logical test that is as good and shorter, or far better."""
         rows, (outcome,) = self.rows, self.groups[1]
         formula, condition = self.draft().branch(outcome), self._condition if with_logic else None
         if condition is None or condition.size > self.setting.max_size:
@@ -118,7 +118,8 @@ class Problem:
                 np.where(evaluate(program, rows.columns), rows.cost(outcome), passed).sum()
                 for program in (test, condition)
             )
-            if own < rival * (1 - 1e-9) or operations(test) <= operations(condition):
+            is_shorter = operations(condition) < operations(test)
+            if not (rival <= own * (1 + 1e-9) if is_shorter else rival < own / 2):
                 return formula
         return conditional(outcome, condition, rows)
 

@@ -68,6 +68,14 @@ class Rule:
         choices = len(self.outcomes) - 1
         return sum(map(operations, self.programs)) + choices * (1 if self.is_cascade else 2)
 
+    def sharpened(self, factor: float) -> "Rule":
+        """The same answers, with the log-odds multiplied."""
+        branches = (
+            b._replace(slope=factor * b.slope, intercept=factor * b.intercept)
+            for b in self.branches
+        )
+        return Rule(tuple(branches), self.is_cascade)
+
     def decide(self, columns: np.ndarray) -> np.ndarray:
         """Each row's class, or `UNDEFINED` where a formula that it needs has no value."""
         if not self.is_cascade:

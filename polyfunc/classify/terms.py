@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import combinations, islice
+from itertools import combinations, combinations_with_replacement, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -73,6 +73,14 @@ def equalities(column: Column, values: np.ndarray) -> list[Program]:
     return [call(standard.equals, column, Level(column, level)) for level in common.tolist()]
 
 
+def _centred(column: Column, values: np.ndarray) -> Program:
+    """A product of columns that are far from zero is nearly a sum of them, unless centred."""
+    mean, spread = float(values.mean()), float(values.std())
+    if abs(mean) <= spread:
+        return column
+    return add(column, Parameter(-shortest_between(mean - spread, mean + spread)))
+
+
 class Vocabulary:
     """Lists terms for the rows of a table. It never sees their classes."""
 
@@ -84,6 +92,7 @@ class Vocabulary:
         for column in columns:
             if column.type is not Type.NUMBER:
                 self._plain += map(indicator, equalities(column, table[column.index]))
+        self._centred = [_centred(column, table[column.index]) for column in self._numbers]
         self._choice = math.log(max(len(self._plain), 1))
 
     @cached_property
@@ -107,11 +116,14 @@ class Vocabulary:
             yield from self._bends(column)
         for a, b in islice(combinations(self._plain, 2), _MOST_PAIRS):
             yield Term(multiply(a, b), pair + 1)
+        for a, b in islice(combinations_with_replacement(self._centred, 2), _MOST_PAIRS):
+            yield Term(multiply(a, b), pair)
 
     def children(self, term: Term) -> Iterator[Term]:
         """Terms that make a chosen term's coefficient depend on another column."""
         price = term.price + _FACTOR_PRICE + self._choice / 2
-        yield from (Term(multiply(term.program, other), price) for other in self._plain)
+        for other in self._plain + self._centred:
+            yield Term(multiply(term.program, other), price)
         yield from (Term(divide(term.program, other), price) for other in self._positive)
         if len(self._numbers) <= _NARROW:
             for column in self._numbers:

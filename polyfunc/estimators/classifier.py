@@ -19,7 +19,6 @@ from polyfunc.estimators.labels import cost_matrix
 from polyfunc.estimators.rule import RuleModel, distinct_rows
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.warmup import warm_up
-from polyfunc.language.rules import Rules
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.budget import Budget
 from polyfunc.search.discovery import search_threads
@@ -148,7 +147,9 @@ class SymbolicClassifier(RuleModel):
     ) -> tuple[np.ndarray, Callable[[np.ndarray], float]]:
         self._validate_params()
         rows = distinct_rows(self._encode(X, y, sample_weight))
-        return rows.outcomes, partial(_error, self._setting(rows, Fitter()), self.method, rows, effort)
+        return rows.outcomes, partial(
+            _error, self._setting(rows, Fitter()), self.method, rows, effort
+        )
 
 
 def _error(

@@ -25,6 +25,7 @@ from polyfunc.fitting.warmup import warm_up
 from polyfunc.language.program import Program, columns_of
 from polyfunc.search.discovery import search_threads
 from polyfunc.stats.constants import Constants
+from polyfunc.stats.starts import linear_places
 
 
 class ConstrainedLeastSquaresClassifier(RuleModel):
@@ -157,8 +158,11 @@ class ConstrainedLeastSquaresClassifier(RuleModel):
 
 
 def _problem(form: Program, given: Collection[str], rows: Examples) -> ConstrainedProblem:
-    sample = Sample(rows.columns, 2.0 * rows.labels - 1, np.sqrt(rows.counts))
-    return ConstrainedProblem(Constants(solved(form, sample, given).program), rows)
+    is_defined = np.isfinite(evaluate(form, rows.columns)).all()
+    if not (is_defined and linear_places(Constants(form)).all()):
+        sample = Sample(rows.columns, 2.0 * rows.labels - 1, np.sqrt(rows.counts))
+        form = solved(form, sample, given).program
+    return ConstrainedProblem(Constants(form), rows)
 
 
 def _solve(
@@ -174,7 +178,7 @@ def _solve(
     if not folds:
         raise ValueError(f'bound="cv" needs more than these {len(rows)} sample rows.')
     for training, held in folds:
-        fold = _problem(problem.constants.program, [*given, None], training)
+        fold = _problem(form, given, training)
         for step, found in enumerate(ladder):
             values = evaluate(fold.constants.at(fold.solve(found.bound).values), held.columns)
             errors[step] += held.cost((values > 0).astype(int)).sum()
