@@ -19,7 +19,7 @@ from polyfunc.extend.readers import Reader, Record
 from polyfunc.extend.snapshot import snapshot
 from polyfunc.extend.trial import examples_of, slopes_agree
 from polyfunc.language.primitive import Primitive
-from polyfunc.language.types import TYPE_OF_ANNOTATION, Type
+from polyfunc.language.types import TYPE_OF_ANNOTATION
 
 _MOST_ARGUMENTS = 9  # a LaTeX template has one digit for each
 _SCALARS = {"float": float, "float64": float, "bool": bool, "bool_": bool, "int": int, "str": str}

@@ -8,7 +8,6 @@ from typing import Any
 
 import numba
 import numpy as np
-import pandas as pd
 
 from polyfunc.extend.trial import attempt, no_value
 from polyfunc.kernels.blocks import obstacle_in

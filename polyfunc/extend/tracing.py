@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 
 from polyfunc.language.primitive import with_math
 
-_MOST_DECISIONS, _MOST_OPERATIONS = 6, 200
+_MOST_DECISIONS, _MOST_OPERATIONS, _MOST_NODES = 6, 500, 200
 
 _SAME_NAME = "exp sqrt sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc"
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -66,9 +66,11 @@ def _lifted(function: Callable[..., Any], reflected: bool = False) -> Callable[.
     def apply(*args: Any) -> _Traced:
         run = _run.get()
         run.operations += 1
-        if run.operations > _MOST_OPERATIONS:
+        # A loop that uses its state twice doubles the written expression at every step.
+        nodes = 1 + sum(arg.nodes for arg in args if isinstance(arg, _Traced))
+        if run.operations > _MOST_OPERATIONS or nodes > _MOST_NODES:
             raise NotImplementedError("too long to write out")
-        return _Traced(function(*map(_number, args[::-1] if reflected else args)))
+        return _Traced(function(*map(_number, args[::-1] if reflected else args)), nodes)
 
     return apply
 
@@ -76,8 +78,8 @@ def _lifted(function: Callable[..., Any], reflected: bool = False) -> Callable[.
 class _Traced:
     """Stands in for an argument. Where Python asks whether it is true, the run forks."""
 
-    def __init__(self, expression: Any) -> None:
-        self.expression = expression
+    def __init__(self, expression: Any, nodes: int = 1) -> None:
+        self.expression, self.nodes = expression, nodes
 
     def __bool__(self) -> bool:
         test = self.expression if _is_condition(self.expression) else sympy.Ne(self.expression, 0)

@@ -1,0 +1,182 @@
+"""The ways to call a user's primitive, and where in the data to look for its constants.
+
+Nobody says whether a constant is a place, a scale or a rate, but the function's symmetries do.
+"""
+
+import inspect
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import cache
+from itertools import combinations, product
+
+import numpy as np
+
+from polyfunc.fitting.thresholds import shortest_between
+from polyfunc.language.canonical import call, indicator, multiply
+from polyfunc.language.primitive import Primitive
+from polyfunc.language.program import Parameter, Program, Threshold
+from polyfunc.language.types import Type
+
+_MOST_PROBED = 5  # constants; the symmetries to try grow as 3**n
+_NEGATIVE_SHARE = 0.15
+
+
+class Role(Enum):
+    PLACE = "moves with the data"
+    SCALE = "grows with the data"
+    RATE = "shrinks as the data grows"
+    NUMBER = "has no unit"
+    UNKNOWN = "may be any of these"
+
+
+@dataclass(frozen=True)
+class Usage:
+    """A choice of the arguments that take data.
+
+    Attributes:
+        roles: Those of the other arguments, which are constants, by their places.
+        flat: The constants that have no slope, so that they are fitted as thresholds.
+        stretched: Whether the first number has a fitted coefficient, as in `f(c*x)`.
+    """
+
+    primitive: Primitive
+    data: tuple[int, ...]
+    roles: dict[int, Role]
+    flat: frozenset[int]
+    stretched: bool = False
+
+    @property
+    def freedom(self) -> int:
+        return len(self.roles) + self.stretched
+
+    @property
+    def leading(self) -> int:
+        """Which of the data arguments sets the scale of the constants."""
+        return _leading(self.primitive, self.data)
+
+    def constants(self, shares: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Map points of the unit cube to constants that suit these values of the leading data."""
+        roles = [*self.roles.values(), *[Role.RATE] * self.stretched]
+        size = float(values.std() if Role.PLACE in roles else np.abs(values).mean()) or 1.0
+        drawn = np.empty_like(shares)
+        for index, role in enumerate(roles):
+            drawn[:, index] = _spread(role, shares[:, index], values, size)
+        return drawn
+
+    def program(self, args: Sequence[Program], constants: Sequence[float]) -> Program:
+        """The call as a number: a condition counts as 1 or 0."""
+        given = dict(zip(self.data, args, strict=True))
+        for place, value in zip(self.roles, constants, strict=False):
+            rounded = shortest_between(value - abs(value) / 1e4, value + abs(value) / 1e4)
+            given[place] = Threshold(rounded) if place in self.flat else Parameter(value)
+        if self.stretched:
+            given[self.data[self.leading]] = multiply(Parameter(constants[-1]), args[self.leading])
+        made = call(self.primitive, *[given[place] for place in sorted(given)])
+        return indicator(made) if made.type is Type.BOOLEAN else made
+
+
+def _spread(role: Role, shares: np.ndarray, values: np.ndarray, size: float) -> np.ndarray:
+    if role is Role.PLACE:
+        return np.quantile(values, shares)
+    if role is Role.UNKNOWN:
+        kinds, within = np.divmod(shares * 4, 1)
+        known = [_spread(each, within, values, size) for each in list(Role)[:4]]
+        return np.choose(kinds.astype(int), known, mode="clip")
+    low, high = {
+        Role.SCALE: (size / 30, size * 4),
+        Role.RATE: (0.15 / size, 40 / size),
+        Role.NUMBER: (0.08, 10.0),
+    }[role]
+    negative = 0.0 if role is Role.SCALE else _NEGATIVE_SHARE
+    signed = shares - negative
+    reach = np.where(signed < 0, -signed / _NEGATIVE_SHARE, signed / (1 - negative))
+    return np.copysign(low * (high / low) ** reach, signed)
+
+
+@cache
+def usages(primitive: Primitive) -> list[Usage]:
+    """Every way worth trying, the likeliest first."""
+    found = []
+    for data in dict.fromkeys(_data_places(primitive)):
+        constants = [place for place in range(len(primitive.inputs)) if place not in data]
+        roles = _roles(primitive, data, constants)
+        flat = frozenset(place for place in constants if _is_flat(primitive, place))
+        found.append(Usage(primitive, data, roles, flat))
+        first = data[_leading(primitive, data)]
+        has_scale = {Role.SCALE, Role.RATE, Role.PLACE} & set(roles.values())
+        if not has_scale and primitive.inputs[first] is Type.NUMBER:
+            if not _is_flat(primitive, first):
+                found.append(Usage(primitive, data, roles, flat, stretched=True))
+    return found
+
+
+def _leading(primitive: Primitive, data: tuple[int, ...]) -> int:
+    return next((k for k, place in enumerate(data) if primitive.inputs[place] is Type.NUMBER), 0)
+
+
+def _data_places(primitive: Primitive) -> Iterator[tuple[int, ...]]:
+    """Unless the user says otherwise, data comes first, or is any one argument."""
+    places = range(len(primitive.inputs))
+    if primitive.constants is not None:
+        yield tuple(place for place in places if place not in primitive.constants)
+        return
+    arguments = inspect.signature(primitive.function).parameters.values()
+    required = [k for k, argument in enumerate(arguments) if argument.default is argument.empty]
+    numbers = [place for place in required or [0] if primitive.inputs[place] is Type.NUMBER]
+    tests = [place for place in places if primitive.inputs[place] is not Type.NUMBER]
+    choices = [numbers[:count] for count in range(1, len(numbers) + 1)]
+    for choice in [*choices, *([place] for place in numbers[1:])] or [[]]:
+        yield tuple(sorted(choice + tests))
+
+
+def _is_flat(primitive: Primitive, place: int) -> bool:
+    return primitive.output is Type.BOOLEAN or _is_symmetry(
+        primitive, lambda k, value: value * (1 + 1e-7 * (k == place)), tolerance=0.0
+    )
+
+
+def _roles(primitive: Primitive, data: tuple[int, ...], constants: list[int]) -> dict[int, Role]:
+    unknown = dict.fromkeys(constants, Role.UNKNOWN)
+    numbers = [place for place in data if primitive.inputs[place] is Type.NUMBER]
+    if not numbers or len(constants) > _MOST_PROBED:
+        return unknown
+
+    def shifts(moved: tuple[int, ...]) -> bool:
+        return _is_symmetry(primitive, lambda k, v: v + 0.37 * (k == numbers[0] or k in moved))
+
+    def stretches(powers: dict[int, int]) -> bool:
+        return any(
+            _is_symmetry(primitive, lambda k, v, p=p: v * 1.7 ** p.get(k, 0), up_to_scale=True)
+            for p in (powers | dict.fromkeys(numbers, 1), powers | {numbers[0]: 1})
+        )
+
+    sizes = range(1, len(constants) + 1)
+    places = next(filter(shifts, (c for n in sizes for c in combinations(constants, n))), ())
+    options = product((0, 1, -1), repeat=len(constants))
+    powers = next(filter(stretches, (dict(zip(constants, o, strict=True)) for o in options)), {})
+    by_power = {0: Role.NUMBER, 1: Role.SCALE, -1: Role.RATE}
+    scaled = {place: by_power[power] for place, power in powers.items()}
+    return unknown | scaled | dict.fromkeys(places, Role.PLACE)
+
+
+@np.errstate(all="ignore")
+def _is_symmetry(
+    primitive: Primitive,
+    move: Callable[..., float],
+    up_to_scale: bool = False,
+    tolerance: float = 1e-7,
+) -> bool:
+    """Whether moving each argument, given with its place, leaves the examples' values alone."""
+    factor = None if up_to_scale else 1.0
+    for point in primitive.examples:
+        before = primitive.value(*point)
+        after = primitive.value(*[move(place, value) for place, value in enumerate(point)])
+        if math.isnan(after) or (tolerance and max(abs(before), abs(after)) < 1e-6):
+            continue
+        if factor is None and before and after:
+            factor = after / before
+        if not math.isclose(after, before * (factor or 1.0), rel_tol=tolerance):
+            return False
+    return True
