@@ -19,8 +19,13 @@ def agrees(primitive: Primitive, compute: Callable[[np.ndarray], np.ndarray]) ->
     arguments = np.array(primitive.examples, float).reshape(-1, len(primitive.inputs)).T
     with np.errstate(all="ignore"):
         expected = _one_by_one(primitive, arguments)
+        # Where the function magnifies rounding errors, no two ways need agree.
+        nudged = _one_by_one(primitive, arguments * (1 + 1e-13))
+        stable = np.isclose(nudged, expected, rtol=1e-9, atol=0)
+        rounding = 1e-12 * min(np.abs(expected).max(), 1.0)
         try:
-            return np.allclose(compute(arguments), expected, rtol=1e-9, atol=1e-12)
+            values = np.broadcast_to(compute(arguments), expected.shape)
+            return np.allclose(values[stable], expected[stable], rtol=1e-8, atol=rounding)
         except Exception:
             return False
 

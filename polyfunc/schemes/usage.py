@@ -4,12 +4,11 @@ Nobody says whether a constant is a place, a scale or a rate, but the function's
 """
 
 import inspect
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
 
@@ -17,9 +16,9 @@ from polyfunc.fitting.thresholds import shortest_between
 from polyfunc.language.canonical import call, indicator, multiply
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import Parameter, Program, Threshold
+from polyfunc.language.symmetry import MOST_PROBED, is_flat, is_shift_invariant, scalings
 from polyfunc.language.types import Type
 
-_MOST_PROBED = 5  # constants; the symmetries to try grow as 3**n
 _NEGATIVE_SHARE = 0.15
 
 
@@ -102,13 +101,12 @@ def usages(primitive: Primitive) -> list[Usage]:
     for data in dict.fromkeys(_data_places(primitive)):
         constants = [place for place in range(len(primitive.inputs)) if place not in data]
         roles = _roles(primitive, data, constants)
-        flat = frozenset(place for place in constants if _is_flat(primitive, place))
+        flat = frozenset(place for place in constants if is_flat(primitive, place))
         found.append(Usage(primitive, data, roles, flat))
         first = data[_leading(primitive, data)]
         has_scale = {Role.SCALE, Role.RATE, Role.PLACE} & set(roles.values())
-        if not has_scale and primitive.inputs[first] is Type.NUMBER:
-            if not _is_flat(primitive, first):
-                found.append(Usage(primitive, data, roles, flat, stretched=True))
+        if not (has_scale or primitive.inputs[first] is Type.BOOLEAN or is_flat(primitive, first)):
+            found.append(Usage(primitive, data, roles, flat, stretched=True))
     return found
 
 
@@ -131,52 +129,18 @@ def _data_places(primitive: Primitive) -> Iterator[tuple[int, ...]]:
         yield tuple(sorted(choice + tests))
 
 
-def _is_flat(primitive: Primitive, place: int) -> bool:
-    return primitive.output is Type.BOOLEAN or _is_symmetry(
-        primitive, lambda k, value: value * (1 + 1e-7 * (k == place)), tolerance=0.0
-    )
-
-
 def _roles(primitive: Primitive, data: tuple[int, ...], constants: list[int]) -> dict[int, Role]:
-    unknown = dict.fromkeys(constants, Role.UNKNOWN)
-    numbers = [place for place in data if primitive.inputs[place] is Type.NUMBER]
-    if not numbers or len(constants) > _MOST_PROBED:
-        return unknown
-
-    def shifts(moved: tuple[int, ...]) -> bool:
-        return _is_symmetry(primitive, lambda k, v: v + 0.37 * (k == numbers[0] or k in moved))
-
-    def stretches(powers: dict[int, int]) -> bool:
-        return any(
-            _is_symmetry(primitive, lambda k, v, p=p: v * 1.7 ** p.get(k, 0), up_to_scale=True)
-            for p in (powers | dict.fromkeys(numbers, 1), powers | {numbers[0]: 1})
-        )
-
-    sizes = range(1, len(constants) + 1)
-    places = next(filter(shifts, (c for n in sizes for c in combinations(constants, n))), ())
-    options = product((0, 1, -1), repeat=len(constants))
-    powers = next(filter(stretches, (dict(zip(constants, o, strict=True)) for o in options)), {})
+    roles = dict.fromkeys(constants, Role.UNKNOWN)
+    leading = data[_leading(primitive, data)]
+    if primitive.inputs[leading] is not Type.NUMBER or len(primitive.inputs) > MOST_PROBED:
+        return roles
     by_power = {0: Role.NUMBER, 1: Role.SCALE, -1: Role.RATE}
-    scaled = {place: by_power[power] for place, power in powers.items()}
-    return unknown | scaled | dict.fromkeys(places, Role.PLACE)
-
-
-@np.errstate(all="ignore")
-def _is_symmetry(
-    primitive: Primitive,
-    move: Callable[..., float],
-    up_to_scale: bool = False,
-    tolerance: float = 1e-7,
-) -> bool:
-    """Whether moving each argument, given with its place, leaves the examples' values alone."""
-    factor = None if up_to_scale else 1.0
-    for point in primitive.examples:
-        before = primitive.value(*point)
-        after = primitive.value(*[move(place, value) for place, value in enumerate(point)])
-        if math.isnan(after) or (tolerance and max(abs(before), abs(after)) < 1e-6):
-            continue
-        if factor is None and before and after:
-            factor = after / before
-        if not math.isclose(after, before * (factor or 1.0), rel_tol=tolerance):
-            return False
-    return True
+    for powers, _ in scalings(primitive):
+        if powers[leading] == 1:
+            roles = {place: by_power[powers[place]] for place in constants}
+            break
+    for count in range(1, len(constants) + 1):
+        for places in combinations(constants, count):
+            if is_shift_invariant(primitive, (leading, *places)):
+                return roles | dict.fromkeys(places, Role.PLACE)
+    return roles
