@@ -1,6 +1,8 @@
 """What a user gets from `SymbolicRegressor`, and its place in scikit-learn."""
 
 import pickle
+import subprocess
+import sys
 
 import networkx as nx
 import numpy as np
@@ -242,3 +244,23 @@ def test_an_outlier_in_noise_gets_no_formula(seed):
     rng = np.random.default_rng(seed)
     model = fit(rng.uniform(1, 2, (100, 3)), rng.standard_cauchy(100), effort=0.05)
     assert model.program_.size == 1, model.to_text()
+
+
+@pytest.mark.parametrize(
+    ("input_scale", "target_scale", "name"), [(1e-160, 1, "mass"), (1, 1e-170, "period")]
+)
+def test_magnitudes_whose_squares_underflow_are_refused(input_scale, target_scale, name, rng):
+    x = rng.uniform(1, 5, 30)
+    with pytest.raises(ValueError, match=f"'{name}'"):
+        fit(pd.DataFrame({"mass": input_scale * x}), pd.Series(target_scale * x**2, name="period"))
+
+
+def test_a_fit_is_silent_and_leaves_the_slow_imports_alone(model):
+    script = (
+        "import sys, polyfunc;"
+        "polyfunc.SymbolicRegressor().fit([[1], [2], [3], [5], [8]], [1, 4, 9, 25, 64]).summary();"
+        "print(*{'sympy', 'networkx', 'matplotlib', 'pint'} & set(sys.modules), end='')"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    # An empty stderr also shows that the kernels which `model` compiled came from the disk.
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

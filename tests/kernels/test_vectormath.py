@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from polyfunc.fitting.evaluation import evaluate
-from polyfunc.kernels import blocks
+from polyfunc.kernels import blocks, jit
 from polyfunc.language import standard
 from polyfunc.language.program import Call
 from tests.programs import NUMPY, X
@@ -56,7 +56,14 @@ def test_an_angle_too_large_to_have_a_phase_is_undefined(function):
 )
 def test_blocks_run_in_vector_lanes(function, monkeypatch):
     # Code loaded from the disk cache cannot be inspected, so compile it afresh.
-    monkeypatch.setattr(blocks, "cached", lambda make, f: make(error_model="numpy")(f))
-    code = blocks.compile_block.__wrapped__(function).inspect_llvm()
+    compiled = []
+
+    def afresh(compiler, source):
+        compiled.append(compiler(**jit.OPTIONS)(source))
+        return compiled[-1]
+
+    monkeypatch.setattr(blocks, "cached", afresh)
+    blocks.compile_block.__wrapped__(function)
+    code = compiled[0].inspect_llvm()
     assert re.search(r"call <\d+ x double> @llvm\.fma\.v", code)
     assert not re.search(r"@(llvm\.)?(exp|log|sin|cos|tanh)[.(]", code)

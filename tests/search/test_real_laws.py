@@ -29,7 +29,7 @@ def test_the_chosen_formula_is_the_law(name, formula, shared_data):
     assert re.fullmatch(formula, model.to_text())
 
 
-@pytest.mark.parametrize("name", ["langmuir_1918", "puromycin"])
+@pytest.mark.parametrize("name", ["langmuir_1918", "langmuir_sun", "puromycin"])
 def test_the_curve_saturates(name, shared_data):
     model, X = discover(shared_data / "empirical" / f"{name}.csv")
     dose = X.columns[0]
