@@ -133,7 +133,7 @@ def test_pi_is_recognised_only_where_the_data_supports_it(scale, noise, is_recog
 
 def test_a_threshold_has_a_profile_interval(rng):
     X = rng.uniform(0, 10, (200, 1))
-    model = fit(X, np.where(X[:, 0] > 6.3, 4.7, 1.2) + rng.normal(0, 0.3, 200), effort=0.3)
+    model = fit(X, np.where(X[:, 0] > 6.3, 4.7, 1.2) + rng.normal(0, 0.3, 200), effort=1)
     (cut,) = model.coefficients_.query("std_error != std_error").itertuples()
     assert 6 < cut.ci_low < 6.3 < cut.ci_high < 6.6
     assert cut.ci_low < cut.value < cut.ci_high
@@ -264,3 +264,9 @@ def test_a_fit_is_silent_and_leaves_the_slow_imports_alone(model):
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     # An empty stderr also shows that the kernels which `model` compiled came from the disk.
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_a_step_whose_imitations_overflow(rng):
+    X = rng.uniform(0, 10, (200, 1))
+    y = np.where(X[:, 0] > 6.3, 4.7, 1.2) + rng.normal(0, 0.3, 200)
+    assert fit(X, y, effort=0.3).score(X, y) > 0.95
