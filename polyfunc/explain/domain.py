@@ -4,14 +4,19 @@ import numpy as np
 
 from polyfunc.explain.text import to_text
 from polyfunc.fitting.evaluation import trace
-from polyfunc.language.program import Call, Power, Program
+from polyfunc.language.loops import Fold
+from polyfunc.language.program import Call, Column, Power, Program
 
 
-def undefined_because(program: Program, row: np.ndarray) -> str:
+def undefined_because(program: Program, columns: np.ndarray, row: int) -> str:
     """Name the first step that fails on this row of inputs."""
-    values = trace(program, np.array(row.reshape(-1, 1), order="C"), np.ones(1))[0][:, 0]
+    values = trace(program, columns[:, row : row + 1].copy(), np.ones(1))[0][:, 0]
     position = int(np.isfinite(values).argmin())
     node, last = list(program.nodes())[position], values[position - 1]
+    if isinstance(node, Column | Fold) and np.isnan(columns[:, row]).any():
+        return f"{to_text(node)} needs earlier values, which the table does not have"
+    if isinstance(node, Fold):
+        return f"{to_text(node)} is undefined for one of its elements"
     if isinstance(node, Power):
         base = values[position - 1 - node.exponent.size]
         if base == 0:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from polyfunc.explain.notation import Binding, Notation, Piece, decimal
+from polyfunc.language.loops import Kind
 from polyfunc.language.program import Call, Program
 
 _GREEK = re.compile(
@@ -11,6 +12,14 @@ _GREEK = re.compile(
     "|rho|[sS]igma|tau|[uU]psilon|[pP]hi|chi|[pP]si|[oO]mega"
 )
 _SUBSCRIPTED = re.compile(rf"({_GREEK.pattern}|[A-Za-z])(?:_?(\d+)|_([A-Za-z]))?", re.ASCII)
+_FOLDS = {
+    Kind.SUM: r"\sum",
+    Kind.PRODUCT: r"\prod",
+    Kind.MAX: r"\max",
+    Kind.MIN: r"\min",
+    Kind.ARGMAX: r"\operatorname{argmax}",
+    Kind.ARGMIN: r"\operatorname{argmin}",
+}
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
     | {
@@ -76,6 +85,32 @@ class Latex(Notation):
 
     def filled(self, name: str, value: str) -> str:
         return self._operator("fillna", [name, value])
+
+    def lag(self, text: str, steps: str) -> str:
+        return f"{{{text}}}_{{t-{steps}}}"
+
+    def change(self, word: str, of: Piece, time: str) -> Piece:
+        inner = self.bound(of, Binding.ATOM)
+        if word == "diff":
+            return Piece(rf"\Delta {inner}", Binding.POWER)
+        order = "^{2}" if word == "second_rate" else ""
+        return self.fraction(Piece(rf"\Delta{order} {inner}"), Piece(rf"\Delta {{{time}}}{order}"))
+
+    def element(self, name: str, place: str) -> str:
+        return f"{{{name}}}_{{{place}}}"
+
+    def fold(self, kind: Kind, body: Piece, first: int, last: int, bound: str) -> Piece:
+        term, span = self.bound(body, Binding.PRODUCT), rf"{first} \le i \le {last}"
+        if kind is Kind.COUNT:
+            return Piece(rf"\#\left\{{{span} : {body.text}\right\}}")
+        if kind is Kind.STEPS:
+            passed = rf"\sum_{{i={first}}}^{{n}} {term} > {bound}"
+            return Piece(rf"\min\left\{{n : {passed} \lor n = {last}\right\}}")
+        limits = f"_{{i={first}}}^{{{last}}}" if kind in (Kind.SUM, Kind.PRODUCT) else f"_{{{span}}}"
+        return Piece(self.brackets(f"{_FOLDS[kind]}{limits} {term}"))
+
+    def recurrence(self, step: str, start: str) -> str:
+        return rf"\left[s_{{t}} : s_{{t}} = {step},\; s_{{0}} = {self.element(start, '0')}\right]"
 
     def _operator(self, name: str, args: list[str]) -> str:
         return rf"\operatorname{{{escape(name)}}}" + self.brackets(", ".join(args))

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from polyfunc.language.canonical import split_factor
 from polyfunc.language.exact import ExactForm, exact_form
+from polyfunc.language.history import Change, Lag
+from polyfunc.language.loops import Element, Fold, Index, Kind, Recurrence
 from polyfunc.language.program import (
     ONE,
     Call,
@@ -65,6 +67,7 @@ class Notation(ABC):
 
     def __init__(self, symbols: Mapping[int, str] | None = None) -> None:
         self.symbols = symbols or {}
+        self._in_window = False
 
     @abstractmethod
     def name(self, name: str) -> str: ...
@@ -93,12 +96,33 @@ class Notation(ABC):
     @abstractmethod
     def filled(self, name: str, value: str) -> str: ...
 
+    @abstractmethod
+    def lag(self, text: str, steps: str) -> str: ...
+
+    @abstractmethod
+    def change(self, word: str, of: Piece, time: str) -> Piece: ...
+
+    @abstractmethod
+    def element(self, name: str, place: str) -> str: ...
+
+    @abstractmethod
+    def fold(self, kind: Kind, body: Piece, first: int, last: int, bound: str) -> Piece: ...
+
+    @abstractmethod
+    def recurrence(self, step: str, start: str) -> str: ...
+
     def write(self, program: Program) -> str:
         return self.piece(program).text
 
     def piece(self, node: Program) -> Piece:
         if isinstance(node, Column):
-            return Piece(self._column(node))
+            return self._column(node)
+        if isinstance(node, Index):
+            return Piece("i")
+        if isinstance(node, Fold):
+            return self._fold(node)
+        if isinstance(node, Recurrence):
+            return self._recurrence(node)
         if isinstance(node, Level):
             return Piece(self.label(node.label))
         if isinstance(node, Call):
@@ -122,10 +146,40 @@ class Notation(ABC):
         text = self.times.join(self.bound(factor, Binding.PRODUCT) for factor in factors)
         return Piece(text, Binding.PRODUCT)
 
-    def _column(self, column: Column) -> str:
+    def _column(self, column: Column) -> Piece:
+        name, definition = self.name(column.name), column.definition
+        if isinstance(column, Element):
+            if not column.vector.is_window:
+                return Piece(self.element(name, "i-1" if column.back else "i"))
+            now = self._column(column.vector.columns[-1])
+            return Piece(self.lag(now.text, "i")) if self._in_window else now
+        if isinstance(definition, Lag):
+            return Piece(self.lag(self.write(definition.source), str(definition.steps)))
+        if isinstance(definition, Change):
+            source, time = self.piece(definition.source), self.write(definition.time)
+            return self.change(definition.word, source, time)
         if column.has_gaps and column.type is Type.NUMBER:
-            return self.filled(self.name(column.name), self.write(Constant(column.fill)))
-        return self.name(column.name)
+            return Piece(self.filled(name, self.write(Constant(column.fill))))
+        return Piece(name)
+
+    def _fold(self, fold: Fold) -> Piece:
+        if fold.kind is Kind.CHANGE:
+            return self.change("diff", self.piece(fold.body), "")
+        self._in_window = any(vector.is_window for vector in fold.vectors)
+        span = (0, len(fold.turns) - 1) if self._in_window else (fold.turns[0] + 1, fold.turns.stop)
+        body, self._in_window = self.piece(fold.body), False
+        return self.fold(fold.kind, body, *span, "".join(map(self.write, fold.args[1:])))
+
+    def _recurrence(self, node: Recurrence) -> Piece:
+        source, rate = (self.piece(arg) for arg in node.args)
+        before, rate = self.element("s", "t-1"), Piece(self.bound(rate, Binding.PRODUCT))
+        if node.averages:
+            gap = Piece(f"{source.text} - {before}", Binding.SUM)
+            step = f"{before} + {self.product([rate, gap]).text}"
+        else:
+            kept = [Piece(before)] if rate.text == "1" else [rate, Piece(before)]
+            step = f"{self.product(kept).text} + {source.text}"
+        return Piece(self.recurrence(step, source.text))
 
     def _call(self, node: Call) -> Piece:
         args = [self.piece(arg) for arg in node.args]

@@ -1,10 +1,14 @@
 """Programs as sympy expressions. They are built node by node: no text is ever parsed."""
 
+from itertools import accumulate as running
+
 import numpy as np
 import sympy
 from sympy.utilities.lambdify import implemented_function
 
 from polyfunc.explain.notation import spelling
+from polyfunc.language.history import Change, Lag
+from polyfunc.language.loops import Fold, Kind, Recurrence
 from polyfunc.language.primitive import with_math
 from polyfunc.language.program import (
     Call,
@@ -19,11 +23,29 @@ from polyfunc.language.program import (
 )
 from polyfunc.language.types import Type
 
-# It carries its implementation, so `sympy.lambdify` needs no help with it.
+
+def _recur(values: np.ndarray, kept: float, gain: float) -> np.ndarray:
+    states = np.array(values, dtype=float)
+    for t in np.flatnonzero(~np.isnan(states))[1:]:
+        states[t] = kept * states[t - 1] + gain * states[t]
+    return states
+
+
+# These carry their implementations, so `sympy.lambdify` needs no help with them. The last three
+# take one whole series in time order.
 fillna = implemented_function("fillna", lambda x, fill: np.where(np.isnan(x), fill, x))
+lag = implemented_function("lag", lambda x, steps: np.r_[np.full(steps, np.nan), x][: len(x)])
+smooth = implemented_function("smooth", lambda x, rate: _recur(x, 1 - rate, rate))
+accumulate = implemented_function("accumulate", lambda x, kept: _recur(x, kept, 1.0))
 
 
 def to_sympy(program: Program) -> sympy.Basic:
+    if isinstance(program, Fold):
+        return _fold(program)
+    if isinstance(program, Column) and isinstance(program.definition, Lag):
+        return lag(to_sympy(program.definition.source), program.definition.steps)
+    if isinstance(program, Column) and isinstance(program.definition, Change):
+        return to_sympy(program.definition.program)
     if isinstance(program, Column):
         symbol = sympy.Symbol(program.name)
         is_filled = program.has_gaps and program.type is Type.NUMBER
@@ -33,12 +55,34 @@ def to_sympy(program: Program) -> sympy.Basic:
     if isinstance(program, Number):
         return _number(program)
     args = [to_sympy(arg) for arg in program.args]
+    if isinstance(program, Recurrence):
+        return (smooth if program.averages else accumulate)(*args)
     if isinstance(program, Call):
         primitive = program.primitive
         if primitive.symbolic:
             return primitive.symbolic(sympy, *args)
         return with_math(primitive.function, sympy)(*args)
     return {Sum: sympy.Add, Product: sympy.Mul, Power: sympy.Pow}[type(program)](*args)
+
+
+def _fold(fold: Fold) -> sympy.Basic:
+    """A loop written out over its vectors' own columns."""
+    terms, kind = [to_sympy(term) for term in fold.unroll(fold.body)], fold.kind
+    if kind is Kind.CHANGE:
+        return terms[-1] - terms[0]
+    if kind is Kind.COUNT:
+        return sympy.Add(*[sympy.Piecewise((1, term), (0, True)) for term in terms])
+    if kind in (Kind.SUM, Kind.PRODUCT):
+        return (sympy.Add if kind is Kind.SUM else sympy.Mul)(*terms)
+    if kind is Kind.STEPS:
+        bound = to_sympy(fold.args[1])
+        ends = [total > bound for total in running(terms)]
+        return sympy.Piecewise(*enumerate([*ends[:-1], True], 1), evaluate=False)
+    extreme = (sympy.Max if kind in (Kind.MAX, Kind.ARGMAX) else sympy.Min)(*terms, evaluate=False)
+    if kind in (Kind.MAX, Kind.MIN):
+        return extreme
+    ends = [sympy.Eq(term, extreme, evaluate=False) for term in terms]
+    return sympy.Piecewise(*enumerate([*ends[:-1], True], fold.turns.start + 1), evaluate=False)
 
 
 def _number(number: Number) -> sympy.Basic:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 
 from polyfunc.explain.notation import Binding, Notation, Piece, decimal
+from polyfunc.language.loops import Kind
 from polyfunc.language.program import Call, Program
 from polyfunc.language.standard import STANDARD
 
@@ -48,6 +49,22 @@ class Text(Notation):
 
     def filled(self, name: str, value: str) -> str:
         return f"fillna({name}, {value})"
+
+    def lag(self, text: str, steps: str) -> str:
+        return f"lag({text}, {steps})"
+
+    def change(self, word: str, of: Piece, time: str) -> Piece:
+        return Piece(f"{word}({of.text})")
+
+    def element(self, name: str, place: str) -> str:
+        return f"{name}[{place}]"
+
+    def fold(self, kind: Kind, body: Piece, first: int, last: int, bound: str) -> Piece:
+        what = f"running sum of {self.bound(body, Binding.PRODUCT)} > {bound}" if bound else body.text
+        return Piece(f"{kind.word}({what} for i from {first} to {last})")
+
+    def recurrence(self, step: str, start: str) -> str:
+        return f"(s[t] where s[t] = {step}, starting at {start})"
 
 
 def to_text(program: Program, symbols: Mapping[int, str] | None = None) -> str:

@@ -5,6 +5,7 @@ from itertools import accumulate, chain
 
 import numpy as np
 
+from polyfunc.fitting.timeline import history_of
 from polyfunc.kernels import evaluate as kernels
 from polyfunc.kernels.blocks import block_addresses
 from polyfunc.language.program import Program
@@ -19,10 +20,14 @@ def pack(programs: Sequence[Program]) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return tapes, ends, parameters
 
 
+def context_of(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return block_addresses(), history_of(columns)
+
+
 def evaluate_all(programs: Sequence[Program], columns: np.ndarray) -> np.ndarray:
     """One row of values for each program."""
     values = np.empty((len(programs), columns.shape[1]))
-    kernels.evaluate(*pack(programs), columns, block_addresses(), values)
+    kernels.evaluate(*pack(programs), np.asarray(columns), context_of(columns), values)
     return values
 
 
@@ -36,7 +41,7 @@ def trace(
     """For each node, in the order of `walk`: its values, and the program's weighted slope on it."""
     tape, _, parameters = pack([program])
     values, adjoints = np.empty((2, program.size, columns.shape[1]))
-    kernels.trace(tape, parameters, columns, weights, block_addresses(), values, adjoints)
+    kernels.trace(tape, parameters, np.asarray(columns), weights, context_of(columns), values, adjoints)
     return values, adjoints
 
 
@@ -55,6 +60,6 @@ def jacobian(program: Program, columns: np.ndarray, weights: np.ndarray) -> np.n
     # A trace holds every node, so take a long table a stretch at a time.
     for start in range(0, len(weights), 8192):
         rows = slice(start, start + 8192)
-        _, adjoints = trace(program, np.ascontiguousarray(columns[:, rows]), weights[rows])
+        _, adjoints = trace(program, columns[:, rows].copy(order="C"), weights[rows])
         slopes[:, rows] = adjoints[positions]
     return slopes

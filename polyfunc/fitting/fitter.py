@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyfunc.fitting.evaluation import pack
+from polyfunc.fitting.evaluation import context_of, pack
 from polyfunc.fitting.sample import Sample
 from polyfunc.kernels import fit as kernels
-from polyfunc.kernels.blocks import block_addresses
+from polyfunc.kernels.least_squares import Problem
 from polyfunc.language.program import Program, with_parameters
 
 EXACT_LOSS = kernels.EXACT_LOSS
@@ -59,7 +59,8 @@ class Fitter:
 
         With `evidence`, a number of rows, parameters that fail their Wald tests are pinned.
         """
-        problem = (sample.columns, sample.target, sample.unit_weights, block_addresses())
+        columns = sample.columns
+        problem = np.asarray(columns), sample.target, sample.unit_weights, context_of(columns)
 
         def fit_batch(batch: Sequence[Program]) -> tuple[list[Fit], float]:
             return _fit_batch(batch, problem, steps, tolerance, float(evidence))
@@ -77,7 +78,7 @@ class Fitter:
 
 def _fit_batch(
     programs: Sequence[Program],
-    problem: tuple[np.ndarray, ...],
+    problem: Problem,
     steps: int,
     tolerance: float,
     evidence: float,

@@ -39,7 +39,7 @@ class Lead(NamedTuple):
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:
     """Each row over its largest magnitude, in single precision. Undefined rows become zeros."""
-    scaled = (matrix / np.abs(matrix).max(axis=1, keepdims=True)).astype(np.float32)
+    scaled = (matrix / np.abs(matrix).max(axis=1, keepdims=True, initial=0.0)).astype(np.float32)
     scaled[~(np.abs(scaled) > _NEGLIGIBLE)] = 0
     return scaled
 

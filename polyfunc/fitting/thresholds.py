@@ -6,8 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
+from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.sample import Sample
+from polyfunc.language.loops import Fold
 from polyfunc.language.program import Path, Program, Threshold, with_node
+
+_PROBES = 24
 
 
 class Scan(NamedTuple):
@@ -32,6 +36,9 @@ def threshold_paths(program: Program) -> list[Path]:
 
 
 def scan(program: Program, path: Path, sample: Sample) -> Scan:
+    above = (program.at(path[:depth]) for depth in range(len(path)))
+    if fold := next((node for node in above if isinstance(node, Fold)), None):
+        return _probe(program, path, fold, sample)
     compared = evaluate(program.at((*path[:-1], 1 - path[-1])), sample.columns)
     extremes = [with_node(program, path, Threshold(value)) for value in (math.inf, -math.inf)]
     below, above = sample.residuals(evaluate_all(extremes, sample.columns)) ** 2
@@ -39,6 +46,27 @@ def scan(program: Program, path: Path, sample: Sample) -> Scan:
     up_to = np.bincount(group, below).cumsum()[:-1]
     beyond = np.bincount(group, above)[::-1].cumsum()[::-1][1:]
     return Scan(edges, np.nan_to_num(up_to + beyond, nan=math.inf, posinf=math.inf))
+
+
+def _probe(program: Program, path: Path, fold: Fold, sample: Sample) -> Scan:
+    """In a loop, a row has many places that matter. Close in on the best, refitting as we go.
+
+    Gaps that were not probed get an infinite loss.
+    """
+    parent = program.at(path[:-1])
+    compared = evaluate_all(fold.unroll(parent.args[1 - path[-1]]), sample.columns)
+    edges = np.unique(compared.cumsum(axis=0) if parent is fold else compared)
+    found = Scan(edges, np.full(len(edges) - 1, math.inf))
+    low, high = 0, len(edges) - 2
+    while high >= low:
+        gaps = np.unique(np.linspace(low, high, _PROBES).astype(int))
+        moved = [with_node(program, path, found.threshold(gap)) for gap in gaps]
+        found.losses[gaps] = [fit.loss for fit in Fitter().fit(moved, sample, 2, 1e-6)]
+        if high - low < _PROBES:
+            break
+        best, reach = int(found.losses.argmin()), 2 * (high - low) // _PROBES
+        low, high = max(best - reach, 0), min(best + reach, len(edges) - 2)
+    return found
 
 
 def place_thresholds(program: Program, sample: Sample) -> Program:

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from polyfunc.kernels.evaluate import count_parameters
-from polyfunc.kernels.interpreter import copy, fill, make_frame, make_plan
+from polyfunc.kernels.plan import count_parameters, make_plan, slot_of
+from polyfunc.language.tokens import PARAMETER
+from polyfunc.kernels.interpreter import copy, fill, make_frame
 from polyfunc.kernels.jit import helper, kernel
 from polyfunc.kernels.least_squares import (
     RIDGE,
@@ -101,8 +102,8 @@ def fit(
     """
     used, work = 0, 0.0
     for k in range(len(ends) - 1):
-        plan = make_plan(tapes[ends[k] : ends[k + 1]])
-        count = count_parameters(plan)
+        tape = tapes[ends[k] : ends[k + 1]]
+        plan, count = make_plan(tape), count_parameters(tape)
         own, own_free = parameters[used : used + count], free[used : used + count]
         steps, frame = parameter_steps(plan, count), make_frame(len(plan) + 1)
         system, trial_system = np.empty((count + 1, count + 1)), np.empty((count + 1, count + 1))
@@ -132,18 +133,9 @@ def fit(
         losses[k] = loss
         for j in range(count):
             influences[used + j] = abs(own[j]) * math.sqrt(system[j, j])
-        for index in range(len(plan)):
-            if plan[index].varies and plan[index].arity == 0:
-                own[_rank(plan, index)] = own[plan[index].operand]
-        used += count
+        for position in range(len(tape)):
+            if tape[position].op == PARAMETER:
+                parameters[used] = own[slot_of(tape, position)]
+                used += 1
         work += evaluations * (len(plan) + count * count // 12)
     return work * (len(problem[1]) + 32)
-
-
-@helper
-def _rank(plan: np.ndarray, index: int) -> int:
-    """How many parameters come before this step in the tape."""
-    rank = 0
-    for step in plan:
-        rank += step.varies and step.arity == 0 and step.position < plan[index].position
-    return rank

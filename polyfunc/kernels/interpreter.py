@@ -1,7 +1,7 @@
 """Run a program over one block of rows: forward for its values, backward for its derivatives.
 
-A *plan* lists a program's nodes so that each node's arguments are neighbours and come after it.
-A *frame* holds, for each node, a row of values, a row of adjoints and a row of scratch.
+A *frame* holds, for each step of a plan, a row of values, a row of adjoints and a row of scratch.
+The *context* is `(addresses, history)`: where the primitives are, and the whole of a series.
 """
 
 import math
@@ -11,69 +11,13 @@ import numpy as np
 from polyfunc.kernels import vectormath
 from polyfunc.kernels.blocks import STRIDE
 from polyfunc.kernels.jit import call_block, helper, loop
-from polyfunc.language.tokens import CALL, COLUMN, CONSTANT, PARAMETER, POWER, PRODUCT, SUM
+from polyfunc.language.tokens import CALL, COLUMN, CONSTANT, PARAMETER, POWER, PRODUCT, RECURRENCE, SUM, SUM_OF
+from polyfunc.kernels.loops import PLACE, fold_backward, fold_forward, recur
 
-VALUES, ADJOINTS, LOGARITHMS = range(3)
+Context = tuple[np.ndarray, np.ndarray]
+
+VALUES, ADJOINTS, SCRATCH = range(3)
 _LARGEST_UNROLLED_POWER = 16
-
-STEP = np.dtype(
-    [
-        ("op", "i8"),
-        ("arity", "i8"),
-        ("operand", "i8"),  # as in the token, but a parameter's is its index
-        ("value", "f8"),
-        ("first", "i8"),  # the step of the first argument
-        ("position", "i8"),  # in the tape
-        ("varies", "?"),  # depends on a parameter
-        ("linear", "?"),  # the program is linear in all such parameters together
-        ("exponent", "?"),
-    ],
-    align=True,
-)
-
-
-@helper
-def make_plan(tape: np.ndarray) -> np.ndarray:
-    length = len(tape)
-    plan = np.empty(length, STEP)
-    step_at = np.empty(length, np.int64)
-    waiting = np.empty(length + 1, np.int64)
-    waiting[0], top, free = 0, 1, 1
-    for position in range(length - 1, -1, -1):
-        top -= 1
-        step_at[position] = waiting[top]
-        step, token = plan[waiting[top]], tape[position]
-        step.op, step.arity, step.operand = token.op, token.arity, token.operand
-        step.value, step.first, step.position = token.value, free, position
-        step.varies, step.linear, step.exponent = token.op == PARAMETER, False, False
-        for _ in range(token.arity):
-            waiting[top] = free
-            top, free = top + 1, free + 1
-
-    parameters, any_tied = 0, False
-    for position in range(length):
-        step = plan[step_at[position]]
-        for argument in range(step.first, step.first + step.arity):
-            step.varies |= plan[argument].varies
-        if step.op == POWER:
-            plan[step.first + 1].exponent = True
-        elif step.op == PARAMETER:
-            step.operand = parameters
-            parameters += 1
-            tie = tape[position].operand
-            for earlier in range(position if tie else 0):
-                if tape[earlier].op == PARAMETER and tape[earlier].operand == tie:
-                    step.operand, any_tied = plan[step_at[earlier]].operand, True
-
-    plan[0].linear = not any_tied
-    for index in range(length):
-        step = plan[index]
-        if step.linear and (step.op == SUM or step.op == PRODUCT):
-            for argument in range(step.first, step.first + step.arity):
-                plan[argument].linear = True
-                if step.op == PRODUCT and plan[argument].varies:
-                    break
-    return plan
 
 
 @helper
@@ -145,7 +89,7 @@ def forward(
     start: int,
     rows: int,
     frame: np.ndarray,
-    addresses: np.ndarray,
+    context: Context,
     fresh: bool,
 ) -> None:
     """Fill the frame's values. Unless `fresh`, those that no parameter moves are kept."""
@@ -162,13 +106,19 @@ def forward(
             copy(out, columns[step.operand][start:], rows)
         elif step.op == CALL:
             arguments, result = values[step.first].ctypes.data, out.ctypes.data
-            call_block(addresses[step.operand], rows, arguments, result, 0, 0)
+            call_block(context[0][step.operand], rows, arguments, result, 0, 0)
+        elif step.op >= SUM_OF:
+            fold_forward(step, values, out, frame[SCRATCH, index], rows)
+        elif step.op == RECURRENCE:
+            source, rate = plan[step.first].operand, values[step.first + 1, 0]
+            places, slopes = columns[PLACE][start:], frame[SCRATCH, index]
+            recur(source, rate, step.operand != 0, places, context[1], out, slopes, rows)
         elif step.op == POWER:
             base, exponent = values[step.first], values[step.first + 1]
             if _is_unrolled(plan[step.first + 1]):
                 _unrolled_power(out, base, plan[step.first + 1].value, rows)
                 continue
-            logarithm = frame[LOGARITHMS, index]
+            logarithm = frame[SCRATCH, index]
             if fresh or plan[step.first].varies:
                 for i in range(rows):
                     logarithm[i] = vectormath.log(base[i])
@@ -185,7 +135,7 @@ def forward(
 
 @loop
 def backward(
-    plan: np.ndarray, rows: int, frame: np.ndarray, addresses: np.ndarray, everywhere: bool
+    plan: np.ndarray, rows: int, frame: np.ndarray, context: Context, everywhere: bool
 ) -> None:
     """Spread the root's adjoint to the nodes that lead to a parameter, or `everywhere`."""
     values, adjoints = frame[VALUES], frame[ADJOINTS]
@@ -195,7 +145,7 @@ def backward(
             continue
         if step.op == CALL:
             call_block(
-                addresses[step.operand],
+                context[0][step.operand],
                 -rows,
                 values[step.first].ctypes.data,
                 value.ctypes.data,
@@ -207,10 +157,17 @@ def backward(
             if not (everywhere or plan[argument].varies):
                 continue
             out = adjoints[argument]
-            if step.op != POWER:
+            if step.op >= SUM_OF:
+                fold_backward(step, argument - step.first, adjoint, frame[SCRATCH, index], out, rows)
+            elif step.op == RECURRENCE:
+                fill(out, 0.0, rows)
+                if argument > step.first:
+                    add_to(out, adjoint, rows)
+                    _multiply_by(out, frame[SCRATCH, index], rows)
+            elif step.op != POWER:
                 copy(out, adjoint, rows)
-                for other in range(step.first, step.first + step.arity):
-                    if step.op == PRODUCT and other != argument:
+                for other in range(step.first, step.first + step.arity * (step.op == PRODUCT)):
+                    if other != argument:
                         _multiply_by(out, values[other], rows)
             elif argument == step.first:
                 base, exponent = values[argument], values[argument + 1]
@@ -219,7 +176,7 @@ def backward(
             elif _is_unrolled(plan[argument]):
                 fill(out, 0.0, rows)
             else:
-                logarithm = frame[LOGARITHMS, index]
+                logarithm = frame[SCRATCH, index]
                 for i in range(rows):
                     out[i] = adjoint[i] * value[i] * logarithm[i]
 

@@ -1,6 +1,6 @@
 """Weighted Levenberg-Marquardt for one program, on its normal equations.
 
-A *problem* is `(columns, target, weights, addresses)`; a weight multiplies its row's residual.
+A *problem* is `(columns, target, weights, context)`; a weight multiplies its row's residual.
 A *system* for `k` parameters is a square of side `k + 1`: the products of the Jacobian's columns
 and, last, the residuals. So it holds J'J, J'r and the sum of squares.
 """
@@ -12,8 +12,9 @@ import numpy as np
 from polyfunc.kernels.blocks import BLOCK
 from polyfunc.kernels.interpreter import (
     ADJOINTS,
-    LOGARITHMS,
+    SCRATCH,
     VALUES,
+    Context,
     add_to,
     backward,
     copy,
@@ -24,7 +25,7 @@ from polyfunc.kernels.interpreter import (
 from polyfunc.kernels.jit import helper, loop, reduction
 from polyfunc.language.tokens import PARAMETER
 
-Problem = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+Problem = tuple[np.ndarray, np.ndarray, np.ndarray, Context]
 
 RIDGE = 1e-13  # the least damping, which keeps redundant parameters solvable
 _FIRST_DAMPING = 1e-7
@@ -63,15 +64,15 @@ def linearize(
     system: np.ndarray,
 ) -> float:
     """Fill `system` at these parameters, and return the loss: infinite if it is undefined."""
-    columns, target, weights, addresses = problem
+    columns, target, weights, context = problem
     total, count = len(target), len(steps)
     adjoints, predicted = frame[ADJOINTS], frame[VALUES, 0]
-    residuals = frame[LOGARITHMS, len(plan)]
+    residuals = frame[SCRATCH, len(plan)]
     for j in range(count + 1):
         fill(system[j], 0.0, count + 1)
     for start in range(0, total, BLOCK):
         rows = min(BLOCK, total - start)
-        forward(plan, parameters, columns, start, rows, frame, addresses, fresh or total > BLOCK)
+        forward(plan, parameters, columns, start, rows, frame, context, fresh or total > BLOCK)
         observed, weight = target[start:], weights[start:]
         for i in range(rows):
             residuals[i] = weight[i] * (observed[i] - predicted[i])
@@ -79,7 +80,7 @@ def linearize(
         if not system[count, count] < math.inf:
             return math.inf
         copy(adjoints[0], weight, rows)
-        backward(plan, rows, frame, addresses, rows < 0)
+        backward(plan, rows, frame, context, rows < 0)
         for index in range(len(plan)):
             if plan[index].op == PARAMETER and steps[plan[index].operand] != index:
                 add_to(adjoints[steps[plan[index].operand]], adjoints[index], rows)

@@ -263,7 +263,7 @@ def rebuild(node: Program, args: list[Program]) -> Program:
         return add(*args)
     if type(node) is Power:
         return power(*args)
-    return call(node.primitive, *args) if type(node) is Call else node
+    return call(node.primitive, *args) if type(node) is Call else node.with_args(tuple(args))
 
 
 def replace(program: Program, path: Path, node: Program) -> Program:

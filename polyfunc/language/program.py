@@ -22,12 +22,13 @@ NESTING_COST = 2.0
 
 Path = tuple[int, ...]
 
-SUMS = 1
+# In `Program.uses`: it has a sum; it has a loop's variable, but not the loop.
+SUMS, LOOP_VARIABLE = 1, 2
 
 
 def bits(*primitives: Primitive) -> int:
     """These primitives as they show in `Program.uses`."""
-    return sum([SUMS << (1 + primitive.identifier) for primitive in primitives])
+    return sum([LOOP_VARIABLE << (1 + primitive.identifier) for primitive in primitives])
 
 
 class Program:
@@ -217,9 +218,10 @@ class Column(Program):
         levels: The labels of a category; a row holds the index of its label.
         fill: The value that stands in where a row has none.
         has_gaps: Whether training rows needed `fill`, in which case formulas show it.
+        definition: For a computed column, how: a `history.Lag` or `Change`, or a user's reader.
     """
 
-    __slots__ = ("fill", "has_gaps", "index", "levels", "name")
+    __slots__ = ("definition", "fill", "has_gaps", "index", "levels", "name")
 
     def __init__(
         self,
@@ -232,6 +234,7 @@ class Column(Program):
         fill: float = math.nan,
         has_gaps: bool = False,
         among: int = 1,
+        definition: Any = None,
     ) -> None:
         self._link((), tokens.COLUMN, index, 1.0 + math.log(among))
         self.index = index
@@ -241,6 +244,7 @@ class Column(Program):
         self.levels = levels
         self.fill = fill
         self.has_gaps = has_gaps
+        self.definition = definition
 
     def __repr__(self) -> str:
         return f"Column({self.name!r})"

@@ -19,6 +19,7 @@ from polyfunc.language.canonical import (
     split_term,
     terms_of,
 )
+from polyfunc.language.loops import Fold, Kind
 from polyfunc.language.program import (
     ONE,
     Call,
@@ -58,6 +59,10 @@ def _loosen_factor(factor: Program) -> Program:
         exponent = factor.exponent
         loose = exponent if isinstance(exponent, Number) else loosen(exponent)
         return Power(_loosen_factor(factor.base), loose)
+    if type(factor) is Fold and factor.kind in (Kind.SUM, Kind.MAX, Kind.MIN, Kind.CHANGE):
+        # The body's own scale would be redundant.
+        coefficient, inner = split_term(factor.body)
+        return factor.with_args((join_term(coefficient, tuple(map(_loosen_factor, inner))),))
     if type(factor) is not Call or set(factor.primitive.inputs) != {Type.NUMBER}:
         return factor
     if len(factor.args) > 1:
@@ -98,6 +103,8 @@ def free_exponents(
         can_vary = not is_call(base, standard.exp) and (base.positive or is_positive(base))
         if type(base) is Sum:
             base = free_sum(base, inner=True)
+        elif type(base) is Fold and base.kind is Kind.SUM:
+            base = base.with_args((free_term(base.body, widen=False),))
         elif type(base) is Call and base.primitive.inputs == (Type.NUMBER,):
             (argument,) = base.args
             if argument.parameters:
@@ -133,13 +140,17 @@ def settle(
             return multiply(outside, call(standard.absolute, join_term(ONE, factors)))
         if type(node) is Call and node.primitive in _WAVES:
             return _with_least_phase(node, args[0])
+        if type(node) is Fold and node.kind in (Kind.SUM, Kind.CHANGE):
+            coefficient, factors = split_term(args[0])
+            if factors:
+                return multiply(coefficient, node.with_args((join_term(ONE, factors),)))
         settled = rebuild(node, args)
         if scale is None:
             return settled
         return Product((scale, settled)) if type(settled) is Sum else multiply(scale, settled)
 
     def normalize(node: Program, starts: list[int], parent: Program) -> Parameter | None:
-        if type(parent) not in (Product, Power) and not is_call(parent, standard.absolute):
+        if type(parent) not in (Product, Power, Fold) and not is_call(parent, standard.absolute):
             return None
         if type(parent) is Power and parent.base is not node:
             return None

@@ -8,7 +8,10 @@ import struct
 
 import numpy as np
 
-CONSTANT, PARAMETER, COLUMN, SUM, PRODUCT, POWER, CALL = range(7)
+CONSTANT, PARAMETER, COLUMN, SUM, PRODUCT, POWER, CALL, ELEMENT, INDEX, RECURRENCE = range(10)
+
+# Folds come last. Their `operand` is the number of turns, and their `value` the first turn.
+SUM_OF, PRODUCT_OF, MAX_OF, MIN_OF, ARGMAX_OF, ARGMIN_OF, STEPS_OF, CHANGE_OF = range(10, 18)
 
 # `operand` is a column, a primitive, or a group of tied parameters (0 for none).
 TOKEN = np.dtype([("op", "i2"), ("arity", "i2"), ("operand", "i4"), ("value", "f8")])

@@ -10,6 +10,7 @@ import numpy as np
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Screen
+from polyfunc.language.loops import Element
 from polyfunc.language.program import Column, Program
 from polyfunc.language.rules import Rules
 from polyfunc.language.types import Type
@@ -17,11 +18,15 @@ from polyfunc.language.types import Type
 
 @dataclass(frozen=True)
 class Inputs:
-    """The columns that programs may read, and some rows of the table to scale constants by."""
+    """The columns that programs may read, and some rows of the table to scale constants by.
+
+    `elements` stand for the vectors and windows that loops may run over.
+    """
 
     columns: list[Column]
     rows: np.ndarray
     rules: Rules
+    elements: tuple[Element, ...] = ()
 
     @cached_property
     def numbers(self) -> list[Column]:

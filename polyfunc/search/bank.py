@@ -8,6 +8,7 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Bank, Screen
 from polyfunc.language import standard
 from polyfunc.language.canonical import call, indicator, power
+from polyfunc.language.loops import Element
 from polyfunc.language.program import ONE, TWO, Column, Constant, Program
 from polyfunc.language.rules import Rules
 from polyfunc.language.types import Type
@@ -60,10 +61,11 @@ class FullSearch:
         distinct: dict[tuple[Type, bytes], Column] = {}
         for column in columns:
             values = sample.columns[column.index]
-            if values.min() < values.max():
+            if values.min() < values.max() and not isinstance(column, Element):
                 distinct.setdefault((column.type, sha1(values).digest()), column)
         rows = sample.columns[:, :: 1 + len(sample) // _GRID_ROWS].copy(order="C")
-        return cls(Inputs(list(distinct.values()), rows, rules or Rules()))
+        elements = tuple(column for column in columns if isinstance(column, Element))
+        return cls(Inputs(list(distinct.values()), rows, rules or Rules(), elements))
 
     def screen(self, quota: int, sample: Sample) -> Screen:
         """A screen over about `quota` programs, evaluated on the sample."""

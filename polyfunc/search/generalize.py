@@ -10,6 +10,7 @@ import numpy as np
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.screen import Bank, Lead, Screen, in_turns
 from polyfunc.language.canonical import add, multiply, power, split_factor, split_term
+from polyfunc.language.loops import Fold
 from polyfunc.language.program import (
     MINUS_ONE,
     ONE,
@@ -100,7 +101,8 @@ def _parts(root: Linearization, inputs: Inputs) -> list[Program]:
             parts.update({part: None, power(part, MINUS_ONE): None})
     small = [part for part in parts if 2 * part.size < root.program.size + 12]
     compound = [variable for variable in inner_variables(root.program) if variable.args]
-    grown = (p for part in compound[:1] for s in SCHEMES for p in s.elaborations(part, inputs))
+    useful = compound[:1] + [node for _, node in root.nodes if isinstance(node, Fold)][:2]
+    grown = (p for part in useful for s in SCHEMES for p in s.elaborations(part, inputs))
     return small + list(filter(inputs.rules.admits_part, grown))
 
 
@@ -125,7 +127,7 @@ def _hint(
 
 def _freed_exponents(root: Linearization) -> Iterator[Derived]:
     for position, (path, node) in enumerate(root.nodes):
-        if type(root.parent(path)) is Product or not path:
+        if type(root.parent(path)) is Product and root.is_arithmetic(path, node):
             base, exponent = split_factor(node)
             of_base = position if base is node else position - 2
             if base.args and not exponent.parameters and root.values[of_base].min() > 0:

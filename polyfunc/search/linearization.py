@@ -8,6 +8,7 @@ from polyfunc.fitting.evaluation import parameter_positions, trace
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import orthonormal_basis
 from polyfunc.language.canonical import replace
+from polyfunc.language.loops import Loop
 from polyfunc.language.program import Number, Path, Program
 from polyfunc.language.scaling import loosen
 from polyfunc.language.types import Type
@@ -43,7 +44,7 @@ class Linearization:
         return (
             node.type is Type.NUMBER
             and not isinstance(node, Number)
-            and all(ancestor.type is Type.NUMBER for ancestor in above)
+            and all(a.type is Type.NUMBER and not isinstance(a, Loop) for a in above)
         )
 
     def weights(self, sites: list[Site]) -> np.ndarray:

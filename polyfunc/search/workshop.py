@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import Fit, Fitter
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import PARAMETER_COST, Program, columns_of
+from polyfunc.language.program import PARAMETER_COST, Column, Program, columns_of
 from polyfunc.language.rules import Rules
 from polyfunc.language.scaling import free_exponents, loosen
 from polyfunc.schemes.scheme import Derived
@@ -98,10 +98,12 @@ class Workshop:
 
     def _relaxed(self, program: Program) -> Program:
         def is_positive(base: Program) -> bool:
-            return bool(evaluate(base, self.sample.columns).min() > 0)
+            is_whole = self.rules.admits_part(base)  # a piece of a loop's body has no values
+            return is_whole and bool(evaluate(base, self.sample.columns).min() > 0)
 
         loose = loosen(program)
-        wide = free_exponents(loose, [c for c in columns_of(loose) if c.positive], is_positive)
+        plain = [c for c in columns_of(loose) if c.positive and type(c) is Column]
+        wide = free_exponents(loose, plain, is_positive)
         fits = len(wide.parameters) <= _MOST_PARAMETERS
         return wide if fits else free_exponents(loose, [], is_positive)
 
