@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from polyfunc.data.files import read_table as read_table
     from polyfunc.estimators.regressor import SymbolicRegressor as SymbolicRegressor
 
 # Names load on first use, so that the command line starts without scikit-learn and numba.
@@ -15,6 +16,7 @@ _MODULES = {
     "discover": "estimators.automatic",
     "fit_formula": "estimators.given",
     "permutation_test": "estimators.permutation",
+    "read_table": "data.files",
 }
 __all__ = list(_MODULES)
 

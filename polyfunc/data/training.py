@@ -6,21 +6,20 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from polyfunc.data.schema import numbers_of
+from polyfunc.data.values import numbers_of
 from polyfunc.fitting.sample import Sample
 
 _MOST_COPIES = 4
 
 
 def name_of(y: Any) -> str:
-    name = next(iter(y.columns)) if hasattr(y, "columns") else getattr(y, "name", None)
+    name = next(iter(y.columns), None) if hasattr(y, "columns") else getattr(y, "name", None)
     return str(name) if name not in (None, "", 0) else "y"
 
 
 def complete_column(values: Any, rows: int, what: str) -> pd.Series:
     """One value for each row, none of them missing."""
-    if not isinstance(values, pd.Series):
-        values = pd.Series(column_or_1d(np.asarray(values), warn=True))
+    values = _as_series(values, what)
     if len(values) != rows:
         raise ValueError(f"X has {rows} rows, but {what} has {len(values)}: the lengths differ.")
     missing = values.index[values.isna()]
@@ -31,6 +30,21 @@ def complete_column(values: Any, rows: int, what: str) -> pd.Series:
             + " Remove such rows or give them a value."
         )
     return values
+
+
+def _as_series(values: Any, what: str) -> pd.Series:
+    if isinstance(values, pd.Series):
+        return values
+    # NumPy would forget a mask, and turn a NaN among labels into the label "nan".
+    if isinstance(values, list | tuple | np.ma.MaskedArray) and np.ndim(values) == 1:
+        return pd.Series(values)
+    array = np.asarray(values)
+    if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
+        raise ValueError(
+            f"There must be one value of {what} for each row, in a 1d array,"
+            f" but its shape is {array.shape}."
+        )
+    return pd.Series(column_or_1d(array, warn=True))
 
 
 def target_column(y: Any, rows: int) -> pd.Series:
@@ -46,9 +60,12 @@ def numeric_target(y: Any, rows: int) -> np.ndarray:
 def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(rows)
-    weights = numbers_of(complete_column(sample_weight, rows, "sample_weight"), "sample_weight")
+    name = getattr(sample_weight, "name", None)
+    what = f"the weights {name!r}" if name else "sample_weight"
+    column = complete_column(sample_weight, rows, what)
+    weights = numbers_of(column, what)
     if (weights < 0).any():
-        raise ValueError(f"Row {(weights < 0).argmax()} of sample_weight is negative.")
+        raise ValueError(f"Row {column.index[(weights < 0).argmax()]} of {what} is negative.")
     if not weights.any():
         raise ValueError("Every sample weight is zero, so there is nothing to fit.")
     return weights
@@ -76,5 +93,5 @@ def training_sample(columns: np.ndarray, target: np.ndarray, weights: np.ndarray
 def _hashes(columns: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
     hashes = np.zeros(columns.shape[1], np.uint64) if start is None else start
     for values in columns:
-        hashes = pd.util.hash_array(hashes ^ pd.util.hash_array(values))
+        hashes = pd.util.hash_array(hashes ^ pd.util.hash_array(values + 0.0))  # -0.0 is 0.0
     return hashes

@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -26,6 +27,12 @@ class TableModel(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
+    @property
+    def columns_(self) -> pd.DataFrame:
+        """What each training column was `read_as`, with a `detail` and how many were `missing`."""
+        check_is_fitted(self)
+        return self.schema_.describe()
+
     def _learn_columns(self, X: Any, y: Any) -> np.ndarray:
         """The training inputs as one row of floats for each column."""
         frame = as_frame(X)
@@ -34,12 +41,15 @@ class TableModel(BaseEstimator):
         self.n_features_in_ = frame.shape[1]
         vars(self).pop("feature_names_in_", None)
         if has_names(X):
-            self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
+            self.feature_names_in_ = np.array(self.schema_.headers, dtype=object)
         return self.schema_.encode(frame)
 
     def _read_columns(self, X: Any, used: list[Column]) -> np.ndarray:
         """New inputs, laid out as the training inputs were. Only the `used` ones are filled in."""
-        check_is_fitted(self)
+        if not hasattr(self, "schema_"):  # check_is_fitted costs more than predicting one row
+            check_is_fitted(self, "schema_")
+        if (columns := self.schema_.encode_plain(X, used)) is not None:
+            return columns
         frame = self.schema_.select(X, hasattr(self, "feature_names_in_"), type(self).__name__)
         return self.schema_.encode(frame, used)
 
@@ -47,12 +57,12 @@ class TableModel(BaseEstimator):
 def defined_values(program: Program, columns: np.ndarray) -> np.ndarray:
     """The program's values, with NaN and one warning where it is undefined."""
     values = evaluate(program, columns)
-    undefined = np.flatnonzero(~np.isfinite(values))
-    if len(undefined):
+    if not np.isfinite(values).all():
+        undefined = np.flatnonzero(~np.isfinite(values))
         values[undefined] = np.nan
         warnings.warn(
             f"The formula is undefined on {len(undefined)} of {len(values)} rows, which get NaN."
-            f" On row {undefined[0]}, {undefined_because(program, columns[:, undefined[0]])}.",
+            f" On row {undefined[0]}, {undefined_because(program, columns, undefined[0])}.",
             RuntimeWarning,
             stacklevel=3,
         )

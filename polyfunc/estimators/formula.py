@@ -11,7 +11,7 @@ from polyfunc.estimators.base import TableModel, defined_values
 from polyfunc.estimators.noise import checked_sigma
 from polyfunc.estimators.summary import missing_value_rules, regression_summary, significance_lines
 from polyfunc.explain.latex import to_latex
-from polyfunc.explain.text import to_text
+from polyfunc.explain.text import Text, to_text
 from polyfunc.language.program import Program, columns_of
 from polyfunc.stats.estimate import CONFIDENCE, Estimate
 
@@ -91,14 +91,20 @@ class FormulaModel(RegressorMixin, TableModel):
     def summary(self) -> str:
         """The formula, its fit, and its constants with their standard errors."""
         check_is_fitted(self)
-        fit = regression_summary(self.target_name_, self.estimate_, self._notes())
+        fit = regression_summary(
+            self._left_side(), self.estimate_, self.coefficients_, self._notes()
+        )
         # A formula that fills a column in its own way says so itself.
         filled = [
             column
             for column in columns_of(self.program_)
-            if column.levels or column.fill == self.schema_.columns[column.index].fill
+            if column.has_gaps
+            and (column.levels or column.fill == self.schema_.columns[column.index].fill)
         ]
         return "\n\n".join([fit, *missing_value_rules(filled)])
+
+    def _left_side(self) -> str:
+        return Text().name(self.target_name_)
 
     def _notes(self) -> list[str]:
         return significance_lines(self)

@@ -12,7 +12,7 @@ from sklearn.utils._param_validation import Interval, validate_params
 
 from polyfunc.estimators.base import TableModel
 from polyfunc.fitting.warmup import warm_up
-from polyfunc.stats.permutation import Significance, draw_order
+from polyfunc.stats.permutation import Significance, shuffle_rows
 
 _BATCHES_PER_JOB = 4
 
@@ -67,7 +67,8 @@ def permutation_test(
     batches = np.array_split(seeds, min(_BATCHES_PER_JOB * effective_n_jobs(n_jobs), len(seeds)))
     error = error_of(target)
     parallel = Parallel(n_jobs, max_nbytes=None)  # the kernels cannot take read-only memory maps
-    errors = parallel(delayed(_null_errors)(error_of, target, batch) for batch in batches)
+    draw = getattr(solver, "series_null_", None) or shuffle_rows
+    errors = parallel(delayed(_null_errors)(error_of, draw, target, batch) for batch in batches)
     result = Significance(error, np.concatenate(errors))
     if _table_traits(estimator) == _table_traits(solver):
         estimator.significance_ = result
@@ -75,10 +76,12 @@ def permutation_test(
 
 
 def _null_errors(
-    error_of: Callable[[np.ndarray], float], target: np.ndarray, seeds: np.ndarray
+    error_of: Callable[[np.ndarray], float],
+    draw: Callable[[np.ndarray, np.random.Generator], np.ndarray],
+    target: np.ndarray,
+    seeds: np.ndarray,
 ) -> list[float]:
-    orders = (draw_order(len(target), np.random.default_rng(seed)) for seed in seeds)
-    return [error_of(target[order]) for order in orders]
+    return [error_of(draw(target, np.random.default_rng(seed))) for seed in seeds]
 
 
 def _table_traits(model: TableModel) -> list[Any] | None:

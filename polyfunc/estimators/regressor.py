@@ -1,7 +1,7 @@
 """The estimator that finds the formula behind a numeric target."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
@@ -14,17 +14,19 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from polyfunc.data.training import numeric_target, training_sample
-from polyfunc.estimators.formula import FormulaModel
+from polyfunc.estimators.constraints import Constraints, constant_units, make_rules
 from polyfunc.estimators.noise import precisions
 from polyfunc.estimators.progress import progress_bar
 from polyfunc.estimators.stability import term_stability
+from polyfunc.estimators.structured import MOST_LAGS, StructuredModel
 from polyfunc.estimators.tasks import LinearTask, SearchTask, Task, read_guesses
 from polyfunc.explain.text import to_text
+from polyfunc.extend import resolve_primitives
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.warmup import warm_up
+from polyfunc.language.loops import Element
+from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import columns_of
-from polyfunc.language.rules import Rules
 from polyfunc.search.budget import Budget
 from polyfunc.stats.estimate import reestimate
 from polyfunc.stats.permutation import outcomes
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 
-class SymbolicRegressor(FormulaModel):
+class SymbolicRegressor(StructuredModel):
     """Find the short formula behind a table.
 
     Parameters
@@ -51,6 +53,24 @@ class SymbolicRegressor(FormulaModel):
     guesses : str or list of str, optional
         Formulas for the search to start from, written as for `fit_formula`. They compete with
         whatever else it finds.
+    primitives : list, optional
+        Functions to add to the standard ones: made with `polyfunc.primitive`, or names of packs.
+    functions : list of str, optional
+        The standard functions to keep, such as `["exp", "log"]`. By default, all.
+    units : dict, optional
+        The units of the columns and the target, such as `{"v": "m/s"}`, which no formula breaks.
+    constraints : polyfunc.Constraints, optional
+        Columns that must or must not appear, signs, directions and forbidden nestings.
+    order_by, group_by : str, optional
+        The column that orders the rows in time, and the one that splits them into series.
+    vectors : dict, optional
+        Names for lists of columns that loops may run over, such as `{"signal": ["v1", "v2"]}`.
+    lags : int, optional
+        How many earlier rows of the inputs a formula may read: 2, or 0 with `derivative`.
+    target_lags : int, default=0
+        How many earlier values of the target it may read. Such a model can `forecast`.
+    derivative : bool, default=False
+        Model the target's rate of change along `order_by`, which finds differential equations.
     robust_errors : bool, default=False
         Give standard errors that hold when the noise varies from row to row (HC3).
     n_jobs : int, default=1
@@ -75,12 +95,22 @@ class SymbolicRegressor(FormulaModel):
     '2*pi*sqrt(x0/x1)'
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
         "method": [StrOptions({"search", "linear"})],
         "time_limit": [Interval(Real, 0, None, closed="neither"), None],
         "effort": [Interval(Real, 0, None, closed="neither")],
         "max_size": [Interval(Integral, 1, 200, closed="both")],
         "guesses": [str, list, tuple, None],
+        "primitives": "no_validation",
+        "functions": [list, tuple, None],
+        "units": [Mapping, None],
+        "constraints": [Constraints, None],
+        "order_by": [str, int, None],
+        "group_by": [str, int, None],
+        "vectors": [Mapping, None],
+        "lags": [Interval(Integral, 0, MOST_LAGS, closed="both"), None],
+        "target_lags": [Interval(Integral, 0, MOST_LAGS, closed="both")],
+        "derivative": ["boolean"],
         "robust_errors": ["boolean"],
         "n_jobs": [Integral, None],
         "random_state": ["random_state"],
@@ -94,6 +124,16 @@ class SymbolicRegressor(FormulaModel):
         effort: float = 1.0,
         max_size: int = 60,
         guesses: str | Sequence[str] | None = None,
+        primitives: Any = None,
+        functions: Sequence[str] | None = None,
+        units: Mapping[str, Any] | None = None,
+        constraints: Constraints | None = None,
+        order_by: str | int | None = None,
+        group_by: str | int | None = None,
+        vectors: Mapping[str, Sequence[str | int]] | None = None,
+        lags: int | None = None,
+        target_lags: int = 0,
+        derivative: bool = False,
         robust_errors: bool = False,
         n_jobs: int | None = 1,
         random_state: Any = 0,
@@ -103,6 +143,16 @@ class SymbolicRegressor(FormulaModel):
         self.effort = effort
         self.max_size = max_size
         self.guesses = guesses
+        self.primitives = primitives
+        self.functions = functions
+        self.units = units
+        self.constraints = constraints
+        self.order_by = order_by
+        self.group_by = group_by
+        self.vectors = vectors
+        self.lags = lags
+        self.target_lags = target_lags
+        self.derivative = derivative
         self.robust_errors = robust_errors
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -113,9 +163,10 @@ class SymbolicRegressor(FormulaModel):
         Weights are relative precisions: only their ratios matter. `sigma` is instead the known
         standard deviation of each target value, or of all, and standard errors then follow from it.
         """
-        budget = Budget(self.effort, self.time_limit)
         self._forget_fit()
-        task, sample = self._pose(X, y, sample_weight, sigma)
+        vocabulary = self._vocabulary()
+        budget = Budget(self.effort, self.time_limit)
+        task, sample = self._pose(X, y, sample_weight, sigma, *vocabulary)
         if warm_up():
             budget.started = time.perf_counter()
         with progress_bar() as watch:
@@ -126,26 +177,45 @@ class SymbolicRegressor(FormulaModel):
         self.finalists_, self.estimate_ = front, front[chosen].estimate
         return self
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any, sigma: Any) -> tuple[Task, Sample]:
+    def _vocabulary(self) -> tuple[tuple[Primitive, ...], Sequence[Any]]:
+        """The primitives and the readers. This compiles users' own, so it is off the clock."""
         self._validate_params()
-        encoded = self._learn_columns(X, y)
-        rows = encoded.shape[1]
-        sample = training_sample(
-            encoded, numeric_target(y, rows), precisions(sample_weight, sigma, rows)
+        return resolve_primitives(self.primitives, self.functions)
+
+    def _pose(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        sigma: Any,
+        primitives: tuple[Primitive, ...],
+        readers: Sequence[Any],
+    ) -> tuple[Task, Sample]:
+        columns, sample = self._learn_table(
+            X, y, partial(precisions, sample_weight, sigma), readers
         )
-        columns, rules = self.schema_.columns, Rules(self.max_size)
+        self.rules_ = rules = make_rules(
+            self.schema_.columns,
+            self.target_name_,
+            max_size=self.max_size,
+            primitives=primitives,
+            units=self.units,
+            constraints=self.constraints,
+        )
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         texts = [self.guesses] if isinstance(self.guesses, str) else self.guesses or []
+        plain = [column for column in columns if not isinstance(column, Element)]
         if self.method == "search":
-            return SearchTask(columns, rules, seed, read_guesses(texts, columns, rules)), sample
-        if texts:
-            raise ValueError('guesses start a search, and method="linear" makes none.')
-        return LinearTask(columns, rules, seed), sample
+            return SearchTask(columns, rules, seed, read_guesses(texts, plain, rules)), sample
+        if texts or self.constraints:
+            raise ValueError('guesses and constraints guide a search; method="linear" makes none.')
+        return LinearTask(plain, rules, seed), sample
 
     def _error_function(
         self, X: Any, y: Any, sample_weight: Any, effort: float
     ) -> tuple[np.ndarray, Callable[[np.ndarray], float]]:
-        task, sample = self._pose(X, y, sample_weight, None)
+        task, sample = self._pose(X, y, sample_weight, None, *self._vocabulary())
+        self._learn_null(sample)
         return outcomes(sample), task.error_function(sample, effort)
 
     def _notes(self) -> list[str]:
@@ -162,6 +232,12 @@ class SymbolicRegressor(FormulaModel):
         """
         check_is_fitted(self)
         return term_stability(self, X, y, n_resamples, sample_weight)
+
+    @property
+    def coefficients_(self) -> pd.DataFrame:
+        """Each constant's `value`, `std_error`, `t`, `p` and 95% interval; with units, its `unit`."""
+        table, units = super().coefficients_, constant_units(self.program_, self.rules_)
+        return table if units is None else table.assign(unit=units)
 
     @property
     def front_(self) -> pd.DataFrame:

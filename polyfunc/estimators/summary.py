@@ -13,15 +13,17 @@ from polyfunc.language.types import Type
 from polyfunc.stats.estimate import Estimate, constant_names
 
 
-def regression_summary(target: str, estimate: Estimate, notes: Sequence[str] = ()) -> str:
-    program, target = estimate.program, Text().name(target)
+def regression_summary(
+    target: str, estimate: Estimate, table: pd.DataFrame, notes: Sequence[str]
+) -> str:
+    program = estimate.program
     fit = f"{estimate.rows} rows, size {program.size}, RMSE {estimate.rmse:.4g}"
     if not np.isnan(estimate.r2):
         fit += f", R2 {estimate.r2:.6f}"
     sections = [f"{target} = {to_text(program)}", fit]
     if names := constant_names(program):
         template = to_text(program, {id(node): name for name, node in names})
-        sections += [f"{target} = {template}", coefficient_table(estimate.table())]
+        sections += [f"{target} = {template}", coefficient_table(table)]
     if lines := [*_error_lines(estimate), *notes]:
         sections.append("\n".join(lines))
     return "\n\n".join(sections)

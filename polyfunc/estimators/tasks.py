@@ -67,7 +67,8 @@ class SearchTask:
             search = Search(full_search, sample, self.rules, fitter, self.seed, seeds)
             run(search, Budget(effort), len(sample))
             # The best single term always competes, in case nothing else has survived.
-            (fallback,) = fitter.fit([strongest_term(self.columns, sample)], search.sample, 0)
+            single = strongest_term(full_search.inputs.columns or self.columns, sample)
+            (fallback,) = fitter.fit([single], search.sample, 0)
             rivals = [(search.judge.description_length(fallback), fallback.start)]
             rivals += [
                 (entry.length, entry.candidate.program)
@@ -136,8 +137,12 @@ def read_guesses(texts: Sequence[str], columns: list[Column], rules: Rules) -> l
                 f"The guess {text!r} has size {guess.size} and nests functions {guess.nesting}"
                 f" deep. The search allows max_size={rules.max_size} and {rules.max_nesting} deep."
             )
+        if not rules.admits_part(guess):
+            raise ValueError(
+                f"The guess {text!r} breaks the units, constraints or functions given."
+            )
         for column in columns_of(guess):
-            if column is not columns[column.index]:
+            if not any(column is own for own in columns):
                 raise ValueError(
                     f"A search fills the gaps in {column.name!r} itself: leave fillna out."
                 )

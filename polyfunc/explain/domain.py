@@ -28,4 +28,6 @@ def undefined_because(program: Program, columns: np.ndarray, row: int) -> str:
     if isinstance(node, Call) and node.primitive.domain:
         needs = f"{to_text(node.args[0])} to be {node.primitive.domain}"
         return f"{to_text(node)} needs {needs}, but it is {last:g}"
+    if isinstance(node, Call) and not node.primitive.built_in:
+        return f"{to_text(node)} is undefined"
     return f"{to_text(node)} is too large for floating point"

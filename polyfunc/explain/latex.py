@@ -81,6 +81,9 @@ class Latex(Notation):
         template = node.primitive.latex
         if template is None:
             return self._operator(node.primitive.name, args)
+        for place, arg in enumerate(node.args, 1):
+            if not arg.args and self.piece(arg).binding is Binding.ATOM:
+                template = template.replace(rf"{{\left(#{place}\right)}}", f"{{#{place}}}")
         return re.sub(r"#(\d)", lambda place: args[int(place[1]) - 1], template)
 
     def filled(self, name: str, value: str) -> str:
@@ -106,7 +109,9 @@ class Latex(Notation):
         if kind is Kind.STEPS:
             passed = rf"\sum_{{i={first}}}^{{n}} {term} > {bound}"
             return Piece(rf"\min\left\{{n : {passed} \lor n = {last}\right\}}")
-        limits = f"_{{i={first}}}^{{{last}}}" if kind in (Kind.SUM, Kind.PRODUCT) else f"_{{{span}}}"
+        limits = (
+            f"_{{i={first}}}^{{{last}}}" if kind in (Kind.SUM, Kind.PRODUCT) else f"_{{{span}}}"
+        )
         return Piece(self.brackets(f"{_FOLDS[kind]}{limits} {term}"))
 
     def recurrence(self, step: str, start: str) -> str:

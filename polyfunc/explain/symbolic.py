@@ -7,6 +7,7 @@ import sympy
 from sympy.utilities.lambdify import implemented_function
 
 from polyfunc.explain.notation import spelling
+from polyfunc.explain.text import to_text
 from polyfunc.language.history import Change, Lag
 from polyfunc.language.loops import Fold, Kind, Recurrence
 from polyfunc.language.primitive import with_math
@@ -51,7 +52,7 @@ def to_sympy(program: Program) -> sympy.Basic:
         is_filled = program.has_gaps and program.type is Type.NUMBER
         return fillna(symbol, _number(Constant(program.fill))) if is_filled else symbol
     if isinstance(program, Level):
-        return sympy.Symbol(program.label)
+        return sympy.Symbol(to_text(program))  # in quotes, so that no column has its name
     if isinstance(program, Number):
         return _number(program)
     args = [to_sympy(arg) for arg in program.args]

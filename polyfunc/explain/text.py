@@ -60,7 +60,9 @@ class Text(Notation):
         return f"{name}[{place}]"
 
     def fold(self, kind: Kind, body: Piece, first: int, last: int, bound: str) -> Piece:
-        what = f"running sum of {self.bound(body, Binding.PRODUCT)} > {bound}" if bound else body.text
+        what = (
+            f"running sum of {self.bound(body, Binding.PRODUCT)} > {bound}" if bound else body.text
+        )
         return Piece(f"{kind.word}({what} for i from {first} to {last})")
 
     def recurrence(self, step: str, start: str) -> str:

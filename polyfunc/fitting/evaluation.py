@@ -41,7 +41,9 @@ def trace(
     """For each node, in the order of `walk`: its values, and the program's weighted slope on it."""
     tape, _, parameters = pack([program])
     values, adjoints = np.empty((2, program.size, columns.shape[1]))
-    kernels.trace(tape, parameters, np.asarray(columns), weights, context_of(columns), values, adjoints)
+    kernels.trace(
+        tape, parameters, np.asarray(columns), weights, context_of(columns), values, adjoints
+    )
     return values, adjoints
 
 

@@ -9,7 +9,7 @@ from polyfunc.fitting.evaluation import evaluate, evaluate_all
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.loops import Fold
-from polyfunc.language.program import Path, Program, Threshold, with_node
+from polyfunc.language.program import Call, Path, Program, Threshold, with_node
 
 _PROBES = 24
 
@@ -36,9 +36,19 @@ def threshold_paths(program: Program) -> list[Path]:
 
 
 def scan(program: Program, path: Path, sample: Sample) -> Scan:
-    above = (program.at(path[:depth]) for depth in range(len(path)))
-    if fold := next((node for node in above if isinstance(node, Fold)), None):
-        return _probe(program, path, fold, sample)
+    above = [program.at(path[:depth]) for depth in range(len(path))]
+    fold, parent = next((node for node in above if isinstance(node, Fold)), None), above[-1]
+    is_custom = isinstance(parent, Call) and not parent.primitive.built_in
+    if fold or is_custom:
+        others = [arg for place, arg in enumerate(parent.args) if place != path[-1]]
+        met = evaluate_all(
+            [p for arg in others for p in (fold.unroll(arg) if fold else [arg])], sample.columns
+        )
+        places = met.cumsum(axis=0) if parent is fold else met
+        if is_custom:  # it may compare its threshold with anything, so look around it too
+            here = evaluate(program.at(path), sample.columns)[0]
+            places = np.append(places, here * (1 + np.sinh(np.linspace(-8, 8, 512)) / 3000))
+        return _probe(program, path, np.unique(places[np.isfinite(places)]), sample)
     compared = evaluate(program.at((*path[:-1], 1 - path[-1])), sample.columns)
     extremes = [with_node(program, path, Threshold(value)) for value in (math.inf, -math.inf)]
     below, above = sample.residuals(evaluate_all(extremes, sample.columns)) ** 2
@@ -48,14 +58,11 @@ def scan(program: Program, path: Path, sample: Sample) -> Scan:
     return Scan(edges, np.nan_to_num(up_to + beyond, nan=math.inf, posinf=math.inf))
 
 
-def _probe(program: Program, path: Path, fold: Fold, sample: Sample) -> Scan:
-    """In a loop, a row has many places that matter. Close in on the best, refitting as we go.
+def _probe(program: Program, path: Path, edges: np.ndarray, sample: Sample) -> Scan:
+    """Where a row has more than two outcomes, close in on the best gap, refitting at each try.
 
-    Gaps that were not probed get an infinite loss.
+    Gaps that were not tried get an infinite loss.
     """
-    parent = program.at(path[:-1])
-    compared = evaluate_all(fold.unroll(parent.args[1 - path[-1]]), sample.columns)
-    edges = np.unique(compared.cumsum(axis=0) if parent is fold else compared)
     found = Scan(edges, np.full(len(edges) - 1, math.inf))
     low, high = 0, len(edges) - 2
     while high >= low:

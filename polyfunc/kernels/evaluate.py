@@ -10,15 +10,15 @@ from polyfunc.kernels.blocks import BLOCK
 from polyfunc.kernels.interpreter import (
     ADJOINTS,
     VALUES,
+    Context,
+    add_to,
     backward,
     copy,
     forward,
     make_frame,
-    Context,
-    add_to,
     zero_undefined,
 )
-from polyfunc.kernels.jit import kernel, loop
+from polyfunc.kernels.jit import kernel
 from polyfunc.kernels.plan import count_parameters, make_plan
 
 

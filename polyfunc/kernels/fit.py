@@ -4,8 +4,6 @@ import math
 
 import numpy as np
 
-from polyfunc.kernels.plan import count_parameters, make_plan, slot_of
-from polyfunc.language.tokens import PARAMETER
 from polyfunc.kernels.interpreter import copy, fill, make_frame
 from polyfunc.kernels.jit import helper, kernel
 from polyfunc.kernels.least_squares import (
@@ -16,6 +14,8 @@ from polyfunc.kernels.least_squares import (
     parameter_steps,
     substitute,
 )
+from polyfunc.kernels.plan import count_parameters, make_plan, slot_of
+from polyfunc.language.tokens import PARAMETER
 
 EXACT_LOSS = 1e-24  # below this, differences in loss are rounding
 

@@ -10,9 +10,19 @@ import numpy as np
 
 from polyfunc.kernels import vectormath
 from polyfunc.kernels.blocks import STRIDE
-from polyfunc.kernels.jit import call_block, helper, loop
-from polyfunc.language.tokens import CALL, COLUMN, CONSTANT, PARAMETER, POWER, PRODUCT, RECURRENCE, SUM, SUM_OF
+from polyfunc.kernels.jit import call_block, helper, loop, reduction
 from polyfunc.kernels.loops import PLACE, fold_backward, fold_forward, recur
+from polyfunc.language.tokens import (
+    CALL,
+    COLUMN,
+    CONSTANT,
+    PARAMETER,
+    POWER,
+    PRODUCT,
+    RECURRENCE,
+    SUM,
+    SUM_OF,
+)
 
 Context = tuple[np.ndarray, np.ndarray]
 
@@ -41,6 +51,14 @@ def copy(out: np.ndarray, source: np.ndarray, rows: int) -> None:
 def add_to(out: np.ndarray, term: np.ndarray, rows: int) -> None:
     for i in range(rows):
         out[i] += term[i]
+
+
+@reduction
+def dot(a: np.ndarray, b: np.ndarray, length: int) -> float:
+    total = 0.0
+    for i in range(length):
+        total += a[i] * b[i]
+    return total
 
 
 @loop
@@ -79,6 +97,14 @@ def _unrolled_power(out: np.ndarray, base: np.ndarray, exponent: float, rows: in
     if exponent < 0:
         for i in range(rows):
             out[i] = 1.0 / out[i]
+
+
+@loop
+def _redo_whole_powers(out: np.ndarray, base: np.ndarray, exponent: np.ndarray, rows: int) -> None:
+    """A base that is not positive has no logarithm, but it does have whole powers."""
+    for i in range(rows):
+        if base[i] <= 0 and exponent[i] == np.rint(exponent[i]):
+            out[i] = math.pow(base[i], exponent[i])
 
 
 @loop
@@ -124,6 +150,8 @@ def forward(
                     logarithm[i] = vectormath.log(base[i])
             for i in range(rows):
                 out[i] = vectormath.exp(exponent[i] * logarithm[i])
+            if math.isnan(dot(out, out, rows)):
+                _redo_whole_powers(out, base, exponent, rows)
         else:
             copy(out, values[step.first], rows)
             for argument in range(step.first + 1, step.first + step.arity):
@@ -158,7 +186,9 @@ def backward(
                 continue
             out = adjoints[argument]
             if step.op >= SUM_OF:
-                fold_backward(step, argument - step.first, adjoint, frame[SCRATCH, index], out, rows)
+                fold_backward(
+                    step, argument - step.first, adjoint, frame[SCRATCH, index], out, rows
+                )
             elif step.op == RECURRENCE:
                 fill(out, 0.0, rows)
                 if argument > step.first:

@@ -18,11 +18,12 @@ from polyfunc.kernels.interpreter import (
     add_to,
     backward,
     copy,
+    dot,
     fill,
     forward,
     zero_undefined,
 )
-from polyfunc.kernels.jit import helper, loop, reduction
+from polyfunc.kernels.jit import helper, loop
 from polyfunc.language.tokens import PARAMETER
 
 Problem = tuple[np.ndarray, np.ndarray, np.ndarray, Context]
@@ -31,14 +32,6 @@ RIDGE = 1e-13  # the least damping, which keeps redundant parameters solvable
 _FIRST_DAMPING = 1e-7
 _MOST_DAMPING = 1e7
 _ROUNDING_LOSS = 1e-31  # weights are scaled so that the target's squares sum to 1
-
-
-@reduction
-def dot(a: np.ndarray, b: np.ndarray, length: int) -> float:
-    total = 0.0
-    for i in range(length):
-        total += a[i] * b[i]
-    return total
 
 
 @helper

@@ -18,6 +18,7 @@ _ROUNDER_BITS = 0x4338000000000000
 _MANTISSA_BITS = 52
 _BIAS = 1023
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
+_HUGE = 1e17  # adding 1 to this changes nothing
 _SMALLEST_NORMAL = 2.0**-1022
 
 # Constants split into a leading double and what it leaves over.
@@ -146,14 +147,15 @@ def acos(x: float) -> float:
 
 @inline
 def sinh(x: float) -> float:
-    grown = expm1(abs(x))
-    return copysign(0.5 * (grown + 1.0 / (1.0 + 1.0 / grown)), x)
+    grown = expm1(0.5 * abs(x))  # half the argument, or it would overflow too soon
+    inverse = 1.0 / (1.0 + grown)
+    return copysign(0.5 * grown * (1.0 + inverse) * (1.0 + grown + inverse), x)
 
 
 @inline
 def cosh(x: float) -> float:
-    grown = exp(abs(x))
-    return 0.5 * (grown + 1.0 / grown)
+    root = exp(0.5 * abs(x))
+    return 0.5 * root * root + 0.5 / (root * root)
 
 
 @inline
@@ -164,13 +166,15 @@ def tanh(x: float) -> float:
 
 @inline
 def asinh(x: float) -> float:
-    a = abs(x)
-    return copysign(log1p(2.0 * a if a > 1e17 else a + a * a / (1.0 + sqrt(1.0 + a * a))), x)
+    a, is_huge = abs(x), abs(x) > _HUGE
+    beyond_one = a if is_huge else a + a * a / (1.0 + sqrt(1.0 + a * a))
+    return copysign(log1p(beyond_one) + (_LN2 if is_huge else 0.0), x)
 
 
 @inline
 def acosh(x: float) -> float:
-    return log1p(x - 1.0 + sqrt(x - 1.0) * sqrt(x + 1.0))
+    beyond_one = x if x > _HUGE else x - 1.0 + sqrt(x - 1.0) * sqrt(x + 1.0)
+    return log1p(beyond_one) + (_LN2 if x > _HUGE else 0.0)
 
 
 @inline

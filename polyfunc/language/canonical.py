@@ -25,6 +25,7 @@ from polyfunc.language.program import (
     Sum,
 )
 from polyfunc.language.tokens import TOKEN_BYTES
+from polyfunc.language.types import Type
 
 _LARGEST_EXPONENT = 200.0
 _first = itemgetter(0)
@@ -205,8 +206,8 @@ def call(primitive: Primitive, *args: Program) -> Program:
     """Apply a primitive. Raises TypeError if an argument has the wrong type."""
     node = Call(primitive, args)
     first = args[0]
-    if len(args) == 1 and isinstance(first, Number):
-        return _number(_applied(primitive, first.value), first, first)
+    if len(args) == 1 and isinstance(first, Number) and node.type is Type.NUMBER:
+        return _number(primitive.value(first.value), first, first)
     if primitive.parity and split_term(terms_of(first)[-1])[0].value < 0:
         mirrored = Call(primitive, (negate(first),))
         return mirrored if primitive.parity is Parity.EVEN else negate(mirrored)
@@ -221,13 +222,6 @@ def call(primitive: Primitive, *args: Program) -> Program:
             return first
         return node if first.code <= args[1].code else Call(primitive, args[::-1])
     return node
-
-
-def _applied(primitive: Primitive, argument: float) -> float:
-    try:
-        return float(primitive.function(argument))
-    except (ValueError, OverflowError):
-        return math.nan
 
 
 def _exponential(node: Call) -> Program:

@@ -1,8 +1,9 @@
-"""How a computed column is defined. Each looks only at earlier rows of the same group."""
+"""How a computed column is defined. None looks at a later row, or at another group."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from polyfunc.language.canonical import divide, multiply, subtract
+from polyfunc.language.loops import Vector
 from polyfunc.language.program import TWO, Column, Program
 
 
@@ -26,6 +27,13 @@ class Change(NamedTuple):
     source: Column
     time: Column
     program: Program
+
+
+class Reading(NamedTuple):
+    """What a user's data-access primitive makes of a vector or, with none, of the whole row."""
+
+    reader: Any
+    vector: Vector | None
 
 
 def changes(values: list[Column], times: list[Column], order: int) -> dict[str, Program]:

@@ -218,7 +218,7 @@ class Column(Program):
         levels: The labels of a category; a row holds the index of its label.
         fill: The value that stands in where a row has none.
         has_gaps: Whether training rows needed `fill`, in which case formulas show it.
-        definition: For a computed column, how: a `history.Lag` or `Change`, or a user's reader.
+        definition: For a computed column, how: a `history.Lag`, `Change` or `Reading`.
     """
 
     __slots__ = ("definition", "fill", "has_gaps", "index", "levels", "name")

@@ -2,7 +2,9 @@
 
 from polyfunc.schemes.composition import Composition
 from polyfunc.schemes.custom import Custom
+from polyfunc.schemes.difference import Difference
+from polyfunc.schemes.iteration import Iteration
 from polyfunc.schemes.rational import Rational
 from polyfunc.schemes.scheme import Scheme
 
-SCHEMES: tuple[Scheme, ...] = (Composition(), Rational(), Custom())
+SCHEMES: tuple[Scheme, ...] = (Iteration(), Composition(), Rational(), Difference(), Custom())

@@ -12,7 +12,15 @@ from polyfunc.language import standard
 from polyfunc.language.canonical import call, multiply, negate, power, rewrite, subtract
 from polyfunc.language.history import Change
 from polyfunc.language.loops import Element, Fold, Index, Kind, Recurrence
-from polyfunc.language.program import MINUS_ONE, TWO, Column, Constant, Parameter, Program, Threshold
+from polyfunc.language.program import (
+    MINUS_ONE,
+    TWO,
+    Column,
+    Constant,
+    Parameter,
+    Program,
+    Threshold,
+)
 from polyfunc.schemes.calls import bends, conditions, plain_calls
 from polyfunc.schemes.monomials import monomials
 from polyfunc.schemes.pursuit import pursue
@@ -141,7 +149,9 @@ def _searched_folds(elements: list[Element], inputs: Inputs) -> Iterator[Program
                 yield Fold(Kind.SUM, turns, (multiply(fading, body),))
     products = monomials(columns)
     simplest = islice(products, 12 * len(columns))
-    for bodies in chain(zip(simplest), zip(products, plain_calls(table), bends(table), strict=False)):
+    for bodies in chain(
+        zip(simplest), zip(products, plain_calls(table), bends(table), strict=False)
+    ):
         for body in (rewrite(body, substitute) for body in bodies):
             if _reads_elements(body):
                 yield Fold(Kind.SUM, turns, (body,))

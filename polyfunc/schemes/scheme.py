@@ -60,6 +60,11 @@ class Hint(NamedTuple):
     inputs: Inputs
     boldness: float = 1.0
 
+    @property
+    def has_scale(self) -> bool:
+        """Whether a constant can be scaled to the values, and to their squares."""
+        return bool(1e-150 < np.abs(self.values).mean() < 1e150)
+
 
 class Scheme:
     """A way of building programs. A scheme overrides the parts that it has."""

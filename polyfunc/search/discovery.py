@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -101,8 +101,10 @@ def finalists(search: Search, sample: Sample, budget: Budget) -> list[Finalist]:
         program = _conventional(entry.candidate, search)
         late = front and budget.is_overdue(_WORK_PER_CELL * program.size * len(sample))
         found = present(program, search.sample if late else sample, search.fitter)
-        if found:
-            front.setdefault(found.program.size, (found, entry))
+        if found and (certified := search.referee.certified(found.program)):
+            front.setdefault(certified.size, (replace(found, program=certified), entry))
+    if not front:
+        raise ValueError(search.referee.why_nothing_fits())
     least = min(entry.length for _, entry in front.values())
     kept: list[Finalist] = []
     for _, (found, entry) in sorted(front.items()):
@@ -113,6 +115,8 @@ def finalists(search: Search, sample: Sample, budget: Budget) -> list[Finalist]:
 
 def _rivals(search: Search) -> list[Entry]:
     """Each size's best, if it fits better than all smaller ones; few beyond the winner."""
+    if not search.hall:
+        return []
     of_size: dict[int, Entry] = {}
     for entry in sorted(search.hall.values(), key=lambda entry: entry.length):
         of_size.setdefault(arrange(entry.candidate.program).size, entry)
@@ -131,5 +135,6 @@ def _conventional(candidate: Candidate, search: Search) -> Program:
         [conventional(original)], sample, search.fitter, len(sample), False
     )
     as_good = loss <= candidate.loss * (1 + 1 / len(sample)) + 1e-24
-    as_short = len(program.parameters) <= len(original.parameters) and search.rules.admits(program)
-    return program if as_good and as_short else original
+    program = search.referee.amended(program)
+    as_short = len(program.parameters) <= len(original.parameters)
+    return program if as_good and as_short and search.referee.admits(program) else original

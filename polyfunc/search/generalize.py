@@ -56,7 +56,7 @@ def generalizations(
     for chosen, is_limit in ((hints, False), (shaped, True)):
         for site, program in chosen:
             hint = _hint(root, site, program, inputs, boldness)
-            for scheme in SCHEMES:
+            for scheme in SCHEMES if hint.has_scale else ():
                 children = scheme.limits(hint) if is_limit else scheme.generalizations(hint)
                 yield from (root.replaced(site.path, child) for child in children)
     yield from _shifted_factors(root, factors, screen)

@@ -85,7 +85,7 @@ def _shapes(
     scale = weighted @ (root.adjoints[position] * wanted) / (weighted @ weighted)
     node = multiply(Parameter(float(scale)), kept)
     for argument, at in ((variable, values), (power(variable, MINUS_ONE), 1 / values)):
-        for rising in (True, False) if np.isfinite(at).all() else ():
-            for scheme in SCHEMES:
-                for move, program in scheme.limits(Hint(node, argument, at, rising, inputs)):
+        for hint in (Hint(node, argument, at, rising, inputs) for rising in (True, False)):
+            for scheme in SCHEMES if hint.has_scale else ():
+                for move, program in scheme.limits(hint):
                     yield root.replaced(path, Derived(f"reshape: {move}", program))

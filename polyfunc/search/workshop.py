@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import Fit, Fitter
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import PARAMETER_COST, Column, Program, columns_of
+from polyfunc.language.program import PARAMETER_COST, Column, Number, Program, columns_of
 from polyfunc.language.rules import Rules
 from polyfunc.language.scaling import free_exponents, loosen
 from polyfunc.schemes.scheme import Derived
@@ -78,7 +78,9 @@ class Workshop:
 
     def keep(self, candidate: Candidate) -> None:
         program = candidate.program
-        is_determined = program.size > 1 and len(program.parameters) < len(self.sample)
+        is_determined = not isinstance(program, Number) and len(program.parameters) < len(
+            self.sample
+        )
         if candidate.loss < math.inf and is_determined and self.rules.admits(program):
             self.archive.add(candidate)
 

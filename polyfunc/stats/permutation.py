@@ -47,9 +47,9 @@ class Significance:
         return f"Significance(p_value={self.p_value:.3g}, significance_index={index:.3g})"
 
 
-def draw_order(rows: int, rng: np.random.Generator) -> np.ndarray:
-    """An order of the rows that is as likely as the real one, if the inputs say nothing."""
-    return rng.permutation(rows)
+def shuffle_rows(outcomes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Outcomes as likely as the real ones, if the rows are independent and inputs say nothing."""
+    return outcomes[rng.permutation(len(outcomes))]
 
 
 def outcomes(sample: Sample) -> np.ndarray:
@@ -64,7 +64,7 @@ def outcomes(sample: Sample) -> np.ndarray:
 def with_outcomes(sample: Sample, shuffled: np.ndarray) -> Sample:
     # Copies, since a worker may be handed read-only arrays, which the kernels do not take.
     target, weights = np.array(shuffled.T, order="C")
-    return Sample(np.array(sample.columns), target, weights)
+    return Sample(sample.columns.copy(), target, weights, sample.resolution)
 
 
 def standard_error(program: Program, sample: Sample) -> float:

@@ -37,7 +37,9 @@ class SeriesNull:
         levels = np.repeat(rng.permutation(means), [len(group) for group in groups])
         return np.column_stack([drawn + levels, outcomes[:, 1:]])
 
-    def _wander(self, group: np.ndarray, persistence: float, rng: np.random.Generator) -> np.ndarray:
+    def _wander(
+        self, group: np.ndarray, persistence: float, rng: np.random.Generator
+    ) -> np.ndarray:
         if not self.is_ordered or len(group) < 3:
             return rng.permutation(group)
         innovations = group[1:] - persistence * group[:-1]
@@ -57,6 +59,8 @@ def _persistence(groups: list[np.ndarray]) -> float:
     if len(before) < 3 or not before.any():
         return 0.0
     slope = before @ after / (before @ before)
-    error = np.linalg.norm(after - slope * before) / math.sqrt((len(before) - 1) * (before @ before))
+    error = np.linalg.norm(after - slope * before) / math.sqrt(
+        (len(before) - 1) * (before @ before)
+    )
     unbiased = slope + (1 + 3 * slope) * len(groups) / len(before)
     return 1.0 if unbiased - 1 >= _DICKEY_FULLER * error else float(max(unbiased, -1.0))

@@ -1,0 +1,83 @@
+"""What the text in one cell may mean."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+import pandas as pd
+
+MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
+# These are gaps among numbers, but among labels "none" or "-" can be a label.
+_GAP = re.compile(
+    r"[-\u2013\u2014.?]*|n\.?/?[ad]\.?|nan|nat|none|null|missing|<na>|#n/a|#[a-z/0]+[!?]",
+    re.IGNORECASE,
+)
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]")
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\uff0d\uff0b\uff0e\uff0c\u2019", "---+.,'")
+_NUMBER = re.compile(
+    r"(?P<open>\()?(?P<sign>[-+])?(?:(?P<currency>[$€£¥]) ?(?P<late_sign>-)?)?"
+    r"(?P<digits>[.,]?\d+(?:[.,' ]\d+)*\.?)(?P<exponent>[eE][-+]?\d+)?(?P<last_sign>-)?"
+    r"(?P<unit> ?[%$€£¥]| ?°[CF]?| [^\W\d][^\s()]{0,7})?(?(open)\))"
+)
+_DIGITS = {
+    ".": re.compile(r"(\d*|[1-9]\d{0,2}([,' ]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?"),
+    ",": re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?"),
+}
+_TO_PYTHON = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
+
+NUMERIC_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(?:\d{4}|\d\d)(?:,? \d\d?:\d\d.*)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE = re.compile(
+    rf"{NUMERIC_DATE.pattern}|(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?"
+    rf"|{_MONTH} (\d\d?,? )?\d{{4}})(,?[ T]\d\d?:\d\d.*)?",
+    re.IGNORECASE,
+)
+DURATION = re.compile(r"\d+:[0-5]\d:[0-5]\d(\.\d+)?")
+
+
+class Number(NamedTuple):
+    """A number as written. `values` has its value under each decimal mark that fits it."""
+
+    values: dict[str, float]
+    unit: str
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return len(set(self.values.values())) > 1
+
+
+def tidy(cell: object) -> str:
+    """A cell as one line of text, without what cannot be seen."""
+    if not isinstance(cell, str):
+        if pd.isna(cell):  # type: ignore[call-overload]
+            return ""
+        return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    return " ".join(unicodedata.normalize("NFC", _CONTROLS.sub("", cell)).split())
+
+
+def is_gap(text: str) -> bool:
+    return bool(_GAP.fullmatch(text))
+
+
+def is_value(text: str) -> bool:
+    """Whether the text is a number, a date or a time, which a column's name seldom is."""
+    return bool(read_number(text) or DATE.fullmatch(text) or DURATION.fullmatch(text))
+
+
+def read_number(text: str) -> Number | None:
+    text = text.translate(_TYPOGRAPHY)
+    if text.lstrip("+-").lower() in ("inf", "infinity"):
+        return Number(dict.fromkeys(_DIGITS, float(text)), "")
+    if not (match := _NUMBER.fullmatch(text)):
+        return None
+    is_negative = match["open"] or "-" in match.group("sign", "late_sign", "last_sign")
+    sign, digits, exponent = "-" if is_negative else "", match["digits"], match["exponent"] or ""
+    unit = (match["currency"] or "") + (match["unit"] or "").strip()
+    if unit == "%":  # a share, as spreadsheets store it
+        exponent = f"e{int(exponent[1:] or 0) - 2}"
+    values = {
+        mark: float(sign + digits.translate(_TO_PYTHON[mark]) + exponent)
+        for mark, pattern in _DIGITS.items()
+        if pattern.fullmatch(digits)
+    }
+    return Number(values, unit) if values else None

@@ -1,0 +1,79 @@
+"""What a column holds, judged by its name and its values."""
+
+import re
+from enum import Enum
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+
+class Kind(Enum):
+    NUMBER = "number"
+    BOOLEAN = "boolean"
+    CATEGORY = "category"
+    DATE = "date"
+    DURATION = "duration"
+    IDENTIFIER = "identifier"
+    EMPTY = "empty"
+
+
+_KIND_OF_DTYPE = {
+    "boolean": Kind.BOOLEAN,
+    "categorical": Kind.CATEGORY,
+    **dict.fromkeys(("date", "datetime", "datetime64", "period"), Kind.DATE),
+    **dict.fromkeys(("time", "timedelta", "timedelta64"), Kind.DURATION),
+}
+_ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
+_SAVED_INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|level_0|__index_level_\d+__")
+_KEY = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[Dd]")
+# Not n, t, x, trial, step or year: laws are written in those.
+_COUNTER = re.compile(
+    r"#|n[or]\.?|idx|index|rownames?"
+    r"|(row|line|obs|observation|record|case|sample|serial|subject|patient|participant)"
+    r"[\W_]*(#|n[or]\.?|num|number|index)?",
+    re.IGNORECASE,
+)
+_UNIQUE_SHARE = 0.8
+
+
+def kind_of(values: pd.Series) -> Kind:
+    """Floats are always numbers, and a `category` dtype a category, so a dtype overrules this."""
+    present = values.dropna() if values.hasnans else values
+    if present.empty:
+        return Kind.EMPTY
+    if kind := _KIND_OF_DTYPE.get(types.infer_dtype(present)):
+        return kind
+    name = str(values.name)
+    if types.is_integer_dtype(values):
+        return _kind_of_integers(name, present)
+    if types.is_numeric_dtype(values):
+        return Kind.NUMBER
+    counts = present.astype(str).value_counts()
+    if _KEY.fullmatch(name):
+        return Kind.IDENTIFIER if _are_unique(counts) else Kind.CATEGORY
+    # A stray word among numbers or dates must become an error, and not a reason for categories.
+    if is_most(pd.notna(pd.to_numeric(counts.index, errors="coerce")), counts):
+        return Kind.NUMBER
+    if is_most(counts.index.str.fullmatch(_ISO_DATE), counts):
+        return Kind.DATE
+    return Kind.IDENTIFIER if _are_unique(counts) else Kind.CATEGORY
+
+
+def is_most(chosen: np.ndarray | list[bool], counts: pd.Series) -> bool:
+    """Whether the chosen values are most of the distinct ones, or fill most of the rows."""
+    chosen = np.asarray(chosen, bool)
+    return bool(2 * chosen.sum() > len(counts) or 2 * counts[chosen].sum() > counts.sum())
+
+
+def _kind_of_integers(name: str, values: pd.Series) -> Kind:
+    """Row numbers and the n of a law look alike, so only the name can tell them apart."""
+    if _SAVED_INDEX.fullmatch(name) or (_COUNTER.fullmatch(name) and values.is_unique):
+        return Kind.IDENTIFIER
+    if _KEY.fullmatch(name):
+        return Kind.IDENTIFIER if _are_unique(values.value_counts()) else Kind.CATEGORY
+    return Kind.NUMBER
+
+
+def _are_unique(counts: pd.Series) -> bool:
+    return bool((counts == 1).sum() >= _UNIQUE_SHARE * counts.sum())

@@ -1,0 +1,196 @@
+"""Series, panels and vectors: what a table's rows and columns have to do with one another."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from polyfunc.data.computed import ComputedColumns, elements_of, with_sources
+from polyfunc.data.schema import Schema, listed
+from polyfunc.data.training import complete_column
+from polyfunc.data.values import labels_of, numbers_of
+from polyfunc.fitting.timeline import Timeline
+from polyfunc.kernels.loops import AGE, PLACE
+from polyfunc.language.loops import Element, Vector
+from polyfunc.language.program import Column
+from polyfunc.language.types import Type
+
+MOST_ELEMENTS = 1024
+_EVEN = 1e-9
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    """What the user says of a table.
+
+    Attributes:
+        lags: How many earlier rows of the inputs a formula may read.
+        past: The target's column, if its earlier values are inputs; `past_lags` says how many.
+        is_state: Whether its present value is an input too, as in a differential equation.
+    """
+
+    order_by: str | None = None
+    group_by: str | None = None
+    vectors: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    lags: int = 0
+    past: str | None = None
+    past_lags: int = 0
+    is_state: bool = False
+
+
+class Structure:
+    """Sorts tables by group and time, and extends them with computed columns.
+
+    Attributes:
+        inputs: The columns and loop elements that a search may use.
+        depth: How many rows at the start of each group lack the history for all of them.
+    """
+
+    def __init__(
+        self, schema: Schema, frame: pd.DataFrame, arrangement: Arrangement, readers: Sequence[Any]
+    ) -> None:
+        self.schema, self.arrangement = schema, arrangement
+        self._computed = ComputedColumns(schema.columns)
+        order_by, group_by, past = arrangement.order_by, arrangement.group_by, arrangement.past
+        if group_by is not None and group_by not in frame:
+            raise ValueError(
+                f"group_by names {group_by!r}, but the table has {listed(schema.headers)}."
+            )
+        self.time = None if order_by is None else self._number(order_by, "order_by")
+        self.past = None if past is None else self._number(past, "The target")
+        hidden = (group_by, None if arrangement.is_state else past)
+        self.inputs = [column for column in schema.columns if column.name not in hidden]
+        self.depth = 0
+
+        table, order = self._sorted(frame, set(schema.columns))
+        vectors = [self._vector(name, names) for name, names in arrangement.vectors.items()]
+        looped = vectors.copy()
+        if self.time:
+            own = self.inputs.copy()
+            self.inputs += self._history(own, self.time, table, looped)
+        self.inputs += self._readings(readers, vectors, table, frame.iloc[order])
+        self.inputs += [Element(vector, among=len(looped)) for vector in looped]
+
+    def expand(
+        self, frame: pd.DataFrame, used: list[Column] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The sorted table with its computed columns, and each sorted row's place in `frame`."""
+        needed = with_sources([*self.inputs, *filter(None, [self.past])] if used is None else used)
+        table, order = self._sorted(frame, needed)
+        self._computed.fill(table, table[AGE], frame.iloc[order], needed)
+        return Timeline(table) if self.time else table, order
+
+    def _sorted(self, frame: pd.DataFrame, needed: set[Column]) -> tuple[np.ndarray, np.ndarray]:
+        """The table's own columns, by group and then by time, with room for the computed ones."""
+        # The target's gaps are rows to forecast, so they must not be filled.
+        own = [
+            c for c in self.schema.columns if (c in needed or c is self.time) and c is not self.past
+        ]
+        if self.time:
+            complete_column(
+                frame[self.time.name], len(frame), f"order_by column {self.time.name!r}"
+            )
+        encoded = self.schema.encode(frame, own)
+        if self.past and self.past in needed:
+            encoded[self.past.index] = numbers_of(
+                frame[self.past.name], f"column {self.past.name!r}"
+            )
+        groups = self._groups(frame)
+        times = encoded[self.time.index] if self.time else np.arange(len(frame))
+        order = np.lexsort((times, groups))
+        continues = np.r_[False, np.diff(groups[order]) == 0][: len(frame)]
+        repeats = np.flatnonzero(continues[1:] & (np.diff(times[order]) == 0))
+        if len(repeats):
+            raise ValueError(self._duplicate_time(frame, order[repeats[0] : repeats[0] + 2]))
+        table = np.zeros((self._computed.width + 2, len(frame)))
+        table[: len(encoded)] = encoded[:, order]
+        table[PLACE] = np.arange(len(frame))
+        table[AGE] = table[PLACE] - np.maximum.accumulate(np.where(continues, 0, table[PLACE]))
+        return table, order
+
+    def _groups(self, frame: pd.DataFrame) -> np.ndarray:
+        name = self.arrangement.group_by
+        if name is None:
+            return np.zeros(len(frame), int)
+        if name not in frame:
+            raise ValueError(f"The table lacks the column {name!r}, which says each row's group.")
+        labels = complete_column(frame[name], len(frame), f"group_by column {name!r}")
+        return pd.factorize(labels_of(labels, f"column {name!r}"), sort=True)[0]
+
+    def _duplicate_time(self, frame: pd.DataFrame, rows: np.ndarray) -> str:
+        order_by, group_by = self.arrangement.order_by, self.arrangement.group_by
+        first, second = frame.index[rows]
+        remedy = (
+            f" within {group_by} {frame[group_by].iloc[rows[0]]}. Each time may appear once a group."
+            if group_by
+            else ". If the table holds several series, name their column in group_by."
+        )
+        time = frame[order_by].iloc[rows[0]]
+        return f"Duplicate time: rows {first} and {second} both have {order_by!r} = {time}{remedy}"
+
+    def _number(self, name: str, role: str) -> Column:
+        column = next((f.column for f in self.schema.fields if f.name == name), None)
+        if column is None:
+            raise ValueError(
+                f"{role} names {name!r}, but the table has {listed(self.schema.headers)}."
+            )
+        if column.type is not Type.NUMBER:
+            raise ValueError(f"{role} needs numbers, but column {name!r} is a {column.type.value}.")
+        return column
+
+    def _vector(self, name: str, names: Sequence[str]) -> Vector:
+        if isinstance(names, str) or not 2 <= len(names) <= MOST_ELEMENTS:
+            raise ValueError(f"Vector {name!r} needs a list of 2 to {MOST_ELEMENTS} columns.")
+        if self.arrangement.past in names and not self.arrangement.is_state:
+            raise ValueError(f"Vector {name!r} holds the target, which cannot predict itself.")
+        return self._computed.vector(
+            name, [self._number(each, f"Vector {name!r}") for each in names]
+        )
+
+    def _history(
+        self, own: list[Column], time: Column, table: np.ndarray, windows: list[Vector]
+    ) -> Iterator[Column]:
+        """Lags and changes of the inputs that move within a group. Their windows join `windows`."""
+        lags, computed, continues = self.arrangement.lags, self._computed, table[AGE, 1:] > 0
+        in_vectors = {column for vector in windows for column in vector.columns}
+        moving = [
+            column
+            for column in own
+            if column is not time
+            and column not in in_vectors
+            and np.diff(table[column.index])[continues].any()
+        ]
+        steps = np.diff(table[time.index])[continues]
+        is_even = not len(steps) or np.ptp(steps) <= _EVEN * steps.max()
+        # At even steps a quotient is a multiple of a difference, but it means more.
+        words = {"diff", "rate"} if is_even else {"diff", "rate", "second_rate"}
+        if self.past and self.arrangement.past_lags:
+            self.depth = self.arrangement.past_lags
+            yield from computed.lags(self.past, self.depth)[1:]
+        for column in moving if lags else ():
+            self.depth = max(self.depth, lags)
+            lagged = computed.lags(column, lags)
+            yield from lagged[1:]
+            if column.type is Type.NUMBER:
+                yield from computed.changes(column, time, lags, words)
+                windows.append(computed.vector(column.name, lagged[::-1], is_window=True))
+        if self.depth and not is_even:
+            yield from computed.changes(time, time, 1, {"diff"})
+
+    def _readings(
+        self, readers: Sequence[Any], vectors: list[Vector], table: np.ndarray, frame: pd.DataFrame
+    ) -> Iterator[Column]:
+        for reader in readers:
+            if reader.reads == "record":
+                visible = (
+                    frame
+                    if self.arrangement.is_state
+                    else frame.drop(columns=self.arrangement.past or [])
+                )
+                yield self._computed.reading(reader, None, reader.compute(visible))
+            for vector in vectors if reader.reads == "vector" else ():
+                yield self._computed.reading(
+                    reader, vector, reader.compute(elements_of(vector, table))
+                )
