@@ -16,6 +16,7 @@ from polyfunc.language.canonical import (
     rewrite,
     split_factor,
     split_term,
+    subtract,
     terms_of,
 )
 from polyfunc.language.program import (
@@ -25,6 +26,7 @@ from polyfunc.language.program import (
     TWO,
     Constant,
     Parameter,
+    Product,
     Program,
     Sum,
 )
@@ -101,6 +103,8 @@ def rearrangements(program: Program) -> Iterator[Program]:
         if type(node) is Sum:
             for changed in (*_groupings(node), *_completed_squares(node)):
                 yield replace(program, path, changed)
+        for changed in _divisions(node):
+            yield replace(program, path, changed)
         if path and type(program.at(path[:-1])) is Sum:
             yield replace(program, path, _distribute(node))
     yield rewrite(program, _distribute)
@@ -136,6 +140,22 @@ def _completed_squares(total: Program) -> Iterator[Program]:
         rest = [term for k, term in enumerate(total.args) if k not in (i, j)]
         completed = _factor_term(multiply(total.args[i], square))
         yield add(*rest, completed, multiply(Parameter(-lead * shift * shift), last))
+
+
+def _divisions(term: Program) -> Iterator[Program]:
+    """`(a*u + b)/(c*u + d)` as `a/c` plus a remainder over `c*u + d`."""
+    below = [
+        base for base, value in exponents_of(term).items() if value == -1 and type(base) is Sum
+    ]
+    for divisor in below if type(term) is Product else ():
+        dividend = _distribute(multiply(term, divisor))
+        coefficients = {factors: c.value for c, factors in map(split_term, terms_of(dividend))}
+        last, factors = split_term(divisor.args[-1])
+        if factors in coefficients and last.value:
+            quotient = Parameter(coefficients[factors] / last.value)
+            remainder = subtract(dividend, multiply(quotient, divisor))
+            rest = [part for part in terms_of(remainder) if split_term(part)[1] != factors]
+            yield add(quotient, divide(add(*rest), divisor))
 
 
 def _distribute(term: Program) -> Program:

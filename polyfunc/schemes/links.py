@@ -24,6 +24,7 @@ class Link(NamedTuple):
     inner: Callable[[np.ndarray], np.ndarray]
     slope: Callable[[np.ndarray], np.ndarray]
     one_signed: bool = False
+    holds_ratios: bool = False  # a ratio inside it is not just another ratio
 
 
 def _logistic(inner: Program) -> Program:
@@ -33,7 +34,7 @@ def _logistic(inner: Program) -> Program:
 IDENTITY = Link("sum of programs", lambda u: u, np.positive, np.ones_like)
 EXPONENTIAL = Link("exponential", lambda u: call(standard.exp, u), np.log, np.abs, True)
 LINKS = (
-    Link("root", lambda u: power(u, HALF), np.square, lambda y: 1 / (y + y.std() / 4), True),
+    Link("root", lambda u: power(u, HALF), np.square, lambda y: 1 / (y + y.std() / 4), True, True),
     Link("reciprocal", lambda u: power(u, MINUS_ONE), np.reciprocal, np.square),
     Link(
         "inverse root", lambda u: power(u, Constant(-0.5)), lambda y: y**-2.0, lambda y: y**3, True
@@ -42,9 +43,19 @@ LINKS = (
     Link("logistic", _logistic, lambda y: np.log(1 / y - 1), lambda y: y * (1 - y)),
     Link("logarithm", lambda u: call(standard.log, u), np.exp, lambda y: np.exp(-y)),
     Link(
-        "arcsine", lambda u: call(standard.asin, u), np.sin, lambda y: (np.pi**2 / 4 - y**2) ** 0.5
+        "arcsine",
+        lambda u: call(standard.asin, u),
+        np.sin,
+        lambda y: (np.pi**2 / 4 - y**2) ** 0.5,
+        holds_ratios=True,
     ),
-    Link("arccosine", lambda u: call(standard.acos, u), np.cos, lambda y: (y * (np.pi - y)) ** 0.5),
+    Link(
+        "arccosine",
+        lambda u: call(standard.acos, u),
+        np.cos,
+        lambda y: (y * (np.pi - y)) ** 0.5,
+        holds_ratios=True,
+    ),
 )
 
 
@@ -76,25 +87,27 @@ def power_law(inputs: Inputs, sample: Sample) -> list[Derived]:
 
 def linked(inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
     """Laws tend to keep to one kind of function, and in a mixed bank imitations crowd it out."""
+
+    def inside(
+        link: Link, uses: int, offered: Sequence[Program] = (), rational: bool = False
+    ) -> list[Derived]:
+        sign = -1.0 if link.one_signed and sample.mean < 0 else 1.0
+        target = sign * sample.target
+        inner, weights = link.inner(target), link.slope(target) * sample.unit_weights
+        usable = np.isfinite(inner * weights) & ((target > 0) | (not link.one_signed))
+        if usable.mean() < _LEAST_SHARE:
+            return []
+        inner, weights = np.where(usable, inner, 0.0), np.where(usable, weights, 0.0)
+        found = pursue(screen, sample.columns, inner, weights, offered, rational, uses)
+        return [Derived(link.name, multiply(Constant(sign), link.outer(p))) for p in found]
+
     logarithms = [call(standard.log, column) for column in inputs.numbers if column.positive]
-    offered = [ONE, *logarithms[:12]]
-    yield _inside(EXPONENTIAL, sample, screen, SUMS | bits(standard.log), offered)
-    yield _inside(IDENTITY, sample, screen, bits(standard.exp))
-    yield _inside(IDENTITY, sample, screen, SUMS | bits(standard.sin, standard.cos))
+    power_product, waves = [ONE, *logarithms[:12]], SUMS | bits(standard.sin, standard.cos)
+    yield inside(EXPONENTIAL, SUMS | bits(standard.log), power_product)
+    yield inside(IDENTITY, bits(standard.exp))
+    yield inside(IDENTITY, waves)
     for link in LINKS:
-        yield _inside(link, sample, screen, SUMS | bits(standard.log, standard.sin, standard.cos))
-    yield _inside(EXPONENTIAL, sample, screen, ANYTHING, offered)
-
-
-def _inside(
-    link: Link, sample: Sample, screen: Screen, uses: int, offered: Sequence[Program] = ()
-) -> list[Derived]:
-    sign = -1.0 if link.one_signed and sample.mean < 0 else 1.0
-    target = sign * sample.target
-    inner, weights = link.inner(target), link.slope(target) * sample.unit_weights
-    usable = np.isfinite(inner * weights) & ((target > 0) | (not link.one_signed))
-    if usable.mean() < _LEAST_SHARE:
-        return []
-    inner, weights = np.where(usable, inner, 0.0), np.where(usable, weights, 0.0)
-    found = pursue(screen, sample.columns, inner, weights, offered, uses=uses)
-    return [Derived(link.name, multiply(Constant(sign), link.outer(program))) for program in found]
+        yield inside(link, waves | bits(standard.log))
+    yield inside(EXPONENTIAL, ANYTHING, power_product)
+    for link in (EXPONENTIAL, *(link for link in LINKS if link.holds_ratios)):
+        yield inside(link, SUMS if link.one_signed else waves, rational=True)

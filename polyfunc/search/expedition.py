@@ -51,7 +51,8 @@ class Expedition:
             if root:
                 self._transform(root)
             yield
-            yield from islice(starts, 2)
+            if list(islice(starts, 3)):
+                yield
 
     def until_solved(self, steps: Iterator[None]) -> Iterator[None]:
         """Pass steps on until an exact program has outlasted the doubts about its form."""

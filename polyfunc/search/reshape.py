@@ -54,9 +54,9 @@ def _is_plain_sum(base: Program) -> bool:
 
 
 def reshapings(root: Linearization, inputs: Inputs) -> Iterator[tuple[bytes, Iterator[Derived]]]:
-    """Families of children, each with a key by which a family tried before can be skipped."""
-    for position, (path, node) in enumerate(root.nodes):
-        if len(path) > 1 or (path and type(node) is not Product) or not node.args:
+    """Families of children, each with a key by which one tried before can be skipped."""
+    for position, (path, node) in sorted(enumerate(root.nodes), key=lambda pair: len(pair[1][0])):
+        if (path and type(node) is not Product) or not root.is_arithmetic(path, node):
             continue
         factors = split_term(node)[1]
         curved = [factor for factor in factors if type(split_factor(factor)[0]) is not Column]
