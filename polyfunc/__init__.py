@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that the command line starts without scikit-learn and numba.
 _MODULES = {
     "ConstrainedLeastSquaresClassifier": "estimators.constrained",
+    "Constraints": "estimators.constraints",
     "FormulaRegressor": "estimators.given",
     "SymbolicClassifier": "estimators.classifier",
     "SymbolicRegressor": "estimators.regressor",
