@@ -1,18 +1,17 @@
 """Users' units and constraints, checked against their table and turned into the search's rules."""
 
-import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from polyfunc.language.dimensions import Dimensions
+from polyfunc.data.structure import Structure
+from polyfunc.estimators.units import check_names, read_dimensions
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import Column, Program
-from polyfunc.language.restrictions import ROOT, Restrictions
+from polyfunc.language.restrictions import ROOT, Restrictions, origins_of, vector_of
 from polyfunc.language.rules import Rules
 from polyfunc.language.standard import STANDARD
 from polyfunc.language.types import Type
-from polyfunc.language.units import PURE, Unit
 
 _SIGNS = {None: 0, "positive": 1, "negative": -1}
 
@@ -76,17 +75,25 @@ def make_rules(
     primitives: Sequence[Primitive] = STANDARD,
     units: Mapping[str, Any] | None = None,
     constraints: Constraints | None = None,
+    structure: Structure | None = None,
 ) -> Rules:
-    """The rules for a search of this table. `units` holds strings or pint units, by name."""
+    """The rules for a search of a table with these columns and, if it has one, this structure.
+
+    `units` holds strings or pint units, by name.
+    """
     asked = constraints or Constraints()
     if not units and not asked.dimensional_constants:
         raise ValueError("dimensional_constants=False needs the units of the columns and target.")
-    return Rules(
-        max_size,
-        primitives=tuple(primitives),
-        dimensions=_dimensions(columns, target_name, units, asked) if units else None,
-        restrictions=_restrictions(columns, primitives, asked),
-    )
+    rules = Rules(max_size, primitives=tuple(primitives))
+    if constraints:
+        inputs = structure.inputs if structure else columns
+        rules = replace(rules, restrictions=_restrictions(inputs, primitives, asked))
+    if units:
+        dimensions = read_dimensions(
+            units, columns, target_name, structure, asked.dimensional_constants, asked.excluded
+        )
+        rules = replace(rules, dimensions=dimensions)
+    return rules
 
 
 def constant_units(program: Program, rules: Rules) -> list[str] | None:
@@ -97,86 +104,33 @@ def constant_units(program: Program, rules: Rules) -> list[str] | None:
 
 
 def _restrictions(
-    columns: list[Column], primitives: Sequence[Primitive], asked: Constraints
+    inputs: list[Column], primitives: Sequence[Primitive], asked: Constraints
 ) -> Restrictions | None:
-    by_name = {column.name: column for column in columns}
-    for field in ("required", "excluded", "increasing", "decreasing"):
-        _check_names(field, getattr(asked, field), by_name, "column")
+    origins = {column.name: origins_of(column) for column in inputs}
+    for vector in filter(None, map(vector_of, inputs)):
+        origins |= {column.name: origins_of(column) | {vector.name} for column in vector.columns}
+    readers = {name: column for column in inputs[::-1] for name in sorted(origins[column.name])}
+    plain = {c.name: c for c in inputs if type(c) is Column and c.definition is None}
     functions = [ROOT, *(primitive.name for primitive in primitives)]
+    check_names("required", asked.required, readers, "column")
+    check_names("excluded", asked.excluded, readers, "column")
+    check_names("increasing", asked.increasing, plain, "column")
+    check_names("decreasing", asked.decreasing, plain, "column")
     for pair in asked.forbidden_nestings:
-        _check_names("forbidden_nestings", pair, functions, "function")
-    directions = [(by_name[name], 1) for name in asked.increasing]
-    directions += [(by_name[name], -1) for name in asked.decreasing]
+        check_names("forbidden_nestings", pair, functions, "function")
+    directions = [(plain[name], 1) for name in asked.increasing]
+    directions += [(plain[name], -1) for name in asked.decreasing]
     for column, _ in directions:
         if column.type is Type.CATEGORY:
             raise ValueError(
                 f"Column {column.name!r} holds categories, which have no order to rise or fall in."
             )
     restrictions = Restrictions(
-        required=tuple(by_name[name] for name in dict.fromkeys(asked.required)),
+        origins,
+        required=tuple({name: readers[name] for name in asked.required}.items()),
         excluded=frozenset(asked.excluded),
         nestings=frozenset(asked.forbidden_nestings),
         sign=_SIGNS[asked.sign],
         directions=tuple(directions),
     )
     return None if restrictions == Restrictions() else restrictions
-
-
-def _dimensions(
-    columns: list[Column], target_name: str, units: Mapping[str, Any], asked: Constraints
-) -> Dimensions:
-    names = [column.name for column in columns]
-    if target_name in names:
-        raise ValueError(
-            f"The target and a column are both called {target_name!r}, so units cannot tell them"
-            " apart. Give the target as a pandas Series with a name of its own."
-        )
-    _check_names("units", units, [target_name, *names], "column")
-    known = {name: _read(name, unit, asked.dimensional_constants) for name, unit in units.items()}
-    for column in columns:
-        if column.type is not Type.NUMBER and not known.setdefault(column.name, PURE).is_pure:
-            raise ValueError(f"Column {column.name!r} is a {column.type.value}: it has no unit.")
-    unknown = [name for name in (*names, target_name) if name not in known]
-    needed = [name for name in unknown if name not in asked.excluded]
-    if needed and not asked.dimensional_constants:
-        raise ValueError(
-            f"dimensional_constants=False needs every unit, and units has none for"
-            f" {', '.join(map(repr, needed))}. A pure number's unit is ''."
-        )
-    known |= {name: Unit.unknown(name) for name in unknown}
-    return Dimensions(known, known.pop(target_name), asked.dimensional_constants)
-
-
-def _read(name: str, given: Any, allows_offset: bool) -> Unit:
-    import pint  # slow to import
-
-    if not isinstance(given, str | pint.Unit):
-        raise TypeError(f"The unit of {name!r} must be a string or a pint unit, not {given!r}.")
-    try:
-        unit = pint.get_application_registry().Unit(given) if isinstance(given, str) else given
-        zero, one, two = ((value * unit).to_root_units().magnitude for value in (0.0, 1.0, 2.0))
-    except Exception as error:  # pint's parser raises errors of many kinds
-        raise ValueError(
-            f"The unit of {name!r}, {given!r}, is not one that pint can read: {error}"
-        ) from error
-    if zero == 0:
-        return Unit.of(unit)
-    if not math.isclose(two - one, one - zero):
-        raise ValueError(
-            f"The unit of {name!r}, {given!r}, is logarithmic. Give '' to treat the column as a"
-            " pure number, or convert it to a linear unit."
-        )
-    if not allows_offset:
-        raise ValueError(
-            f"The unit of {name!r}, {given!r}, has an arbitrary zero, which only a dimensional"
-            " constant could make up for. Convert the column to kelvin or, if it holds"
-            " differences, give a unit such as 'delta_degC'."
-        )
-    return Unit.of((1.0 * unit - 0.0 * unit).units)
-
-
-def _check_names(argument: str, names: Collection[str], known: Collection[str], kind: str) -> None:
-    for name in names:
-        if name not in known:
-            listed = ", ".join(map(repr, list(known)[:30])) + ", ..." * (len(known) > 30)
-            raise ValueError(f"{argument} names {name!r}, which is no {kind}. They are {listed}.")

@@ -12,7 +12,9 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from polyfunc.language import standard
-from polyfunc.language.canonical import is_call, join_term, split_term
+from polyfunc.language.canonical import is_call, join_term, split_factor, split_term
+from polyfunc.language.history import Change, Lag
+from polyfunc.language.loops import Element, Fold, Kind, Recurrence
 from polyfunc.language.program import (
     Call,
     Column,
@@ -37,7 +39,7 @@ class Dimensions:
     """The units of a table.
 
     Attributes:
-        columns: Each numeric column's unit, by name.
+        columns: By name, the unit of each of its numeric columns and of users' readings.
         in_constants: Whether a fitted constant may have a dimension. It may always convert
             between units of one dimension, as from degrees to radians.
     """
@@ -105,19 +107,27 @@ class _Analysis:
         if node.type is not Type.NUMBER:
             return _Natural(PURE)
         if isinstance(node, Column):
-            return _Natural(self.dimensions.columns[node.name])
+            return _Natural(self._of_column(node))
         if isinstance(node, Number):
             return _Natural(PURE, type(node) is not Constant or node.value == 0)
         if isinstance(node, Product):
             factors = [self.natural(factor) for factor in node.args]
             unit = math.prod([factor.unit for factor in factors], start=PURE)
             return _Natural(unit, any(factor.is_free for factor in factors))
-        if isinstance(node, Power) and isinstance(node.exponent, Number):
-            base, exponent = self.natural(node.base), node.exponent.value
+        if (exponent := _exponent(node)) is not None:
+            base = self.natural(node.args[0])
             return _Natural(base.unit**exponent, base.is_free and exponent != 0)
         if alike := _alternatives(node):
             return self._shared(alike)
-        return _Natural(self._signature(node)[-1] if isinstance(node, Call) else PURE)
+        return _Natural(self._signature(node)[-1])
+
+    def _of_column(self, column: Column) -> Unit:
+        how = column.definition
+        if isinstance(column, Element):
+            return self.natural(column.vector.columns[-1]).unit
+        if isinstance(how, Lag | Change):
+            return self.natural(how.source if isinstance(how, Lag) else how.program).unit
+        return self.dimensions.columns[column.name]
 
     def _shared(self, nodes: Sequence[Program]) -> _Natural:
         """The unit for nodes that must agree: the commonest among those that cannot adapt."""
@@ -126,12 +136,14 @@ class _Analysis:
         units = fixed or [natural.unit for natural in reversed(naturals)]
         return _Natural(max(units, key=lambda unit: sum(map(unit.matches, units))), not fixed)
 
-    def _signature(self, node: Call) -> tuple[Unit, ...]:
-        """The units of a call's arguments, and then of its result."""
-        if node.primitive in (standard.greater, standard.less):
-            shared = self._shared(node.args).unit
-            return shared, shared, PURE
-        if node.primitive.unit:
+    def _signature(self, node: Program) -> tuple[Unit, ...]:
+        """The units of a node's arguments, and then of its result."""
+        if _only_compares(node):
+            return *[self._shared(node.args).unit] * len(node.args), PURE
+        if isinstance(node, Recurrence):
+            source = self.natural(node.args[0]).unit
+            return source, PURE, source
+        if isinstance(node, Call) and node.primitive.unit:
             return _ruled_signature(node.primitive.unit, tuple(map(self.natural, node.args)))
         return (PURE,) * (len(node.args) + 1)
 
@@ -151,14 +163,14 @@ class _Analysis:
             return Sum(imposed) if len(imposed) > 1 else imposed[0]
         if alike:
             units = [wanted if arg.type is Type.NUMBER else PURE for arg in node.args]
-        elif isinstance(node, Power) and isinstance(node.exponent, Number):
-            base = self.natural(node.base).unit
-            self.has_unsettled_exponents |= bool(node.exponent.parameters and base.dimension)
-            units = [wanted ** (1 / node.exponent.value) if is_free else base, PURE]
-        elif isinstance(node, Call):
-            units = list(self._signature(node)[:-1])
+        elif (exponent := _exponent(node)) is not None:
+            base = self.natural(node.args[0]).unit
+            self.has_unsettled_exponents |= (
+                bool(base.dimension) and type(node.args[-1]) is Parameter
+            )
+            units = [wanted ** (1 / exponent) if is_free else base, PURE]
         else:
-            units = [PURE] * len(node.args)
+            units = list(self._signature(node)[:-1])
         return node.with_args(tuple(map(self.impose, node.args, units)))
 
     def _impose_on_number(self, number: Number, wanted: Unit) -> Number:
@@ -216,7 +228,23 @@ def _alternatives(node: Program) -> tuple[Program, ...]:
     """The arguments that have the node's own unit, if that is how it gets one."""
     if isinstance(node, Sum) or is_call(node, standard.absolute):
         return node.args
+    if isinstance(node, Fold) and node.kind in (Kind.SUM, Kind.MAX, Kind.MIN, Kind.CHANGE):
+        return node.args
     return node.args[1:] if is_call(node, standard.choose) else ()
+
+
+def _exponent(node: Program) -> float | None:
+    """The power to which a node raises its first argument's unit, if it does."""
+    if isinstance(node, Fold) and node.kind is Kind.PRODUCT:
+        return len(node.turns)
+    is_fixed = isinstance(node, Power) and isinstance(node.exponent, Number)
+    return split_factor(node)[1].value if is_fixed else None
+
+
+def _only_compares(node: Program) -> bool:
+    if isinstance(node, Fold):
+        return node.kind in (Kind.ARGMAX, Kind.ARGMIN, Kind.STEPS)
+    return is_call(node, standard.greater) or is_call(node, standard.less)
 
 
 @lru_cache(maxsize=1024)

@@ -1,7 +1,10 @@
 """What a user may ask of a formula, in the terms of the language."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
+from polyfunc.language.history import Change, Lag, Reading
+from polyfunc.language.loops import Element, Recurrence, Vector
 from polyfunc.language.program import Call, Column, Number, Power, Program, columns_of
 
 ROOT = "sqrt"
@@ -12,14 +15,16 @@ class Restrictions:
     """Limits on a program's form, which it checks, and on its values, which take data to check.
 
     Attributes:
-        required: Columns that it must read.
+        origins: What `origins_of` gives for each input, by its name.
+        required: The names of columns that it must read, each with an input that does.
         excluded: The names of columns that it must not read.
         nestings: Names of functions, as (outer, inner), that must not be nested at any depth.
         sign: 1 if it must never be below zero, -1 if never above.
         directions: Columns, each with 1 if it must never fall as that rises, -1 if never rise.
     """
 
-    required: tuple[Column, ...] = ()
+    origins: Mapping[str, frozenset[str]] = field(default_factory=dict, compare=False)
+    required: tuple[tuple[str, Column], ...] = ()
     excluded: frozenset[str] = frozenset()
     nestings: frozenset[tuple[str, str]] = frozenset()
     sign: int = 0
@@ -30,13 +35,26 @@ class Restrictions:
         return bool(self.sign or self.directions)
 
     def admit_part(self, program: Program) -> bool:
-        if self.excluded and any(column.name in self.excluded for column in columns_of(program)):
-            return False
-        return not self.nestings or self._nests_well(program, ())
+        return (
+            (not self.excluded or self.excluded.isdisjoint(self._read_by(program)))
+            and (not self.nestings or self._nests_well(program, ()))
+            and not (self.directions and any(map(self._hides_direction, program.nodes())))
+        )
 
     def missing_from(self, program: Program) -> list[Column]:
-        read = {column.name for column in columns_of(program)}
-        return [column for column in self.required if column.name not in read]
+        read = self._read_by(program) if self.required else set()
+        return [column for name, column in self.required if name not in read]
+
+    def _read_by(self, program: Program) -> set[str]:
+        return {name for c in columns_of(program) for name in self.origins.get(c.name, (c.name,))}
+
+    def _hides_direction(self, node: Program) -> bool:
+        """Whether it follows a column that has a direction, in a way that no probe can vary."""
+        how = getattr(node, "definition", None)
+        if isinstance(how, Reading) and how.vector is None:
+            return True
+        is_indirect = isinstance(node, Element | Recurrence) or isinstance(how, Change | Reading)
+        return is_indirect and any(c.name in self._read_by(node) for c, _ in self.directions)
 
     def _nests_well(self, node: Program, outers: tuple[str, ...]) -> bool:
         if name := _function_name(node):
@@ -50,3 +68,17 @@ def _function_name(node: Program) -> str | None:
     if isinstance(node, Power) and isinstance(node.exponent, Number):
         return ROOT if node.exponent.value % 1 == 0.5 else None
     return node.primitive.name if isinstance(node, Call) else None
+
+
+def vector_of(column: Column) -> Vector | None:
+    """The vector that it is an element or a reading of."""
+    return getattr(column if isinstance(column, Element) else column.definition, "vector", None)
+
+
+def origins_of(column: Column) -> frozenset[str]:
+    """The names of the table's columns, vectors and readers that it is made from."""
+    if isinstance(column.definition, Lag | Change):
+        return origins_of(column.definition.source)
+    if vector := vector_of(column):
+        return frozenset({column.name, vector.name}).union(*map(origins_of, vector.columns))
+    return frozenset({column.name})

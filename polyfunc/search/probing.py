@@ -7,6 +7,8 @@ import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate, trace
 from polyfunc.fitting.sample import Sample
+from polyfunc.fitting.timeline import Timeline, history_of
+from polyfunc.language.loops import Element
 from polyfunc.language.program import Column, Program, Threshold, columns_of
 from polyfunc.language.restrictions import Restrictions
 from polyfunc.language.types import Type
@@ -25,18 +27,20 @@ class Box:
 
     def __init__(self, columns: list[Column], sample: Sample, restrictions: Restrictions) -> None:
         self._restrictions = restrictions
-        self._low, self._high = (f(sample.columns, axis=1, keepdims=True) for f in (np.min, np.max))
-        self._numeric = [column.index for column in columns if column.type is Type.NUMBER]
+        rows = np.asarray(sample.columns)
+        self._low, self._high = rows.min(axis=1, keepdims=True), rows.max(axis=1, keepdims=True)
+        self._numeric = [place for column in columns for place in _numeric_places(column)]
         rng = np.random.default_rng(0)
-        shape = len(sample.columns), _PROBES
+        shape = len(rows), _PROBES
         # Each column draws its rows on its own, which follows a skewed one where it is dense.
-        mixed = np.take_along_axis(sample.columns, rng.integers(len(sample), size=shape), axis=1)
+        mixed = np.take_along_axis(rows, rng.integers(len(sample), size=shape), axis=1)
         even = self._low + (self._high - self._low) * rng.random(shape)
         ends = np.where(rng.random(shape) < 0.5, self._low, self._high)
         inside = np.where(rng.random(_PROBES) < 0.5, even, mixed)
         moved = np.where(rng.random(shape) < rng.uniform(-0.5, 1.3, _PROBES), ends, inside)
         mixed[self._numeric] = moved[self._numeric]
-        self._probes = np.hstack([mixed, sample.draw(_PROBES, rng).columns])
+        probes = np.hstack([mixed, sample.draw(_PROBES, rng).columns])
+        self._probes = Timeline(probes, history_of(sample.columns))
         self._glance = self._probes[:, :_GLANCE].copy()
 
     def seems_to_hold_for(self, program: Program) -> bool:
@@ -99,6 +103,12 @@ class Box:
                 moved = np.flatnonzero(rng.random(_PROBES) < 0.25)
                 probes[index, moved] = rng.choice(within, len(moved))
         return probes
+
+
+def _numeric_places(column: Column) -> range:
+    """Where a table holds the column or, for an element, its whole vector."""
+    count = len(column.vector) if isinstance(column, Element) else int(column.type is Type.NUMBER)
+    return range(column.index + 1 - count, column.index + 1)
 
 
 def _around_thresholds(program: Program) -> np.ndarray:

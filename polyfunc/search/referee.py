@@ -9,7 +9,8 @@ import numpy as np
 
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.canonical import add, indicator, multiply
-from polyfunc.language.program import Column, Parameter, Program, columns_of
+from polyfunc.language.loops import Element, Fold, Kind
+from polyfunc.language.program import ONE, Column, Parameter, Program, columns_of
 from polyfunc.language.rules import Rules
 from polyfunc.language.types import Type
 from polyfunc.schemes.calls import conditions
@@ -34,9 +35,9 @@ class _ExpeditionRules(Rules):
 
 
 class Referee:
-    def __init__(self, columns: list[Column], sample: Sample, rules: Rules) -> None:
-        self._columns, self._sample, self._rules = columns, sample, rules
-        asked = rules.restrictions
+    def __init__(self, inputs: Inputs, sample: Sample, rules: Rules) -> None:
+        self._inputs, self._sample, self._rules = inputs, sample, rules
+        asked, columns = rules.restrictions, [*inputs.columns, *inputs.elements]
         self._box = Box(columns, sample, asked) if asked and asked.limits_values else None
 
     def expedition_rules(self, is_strict: bool) -> Rules:
@@ -85,13 +86,14 @@ class Referee:
     def _term_in(self, column: Column) -> Program:
         """A plain term that reads the column, in the target's dimension if constants have none."""
         term: Program = column
-        if column.type is not Type.NUMBER:
-            inputs = Inputs(self._columns, self._sample.columns, self._rules)
-            term = indicator(next(conditions(column, inputs)))
+        if isinstance(column, Element):
+            term = Fold(Kind.SUM, range(len(column.vector)), (column,))
+        elif column.type is not Type.NUMBER:
+            term = indicator(next(conditions(column, self._inputs)))
         reduction = self._dimensionless
         if reduction is None:
             return term
-        factors = (term,) if term is not column else (Parameter(1.0), *reduction.variables)
+        factors = (ONE, *reduction.variables, term)
         terms = (multiply(reduction.scale, f) for f in factors if f.type is Type.NUMBER)
         return next((other for other in terms if column in columns_of(other)), term)
 
@@ -99,8 +101,8 @@ class Referee:
     def _dimensionless(self) -> Reduction | None:
         if self._rules.dimensions is None or self._rules.dimensions.in_constants:
             return None
-        rng = np.random.default_rng(0)
-        return next(dimensionless_reductions(self._columns, self._sample, self._rules, rng), None)
+        columns, rng = self._inputs.columns, np.random.default_rng(0)
+        return next(dimensionless_reductions(columns, self._sample, self._rules, rng), None)
 
 
 def _fields(rules: Rules) -> dict[str, Any]:

@@ -72,12 +72,12 @@ class Search:
     ) -> None:
         readable = list(filter(rules.admits_part, full_search.inputs.columns))
         if readable != full_search.inputs.columns:
-            full_search = FullSearch.of(readable, sample, rules)
+            full_search = FullSearch.of([*readable, *full_search.inputs.elements], sample, rules)
         self.full_search, self.rules, self.fitter = full_search, rules, fitter
         self.rng = np.random.default_rng(seed)
         self.sample = sample.draw(RANKING_ROWS, self.rng)
         self.judge = Judge(full_search.inputs.columns, self.sample, rules, self.rng)
-        self.referee = Referee(readable, sample, rules)
+        self.referee = Referee(full_search.inputs, sample, rules)
         self.persistence = 1.0
         self.hall: dict[bytes, Entry] = {}
         self._under_way: tuple[Plan, Expedition] | None = None

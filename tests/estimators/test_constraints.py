@@ -12,9 +12,10 @@ import pandas as pd
 import pint
 import pytest
 
-from polyfunc import Constraints, SymbolicRegressor, primitive
+from polyfunc import Constraints, SymbolicRegressor
 from polyfunc.estimators.constraints import constant_units, make_rules
 from polyfunc.explain.text import to_text
+from polyfunc.extend import primitive
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.language import standard
 from polyfunc.language.canonical import add, call, indicator, multiply, power
@@ -40,7 +41,7 @@ COLUMNS = [Column(k, name, positive=True) for k, name in enumerate(list(UNITS)[:
 d, far, t, angle, share, n = COLUMNS
 RULES = make_rules(COLUMNS, "y", units=UNITS)
 PURE_RULES = make_rules(COLUMNS, "y", units=UNITS, constraints=PURE_CONSTANTS)
-FUNCTIONS = {"abs": abs, ">": operator.gt, "<": operator.lt, "if": np.where}
+FUNCTIONS = {"abs": abs, "greater": operator.gt, "less": operator.lt}
 FUNCTIONS |= {name: getattr(np, f"arc{name[1:]}") for name in ("asin", "acos", "atan", "asinh")}
 
 
@@ -62,7 +63,7 @@ def with_pint(program, rows, units, of_constants):
         name = node.primitive.name
         if name == "if":
             return np.where(args[0], args[1], args[2] if np.any(args[2].m) else 0 * args[1])
-        if name in ("abs", ">", "<"):
+        if name in ("abs", "greater", "less"):
             return FUNCTIONS[name](*args)
         return Quantity((FUNCTIONS.get(name) or getattr(np, name))(args[0].m_as("")))
 
@@ -251,7 +252,7 @@ def test_mixed_scales_are_converted_by_fitted_constants(rng, dimensional_constan
     X = table(rng, v=(20, 200), g=(2, 20), angle=(5, 85))
     units = {"v": "km/h", "g": "m/s**2", "angle": "deg", "y": "m"}
     reach = (X.v / 3.6) ** 2 / X.g * np.sin(np.radians(2 * X.angle))
-    y = reach * rng.normal(1, 0.01, len(X))
+    y = rng.normal(reach, 0.1)
     model = fitted(X, y, units, 0.3, dimensional_constants=dimensional_constants)
     np.testing.assert_allclose(model.predict(X), reach, 0.05)
     assert all(Quantity(1, unit).dimensionless for unit in model.coefficients_["unit"])
@@ -324,12 +325,10 @@ def test_a_sign_holds_in_corners_that_have_no_rows(rng):
 
 def test_the_constant_fallback_obeys_the_sign(rng):
     X = table(rng, x=(1, 2))
-    try:
-        model = fitted(X, rng.normal(-3, 1, len(X)), effort=0.03, sign="positive")
-    except ValueError as error:
-        assert "no formula that satisfies" in str(error)
-    else:
-        assert all(member.predict(X).min() >= 0 for member in front(model))
+    y = np.where(X.x > 1.9, 5.0, -1.0)
+    model = fitted(X, y, effort=0.05, sign="positive")
+    assert y.mean() < 0
+    assert all(member.predict(grid(X)).min() >= 0 for member in front(model))
 
 
 def test_directions_hold_against_the_data(rng):
@@ -353,3 +352,48 @@ def test_a_law_that_obeys_the_constraints_is_still_found(rng):
 def test_pint_is_not_imported_without_units():
     script = "import sys, polyfunc.estimators.regressor; sys.exit('pint' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_rates_divide_by_time_and_lags_keep_their_unit(rng):
+    X = pd.DataFrame({"t": rng.uniform(0.5, 1.5, 120).cumsum(), "x": rng.normal(size=120)})
+    y = (3.7 * X.x.diff() / X.t.diff() + 1.3 * X.x.shift()).fillna(0).rename("force")
+    units = {"t": "s", "x": "m", "force": "N"}
+    model = SymbolicRegressor(effort=0.1, order_by="t", lags=1, units=units).fit(X, y)
+    table = model.coefficients_.round(6).set_index("value")
+    assert table["unit"].to_dict() == {3.7: "N*s/m", 1.3: "N/m"}
+
+
+def test_a_derivative_has_the_targets_unit_over_time():
+    X = pd.DataFrame({"t": np.linspace(0, 5, 100)})
+    y = pd.Series(8 * np.exp(-0.73 * X.t), name="mass")
+    model = SymbolicRegressor(
+        effort=0.05,
+        order_by="t",
+        derivative=True,
+        units={"t": "h", "mass": "mg"},
+        constraints=Constraints(excluded="t"),
+    ).fit(X, y)
+    assert model.coefficients_["unit"].tolist() == ["1/h"]
+
+
+def test_a_loop_has_its_bodys_unit_and_reads_its_columns(rng):
+    X = pd.DataFrame(rng.normal(size=(150, 6))).add_prefix("v").assign(R=rng.uniform(1, 2, 150))
+    y = (X.filter(like="v") ** 2).sum(axis=1).to_numpy() / X.R.to_numpy()
+    model = SymbolicRegressor(effort=0.1, vectors={"signal": list(X)[:6]})
+    model.set_params(units={"signal": "V", "R": "ohm", "y": "W"}, constraints=PURE_CONSTANTS)
+    np.testing.assert_allclose(model.fit(X, y).predict(X), y)
+    assert model.coefficients_.empty
+    model.set_params(units=None, constraints=Constraints(excluded="v3", sign="positive"))
+    for member in front(model.fit(X, y)):
+        np.testing.assert_array_equal(member.predict(X), member.predict(X.assign(v3=0.0)))
+    with pytest.raises(ValueError, match="'signal' needs one unit"):
+        model.set_params(units={"v0": "V", "v1": "mV"}).fit(X, y)
+
+
+def test_a_direction_cannot_be_dodged_through_a_difference(rng):
+    X = pd.DataFrame({"t": np.arange(100.0), "x": rng.uniform(1, 2, 100)})
+    y = -X.x.diff().fillna(0).to_numpy()
+    constraints = Constraints(increasing="x")
+    model = SymbolicRegressor(effort=0.05, order_by="t", constraints=constraints).fit(X, y)
+    low, high = (X.assign(x=[*X.x[:-1], last]) for last in (1.2, 1.8))
+    assert all(m.predict(high)[-1] >= m.predict(low)[-1] for m in front(model))

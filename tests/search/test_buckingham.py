@@ -16,7 +16,9 @@ RESCALING = np.array([3 / 8, 2 / 5, 2, 3 / 10, 2 / 5, 6 / 25])
 
 
 def reductions(units, rows, rng):
-    columns = [Column(k, name, positive=rows[k].min() > 0) for k, name in enumerate(list(units)[:-1])]
+    columns = [
+        Column(k, name, positive=rows[k].min() > 0) for k, name in enumerate(list(units)[:-1])
+    ]
     ones = np.ones(rows.shape[1])
     rules = make_rules(columns, "y", units=units)
     return list(islice(dimensionless_reductions(columns, Sample(rows, ones, ones), rules, rng), 8))

@@ -26,7 +26,10 @@ def step(size):
     ("restrictions", "of_margin"),
     [
         (POSITIVE, lambda m: add(x, multiply(MINUS_ONE, z), Parameter(1 + m))),
-        (POSITIVE, lambda m: add(squared_distance(x, 0.41), squared_distance(z, 0.77), Parameter(m))),
+        (
+            POSITIVE,
+            lambda m: add(squared_distance(x, 0.41), squared_distance(z, 0.77), Parameter(m)),
+        ),
         (RISING, lambda m: multiply(x, add(z, Parameter(m)))),
         (RISING, lambda m: add(multiply(Parameter(1 + m), x), call(standard.cos, add(x, z)))),
         (RISING, lambda m: add(x, step(m))),
