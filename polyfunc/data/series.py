@@ -15,7 +15,7 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.kernels.loops import AGE, PLACE
 from polyfunc.language.program import Program, columns_of
 
-_RATE_ERROR_MARGIN = 3.0
+_RATE_ERROR_MARGIN = 6.0
 
 
 def series_frame(X: Any, y: Any, arrangement: Arrangement) -> pd.DataFrame:

@@ -13,8 +13,8 @@ class Sample:
     Attributes:
         columns: One C-ordered row of floats for each input column.
         weights: What multiplies each row's residual: the root of a sample weight.
-        resolution: The loss that errors in a computed target account for. They are not
-            independent noise, so a closer fit than this shows nothing.
+        resolution: Added to every loss before formulas are compared, where a computed target
+            has errors that are not independent noise, so that fitting them earns little.
     """
 
     columns: np.ndarray

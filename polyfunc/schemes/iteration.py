@@ -10,7 +10,7 @@ from polyfunc.fitting.screen import Bank, Screen
 from polyfunc.fitting.timeline import Timeline
 from polyfunc.language import standard
 from polyfunc.language.canonical import call, multiply, negate, power, rewrite, subtract
-from polyfunc.language.history import Change
+from polyfunc.language.history import Lag
 from polyfunc.language.loops import Element, Fold, Index, Kind, Recurrence
 from polyfunc.language.program import (
     MINUS_ONE,
@@ -76,11 +76,14 @@ class Iteration(Scheme):
 
 
 def _recurrences(inputs: Inputs) -> Iterator[Program]:
-    """Over the columns that move, other than time, and over the target's last value."""
+    """Over the columns that have lags, and over the target's last value."""
     if not isinstance(inputs.rows, Timeline):
         return
-    times = {c.definition.time for c in inputs.numbers if isinstance(c.definition, Change)}
-    for column in [column for column in inputs.numbers if column not in times][:_MOST_RECURRING]:
+    lags = [c.definition for c in inputs.numbers if isinstance(c.definition, Lag)]
+    # Any other lag's recurrence is a sum of these, and would only give the law more spellings.
+    sources = [lag.source for lag in lags if lag.steps == 1]
+    for source in sources[:_MOST_RECURRING]:
+        column = next(c for c in inputs.numbers if c is source or c.definition == Lag(source, 1))
         for rate in _RATES:
             yield Recurrence(column, Parameter(rate), averages=True)
             yield Recurrence(column, Parameter(1 - rate), averages=False)

@@ -7,6 +7,7 @@ import numpy as np
 
 from polyfunc.fitting.screen import Screen
 from polyfunc.language.algebra import rearrangements
+from polyfunc.language.loops import Loop
 from polyfunc.language.program import Column, Program, columns_of
 from polyfunc.language.scaling import loosen
 from polyfunc.schemes import SCHEMES
@@ -113,4 +114,5 @@ class Expedition:
 def suspicion(program: Program) -> int:
     """How likely it is, in steps worth taking, that an exact program has a shorter form."""
     mentions = sum(isinstance(node, Column) for node in program.nodes())
-    return 3 * (mentions - len(columns_of(program))) + 6 * (program.nesting > 1)
+    loops = sum(isinstance(node, Loop) for node in program.nodes())
+    return 3 * (mentions - len(columns_of(program)) + max(loops - 1, 0)) + 6 * (program.nesting > 1)
