@@ -201,6 +201,7 @@ class SymbolicRegressor(StructuredModel):
             primitives=primitives,
             units=self.units,
             constraints=self.constraints,
+            structure=self.structure_,
         )
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         texts = [self.guesses] if isinstance(self.guesses, str) else self.guesses or []

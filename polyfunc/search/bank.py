@@ -1,6 +1,8 @@
 """The full search: every scheme's programs in order of size, as far as a quota allows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 from hashlib import sha1
 from itertools import islice
 
@@ -50,10 +52,19 @@ class FullSearch:
 
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
-        self._steps = list(filter(inputs.rules.admits_part, climbing_steps(inputs)))
-        count = len(inputs.numbers)
-        self._shifts = [ONE, *islice(monomials(inputs.numbers), min(2 * count**2 + 4 * count, 400))]
         self._programs: dict[int, list[Program]] = {}
+
+    @cached_property
+    def _steps(self) -> list[Program]:
+        return list(filter(self.inputs.rules.admits_part, climbing_steps(self.inputs)))
+
+    @cached_property
+    def _shifts(self) -> list[Program]:
+        numbers = self.inputs.numbers
+        return [ONE, *islice(monomials(numbers), min(2 * len(numbers) * (len(numbers) + 2), 400))]
+
+    def only(self, columns: list[Column]) -> "FullSearch":
+        return FullSearch(replace(self.inputs, columns=columns))
 
     @classmethod
     def of(cls, columns: list[Column], sample: Sample, rules: Rules | None = None) -> "FullSearch":

@@ -6,18 +6,22 @@ import numpy as np
 
 from polyfunc.fitting.thresholds import place_thresholds, threshold_paths
 from polyfunc.language import standard
-from polyfunc.language.canonical import add, call, multiply, replace
+from polyfunc.language.canonical import add, call, indicator, multiply, replace
 from polyfunc.language.program import (
     ONE,
     ZERO,
     Call,
+    Column,
     Number,
     Parameter,
     Power,
     Product,
     Program,
     Sum,
+    Threshold,
+    columns_of,
 )
+from polyfunc.language.types import Type
 from polyfunc.schemes.scheme import Derived
 from polyfunc.search.linearization import Linearization
 
@@ -47,6 +51,8 @@ def revisions(root: Linearization) -> Iterator[Derived]:
             yield Derived("drop a factor", replace(root.program, path, Parameter(typical)))
         if type(node) is Power and isinstance(node.exponent, Number):
             yield from _limits_of_power(root, position, node)
+        if type(parent) is Product and node.nesting and len(columns_of(node)) == 1:
+            yield from _step(root, position, node)
         if type(node) is Call and len(node.args) == 1:
             yield Derived("straighten", replace(root.program, path, _line(root, position, node)))
             for function in _LOOKALIKES.get(node.primitive, ()):
@@ -70,6 +76,21 @@ def _limits_of_power(root: Linearization, position: int, node: Power) -> Iterato
     else:
         return
     yield Derived("take a limit", replace(root.program, path, limit))
+
+
+def _step(root: Linearization, position: int, node: Program) -> Iterator[Derived]:
+    """A curve that is flat but for a sudden rise imitates a threshold."""
+    (column,), values = columns_of(node), root.values[position]
+    if type(column) is not Column or column.type is not Type.NUMBER:
+        return
+    inputs = root.sample.columns[column.index]
+    low, high = float(values[inputs.argmin()]), float(values[inputs.argmax()])
+    share = (values - low) / (high - low)
+    if np.mean(np.minimum(np.abs(share), np.abs(1 - share))) < 0.05:
+        cut = Threshold(np.quantile(inputs, np.mean(share < 0.5)))
+        rise = multiply(Parameter(high - low), indicator(call(standard.greater, column, cut)))
+        stepped = replace(root.program, root.nodes[position][0], add(Parameter(low), rise))
+        yield Derived("make a step", place_thresholds(stepped, root.sample))
 
 
 def _line(root: Linearization, position: int, node: Program) -> Program:

@@ -1,0 +1,58 @@
+"""Which few columns of a wide table deserve a search of their own."""
+
+import numpy as np
+
+from polyfunc.fitting.evaluation import evaluate
+from polyfunc.fitting.sample import Sample
+from polyfunc.language.program import Column, Program, columns_of
+from polyfunc.language.types import Type
+
+_MOST_PAIRED = 1024
+_MOST_CELLS = 4_000_000
+
+
+def relevant_columns(
+    columns: list[Column], sample: Sample, guide: Program, count: int, rng: np.random.Generator
+) -> list[Column]:
+    """The guide's columns, and then those most tied to what it leaves unexplained.
+
+    A column may be tied by itself, by its square, or only in a product with another, which shows
+    in no column alone. Ranks stand in for values, so that scales and outliers do not matter.
+    """
+    sample = sample.draw(_MOST_CELLS // len(columns), rng)
+    errors = _ranks(sample.residuals(evaluate(guide, sample.columns))[None])[0]
+    values = np.array(sample.columns[[column.index for column in columns]])
+    for row, column in zip(values, columns, strict=True):
+        if column.type is Type.CATEGORY:  # its levels, in the order of their errors
+            codes = row.astype(int)
+            row[:] = (np.bincount(codes, errors) / np.bincount(codes).clip(1))[codes]
+    ranks, sizes = _ranks(values), _standardized(np.abs(errors)[None])[0]
+    alone = np.abs([ranks @ errors, _standardized(ranks**2) @ errors, ranks @ sizes]).max(axis=0)
+
+    paired = np.argsort(-alone, kind="stable")[:_MOST_PAIRED]
+    products = np.abs((ranks[paired] * errors) @ ranks[paired].T)
+    # There are many more pairs than columns, so the best of them is larger by chance.
+    chance = np.sqrt(2 * len(errors)) * np.sqrt(np.log([len(columns), len(paired) ** 2]))
+    scores = alone / chance[0]
+    scores[paired] = np.maximum(scores[paired], products.max(axis=1) / chance[1])
+    scores += rng.normal(0, 0.1, len(scores))  # so that near misses get their turn
+
+    used = [column for column in columns if column in columns_of(guide)]
+    others = [columns[index] for index in np.argsort(-scores) if columns[index] not in used]
+    chosen = used + others[: max(count - len(used), count // 2)]
+    return sorted(chosen, key=lambda column: column.index)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    ordered = np.sort(values, axis=1)
+    middles = [
+        row.searchsorted(own) + row.searchsorted(own, side="right")
+        for row, own in zip(ordered, values, strict=True)
+    ]
+    return _standardized(np.array(middles, np.float32))
+
+
+def _standardized(rows: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(
+        (rows - rows.mean(axis=1, keepdims=True)) / rows.std(axis=1, keepdims=True)
+    )
