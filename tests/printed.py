@@ -1,5 +1,6 @@
 """Evaluate a printed formula as a reader would: with Python's own arithmetic, not our parser."""
 
+import json
 import re
 
 import numpy as np
@@ -29,8 +30,11 @@ def text_values(text, table):
 
 
 def sympy_values(expression, table):
-    """The expression's value on each row. A symbol that names no column is a category's label."""
+    """The expression's value on each row. A symbol that names no column is a quoted label."""
     symbols = list(expression.free_symbols)
     function = sympy.lambdify(symbols, expression, "math", dummify=True)
     rows = table.to_dict("records")
-    return np.array([function(*[row.get(s.name, s.name) for s in symbols]) for row in rows], float)
+    given = [
+        [row[s.name] if s.name in row else json.loads(s.name) for s in symbols] for row in rows
+    ]
+    return np.array([function(*values) for values in given], float)
