@@ -1,14 +1,34 @@
 """The `polyfunc` command. Commands import the engine when they run, so `--help` is instant."""
 
+from typing import Any
+
 import click
 
 from polyfunc.cli.discover import discover
+from polyfunc.cli.fit import fit
+from polyfunc.cli.primitives import primitives
+from polyfunc.cli.terminal import plain_messages
+
+_EXIT_CODES = """\b
+Exit codes:
+  0    there is a result
+  1    a table, formula or model cannot be used, or a file cannot be written
+  2    the command line is wrong
+  130  interrupted before there was a result"""
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Program(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        with plain_messages():
+            return super().invoke(ctx)
+
+
+@click.group(
+    cls=_Program,
+    commands=[discover, fit, primitives],
+    epilog=_EXIT_CODES,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="polyfunc")
 def main() -> None:
     """Find the short formula or rule behind a table."""
-
-
-main.add_command(discover)

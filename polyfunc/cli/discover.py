@@ -1,22 +1,145 @@
-"""`polyfunc discover`: search a table for its formula."""
+"""`polyfunc discover`: search a table for its formula or rule."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from polyfunc.cli import options
+from polyfunc.cli.command import Command, Section, flag_of
+from polyfunc.cli.primitives import primitives_option
+from polyfunc.cli.terminal import remark
 
-@click.command()
-@click.argument("table", type=click.Path(exists=True, dir_okay=False))
-@click.option("-t", "--target", required=True, metavar="COLUMN", help="The column to explain.")
-def discover(table: str, target: str) -> None:
-    """Find the formula that gives one column of TABLE from the others."""
+if TYPE_CHECKING:
     import pandas as pd
 
-    from polyfunc import SymbolicRegressor
+SEARCH = Section("settings", "Search")
+SERIES = Section("settings", "Series and vectors")
 
-    try:
-        frame = pd.read_csv(table)
-        if target not in frame:
-            raise ValueError(f"The table has no column {target!r}. It has {list(frame)}.")
-        model = SymbolicRegressor().fit(frame.drop(columns=target), frame[target])
-    except ValueError as error:
-        raise click.ClickException(str(error)) from error
-    click.echo(model.summary())
+_EXAMPLES = """\b
+Examples:
+  polyfunc discover planets.csv --target period
+  polyfunc discover trial.xlsx -t outcome --ignore notes --permutations
+  polyfunc discover levels.csv -t level --order-by day --group-by patient --target-lags 2"""
+
+
+@click.command(cls=Command, epilog=_EXAMPLES)
+@options.table_argument
+@options.column_options
+@SEARCH.option(
+    "--task",
+    type=click.Choice(["regression", "classification"]),
+    help="By default the target's values decide.",
+)
+@SEARCH.option(
+    "--method",
+    type=click.Choice(["search", "linear"]),
+    help="Only search, or only select linear terms. By default a rule takes the better.",
+)
+@SEARCH.option(
+    "--effort",
+    type=options.POSITIVE,
+    metavar="AMOUNT",
+    help="How much work to spend. The default, 1, is a few seconds.",
+)
+@SEARCH.option(
+    "--time-limit",
+    type=options.POSITIVE,
+    metavar="SECONDS",
+    help="Search for this long instead. Ctrl-C keeps the best so far.",
+)
+@SEARCH.option("--max-size", type=click.IntRange(1, 200), metavar="N", help="The longest formula.")
+@SEARCH.option("--size", type=int, metavar="N", help="Take the best formula of this size.")
+@SEARCH.option("--guess", "guesses", metavar="FORMULA", multiple=True, help="Start from this too.")
+@SEARCH.option(
+    "--unit",
+    "units",
+    metavar="COLUMN=UNIT",
+    multiple=True,
+    callback=options.assignments(),
+    help="A unit that no formula may break, such as v=m/s.",
+)
+@SEARCH.option(
+    "--seed", "random_state", type=click.IntRange(0, 2**32 - 1), metavar="N", help="By default, 0."
+)
+@SEARCH.option(
+    "-j", "--jobs", "n_jobs", type=int, metavar="N", help="Cores to use, or -1 for all of them."
+)
+@SERIES.option("--order-by", metavar="COLUMN", help="The column that orders the rows in time.")
+@SERIES.option("--group-by", metavar="COLUMN", help="The column that splits them into series.")
+@SERIES.option(
+    "--lags", type=click.IntRange(0), metavar="N", help="Earlier rows of the inputs to offer (2)."
+)
+@SERIES.option(
+    "--target-lags", type=click.IntRange(0), metavar="N", help="Earlier target values to offer (0)."
+)
+@SERIES.option(
+    "--derivative", is_flag=True, help="Model the target's rate of change along --order-by."
+)
+@SERIES.option(
+    "--vector",
+    "vectors",
+    metavar="NAME=COLUMNS",
+    multiple=True,
+    callback=options.assignments(),
+    help="Columns that loops may run over, such as signal=v1..v16.",
+)
+@options.test_options
+@options.robust_option(Section("settings", options.TEST.title))
+@options.output_options
+@options.reading_options
+@primitives_option
+def discover(
+    table: Path,
+    roles: dict[str, Any],
+    settings: dict[str, Any],
+    test: dict[str, Any],
+    output: dict[str, Any],
+    reading: dict[str, Any],
+    primitives: list[str | Path],
+) -> None:
+    """Find the formula or rule that gives one column of TABLE from the others.
+
+    TABLE is a CSV, TSV, Excel or Parquet file.
+    """
+    from polyfunc.cli.problem import columns_named, read_problem
+    from polyfunc.cli.results import add_significance, deliver
+
+    vectors = settings.get("vectors", {})
+    keys = [settings[name] for name in ("order_by", "group_by") if name in settings]
+    problem = read_problem(table, reading, roles, needed=[*keys, *vectors.values()])
+    for name, text in vectors.items():
+        vectors[name] = columns_named([text], list(problem.X.columns))
+    if primitives:
+        settings["primitives"] = primitives
+    model = _estimator(problem.y, settings, roles).fit(problem.X, problem.y, **problem.noise)
+    if "size" in settings:
+        _select(model, settings["size"])
+    if test:
+        shared = {name: settings[name] for name in ("n_jobs", "random_state") if name in settings}
+        add_significance(model, problem, **test, **shared)
+    deliver(model, problem, output)
+
+
+def _estimator(target: "pd.Series", settings: dict[str, Any], roles: dict[str, Any]) -> Any:
+    from polyfunc.estimators.automatic import ESTIMATORS, choose_task
+
+    task = settings.pop("task", None)
+    if task is None:
+        task, reason = choose_task(target)
+        remark(f"This is {task}, since {reason}. --task overrides it.")
+    model = ESTIMATORS[task]()
+    parameters = {name: value for name, value in settings.items() if name in model.get_params()}
+    if task == "classification":
+        for name in sorted(settings.keys() - parameters.keys() | roles.keys() & {"sigma"}):
+            raise click.UsageError(f"{flag_of(name)} is for regression, not classification.")
+    return model.set_params(**parameters)
+
+
+def _select(model: Any, size: int) -> None:
+    """A search is too dear to lose to a size that nobody could know beforehand."""
+    sizes = model.front_["size"]
+    nearest = int(sizes[sizes <= max(size, sizes.min())].max())
+    if nearest != size:
+        remark(f"The front has no formula of size {size}, so that of size {nearest} is taken.")
+    model.select(nearest)

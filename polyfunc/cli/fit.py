@@ -1,0 +1,62 @@
+"""`polyfunc fit`: the constants of a formula that the user wrote."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from polyfunc.cli import options
+from polyfunc.cli.command import Command, Section
+
+FITTING = Section("settings", "Fitting")
+
+_EXAMPLES = """\b
+Examples:
+  polyfunc fit planets.csv "a*distance**b" --target period
+  polyfunc fit decay.csv "n0*exp(-t/tau)" -t counts --sigma error --start tau=30"""
+
+
+@click.command(cls=Command, epilog=_EXAMPLES)
+@options.table_argument
+@click.argument("formula")
+@options.column_options
+@FITTING.option(
+    "--start",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=options.assignments(click.FLOAT),
+    help="A constant's starting value. Those not given are searched for.",
+)
+@options.robust_option(FITTING)
+@options.test_options
+@options.output_options
+@options.reading_options
+def fit(
+    table: Path,
+    formula: str,
+    roles: dict[str, Any],
+    settings: dict[str, Any],
+    test: dict[str, Any],
+    output: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Fit the constants of FORMULA to TABLE, with standard errors.
+
+    Every name in FORMULA that is not a column is a constant to fit. Put `backticks` around a
+    column's name if it has spaces or signs.
+    """
+    from polyfunc import fit_formula
+    from polyfunc.cli.problem import read_problem
+    from polyfunc.cli.results import add_significance, deliver
+    from polyfunc.data.schema import listed
+
+    problem = read_problem(table, reading, roles)
+    model = fit_formula(formula, problem.X, problem.y, **problem.noise, **settings)
+    for name in model.coefficients_.index.intersection([*problem.X.columns, problem.y.name]):
+        raise ValueError(
+            f"The formula names the column {name!r}, which is not one of its inputs:"
+            f" {listed(model.schema_.names)}."
+        )
+    if test:
+        add_significance(model, problem, **test)
+    deliver(model, problem, output)

@@ -1,0 +1,111 @@
+"""From a file and the options that name its columns to the arguments of `fit`."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from polyfunc.cli.terminal import remark
+from polyfunc.data.cells import tidy
+from polyfunc.data.files import read_table
+from polyfunc.data.schema import listed
+from polyfunc.data.values import numbers_of
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`noise` holds `sample_weight` or `sigma`, if either was given."""
+
+    X: pd.DataFrame
+    y: pd.Series
+    noise: dict[str, Any] = field(default_factory=dict)
+
+
+def column_named(text: str, names: list[str]) -> str:
+    if (name := tidy(text)) in names:
+        return name
+    by_lower = {other.lower(): other for other in names}
+    close = get_close_matches(name.lower(), by_lower, n=1)
+    hint = f"Did you mean {by_lower[close[0]]!r}? " if close else ""
+    raise ValueError(f"The table has no column {text!r}. {hint}It has {listed(names)}.")
+
+
+def columns_named(texts: Iterable[str], names: list[str]) -> list[str]:
+    """The columns that names, lists and ranges stand for.
+
+    >>> columns_named(["a,c..e", "f, g"], ["a", "b", "c", "d", "e", "f, g"])
+    ['a', 'c', 'd', 'e', 'f, g']
+    """
+    chosen = []
+    for text in texts:
+        for part in [text] if tidy(text) in names else text.split(","):
+            ends = [part] if tidy(part) in names else part.split("..", 1)
+            places = [names.index(column_named(end, names)) for end in ends]
+            chosen += names[min(places) : max(places) + 1]
+    return chosen
+
+
+def read_problem(
+    path: Path, reading: dict[str, Any], roles: dict[str, Any], needed: Collection[str] = ()
+) -> Problem:
+    """Read only the columns that have a role. Those `needed` are inputs whatever `--use` says."""
+    casting = _Casting(roles, needed)
+    table = read_table(path, columns=casting.pick, **reading)
+    for name in table.columns.intersection(casting.numbers):
+        table[name] = numbers_of(table[name], f"column {name!r}")
+    for name in table.columns.intersection(casting.categories):
+        table[name] = table[name].astype("category")
+    lacking = table[casting.target].isna()
+    if lacking.any():
+        rows = f"{lacking.sum()} of {len(table)} rows, first on row {lacking.idxmax()}"
+        if not roles.get("skip_missing_target"):
+            raise ValueError(
+                f"The target {casting.target!r} is missing in {rows}. Fill it in, or leave such"
+                " rows out with --skip-missing-target."
+            )
+        remark(f"The target is missing in {rows}. They are left out.")
+        table = table[~lacking]
+    noise = {key: table[v] if isinstance(v, str) else v for key, v in casting.noise.items()}
+    return Problem(table[casting.inputs], table[casting.target], noise)
+
+
+class _Casting:
+    """Gives each column its role, once the file's header is known."""
+
+    def __init__(self, roles: dict[str, Any], needed: Collection[str]) -> None:
+        self.roles, self.needed = roles, needed
+
+    def pick(self, names: list[str]) -> list[str]:
+        roles = self.roles
+        used, ignored, self.numbers, self.categories = (
+            columns_named(roles.get(role, ()), names)
+            for role in ("use", "ignore", "number", "category")
+        )
+        self.noise: dict[str, str | float] = {}
+        if "weights" in roles:
+            self.noise["sample_weight"] = column_named(roles["weights"], names)
+        if "sigma" in roles:
+            self.noise["sigma"] = _column_or_number(roles["sigma"], names)
+        aside = [name for name in self.noise.values() if isinstance(name, str)]
+        free = [name for name in names if name not in {*aside, *ignored}]
+        if "target" in roles:
+            self.target = column_named(roles["target"], names)
+        else:
+            self.target = (free or names)[-1]
+            remark(f"The target is {self.target!r}, the last column. --target picks another.")
+        needed = columns_named(self.needed, names)
+        wanted = {*free} & {*(used or free)} | {*needed}
+        self.inputs = [name for name in names if name in wanted and name != self.target]
+        if not self.inputs:
+            raise ValueError(f"No input column is left beside the target {self.target!r}.")
+        return list(dict.fromkeys([*self.inputs, self.target, *aside]))
+
+
+def _column_or_number(text: str, names: list[str]) -> str | float:
+    try:
+        return tidy(text) if tidy(text) in names else float(text)
+    except ValueError:
+        return column_named(text, names)
