@@ -40,7 +40,7 @@ class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections = defaultdict(list)
         for option in self.get_params(ctx):
-            if entry := option.get_help_record(ctx):
+            if isinstance(option, click.Option) and (entry := option.get_help_record(ctx)):
                 title = option.section.title if isinstance(option, _SectionOption) else "Options"
                 sections[title].append(entry)
         for title, entries in sections.items():
