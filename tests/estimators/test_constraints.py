@@ -5,7 +5,6 @@ import operator
 import pickle
 import subprocess
 import sys
-from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -45,6 +44,12 @@ FUNCTIONS = {"abs": abs, "greater": operator.gt, "less": operator.lt}
 FUNCTIONS |= {name: getattr(np, f"arc{name[1:]}") for name in ("asin", "acos", "atan", "asinh")}
 
 
+def pure(quantity):
+    """Its value as a pure number, forgiving the rounding of fitted exponents."""
+    assert all(abs(exponent) < 1e-8 for exponent in quantity.dimensionality.values()), quantity
+    return quantity.to_root_units().magnitude
+
+
 def with_pint(program, rows, units, of_constants):
     """The program's value in the target's unit, with pint converting and checking at every step."""
     remaining = iter(of_constants)
@@ -56,21 +61,22 @@ def with_pint(program, rows, units, of_constants):
             is_fitted = isinstance(node, Parameter | Threshold)
             return Quantity(node.value, next(remaining) if is_fitted else "")
         args = [visit(arg) for arg in node.args]
-        if isinstance(node, Sum | Product):
-            return reduce(operator.add if isinstance(node, Sum) else operator.mul, args)
+        if isinstance(node, Sum):
+            return sum(pure(term / (1 * args[0].units)) for term in args) * args[0].units
+        if isinstance(node, Product):
+            return math.prod(args)
         if isinstance(node, Power):
-            return args[0] ** args[1].m_as("")
+            return args[0] ** pure(args[1])
         name = node.primitive.name
         if name == "if":
             return np.where(args[0], args[1], args[2] if np.any(args[2].m) else 0 * args[1])
         if name in ("abs", "greater", "less"):
             return FUNCTIONS[name](*args)
-        return Quantity((FUNCTIONS.get(name) or getattr(np, name))(args[0].m_as("")))
+        return Quantity((FUNCTIONS.get(name) or getattr(np, name))(pure(args[0])))
 
-    ratio = (visit(program) / Quantity(1.0, units["y"])).to_root_units()
-    assert all(abs(exponent) < 1e-8 for _, exponent in ratio.dimensionality.items())
+    value = pure(visit(program) / Quantity(1.0, units["y"]))
     assert next(remaining, None) is None
-    return ratio.magnitude
+    return value
 
 
 def random_program(rng, depth):
