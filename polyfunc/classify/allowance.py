@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 
-from polyfunc.search.budget import Budget
+from polyfunc.search.budget import WORK_PER_EFFORT, Budget
+
+# Shares of a time limit. What is left after them goes to drafting and judging the rule.
+_LAST_OPTIONAL, _LAST_ESSENTIAL = 0.8, 0.9
+_OVERDRAFT = 3.0
 
 
 @dataclass
@@ -20,7 +24,7 @@ class Allowance:
 
     @classmethod
     def of(cls, budget: Budget) -> "Allowance":
-        return cls(_Ledger(budget))
+        return cls(_Ledger(budget), 1.0 if budget.seconds is None else _LAST_OPTIONAL)
 
     @property
     def spent(self) -> float:
@@ -37,7 +41,13 @@ class Allowance:
     @property
     def is_overdue(self) -> bool:
         """Whether even essential work must stop."""
-        return self.ledger.budget.is_overdue()
+        seconds = self.ledger.budget.seconds
+        return seconds is not None and self.spent > _LAST_ESSENTIAL + 0.1 / seconds
+
+    @property
+    def is_overdrawn(self) -> bool:
+        """Whether essential work has taken several times the budget, and the default one."""
+        return self.ledger.work > _OVERDRAFT * max(self.ledger.budget.size, 1) * WORK_PER_EFFORT
 
     def spend(self, work: float) -> None:
         self.ledger.work += work

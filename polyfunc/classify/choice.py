@@ -59,6 +59,8 @@ def choose_rule(
             if allowance.is_overdue:
                 break
             trials.append(Trial(held, learned))
+            if allowance.is_overdrawn:
+                break
     except KeyboardInterrupt:
         if not rivals:
             raise

@@ -84,7 +84,8 @@ def rule_of(program: Program, rows: Examples, as_written: bool) -> Rule:
     truth = np.array([rows.labels == 0, rows.labels == 1], float)
     if not np.ptp(evaluate(program, rows.columns)):
         return Rule(last_branches(truth @ rows.weights, [0, 1]))
-    score, cut, side = program, ZERO, standard.greater
+    score, side = program, standard.greater
+    cut: Program = ZERO
     if not as_written:
         *terms, constant = program.args
         score, level = Sum(tuple(terms)) if len(terms) > 1 else terms[0], -constant.parameters[0]

@@ -41,8 +41,7 @@ def learn(
         if has_contest and allowance.is_overdue:
             return
         if stage is not Stage.SEARCHED or any(step.has_searched_terms for step in steps):
-            with_logic = stage is not Stage.LINEAR and not allowance.is_overdue
-            yield Recipe(stage), _cascade(steps, rows, with_logic)
+            yield Recipe(stage), _cascade(steps, rows, stage, allowance)
         if has_contest and stage is Stage.SEARCHED:
             whole.found = [term for step in steps for term in step.found]
             whole.solve(stage, allowance)
@@ -54,10 +53,11 @@ def learn(
 def _steps(setting: Setting, contest: Rule, rows: Examples) -> list[Problem]:
     """Each class against those that remain, first the one that the contest knows best."""
     remaining, steps = list(rows.classes), []
+    logs = contest.log_probabilities(rows.columns, len(rows.costs))
     while len(remaining) > 1:
-        rows = rows.take(np.flatnonzero(np.isin(rows.labels, remaining)))
-        logs = contest.log_probabilities(rows.columns, len(rows.costs))[remaining]
-        misses = np.equal.outer(remaining, rows.labels) - softmax(logs, axis=0)
+        kept = np.flatnonzero(np.isin(rows.labels, remaining))
+        rows, logs = rows.take(kept), logs[:, kept]
+        misses = np.equal.outer(remaining, rows.labels) - softmax(logs[remaining], axis=0)
         totals = rows.totals[remaining]
         unexplained = misses**2 @ rows.weights / (totals * (totals.sum() - totals))
         easiest = remaining.pop(int(unexplained.argmin()) if len(remaining) > 2 else 1)
@@ -65,10 +65,11 @@ def _steps(setting: Setting, contest: Rule, rows: Examples) -> list[Problem]:
     return steps
 
 
-def _cascade(steps: list[Problem], rows: Examples, with_logic: bool) -> Rule:
+def _cascade(steps: list[Problem], rows: Examples, stage: Stage, allowance: Allowance) -> Rule:
     """The steps' branches, up to the first that finds nothing."""
     branches: list[Branch] = []
     for step in steps:
+        with_logic = stage is not Stage.LINEAR and not allowance.is_overdue
         if (branch := step.branch(with_logic)) is None:
             break
         branches.append(branch)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from polyfunc.classify.cuts import running_totals
-from polyfunc.classify.terms import equalities
+from polyfunc.classify.terms import equalities, standardized
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.thresholds import shortest_between
@@ -18,6 +18,7 @@ from polyfunc.language.program import Call, Column, Program, Threshold
 from polyfunc.language.types import Type
 
 _MOST_TESTS = 4
+_MOST_NUMBERS = 20
 _OPPOSITES = {standard.greater: standard.less, standard.less: standard.greater}
 
 
@@ -29,12 +30,24 @@ class _Found(NamedTuple):
 
 def best_condition(columns: list[Column], sample: Sample) -> Program | None:
     """The conjunction or disjunction that best tells where an indicator is 1, if any pays."""
+    columns = _promising(columns, sample)
     complement = Sample(sample.columns, 1 - sample.target, sample.weights)
     (loss, tests), (dual_loss, dual) = (_conjunction(columns, s) for s in (sample, complement))
     join = standard.both
     if dual_loss < loss - 1e-9:
         join, tests = standard.either, [_negated(test) for test in dual]
     return reduce(lambda a, b: Call(join, (a, b)), tests) if tests else None
+
+
+def _promising(columns: list[Column], sample: Sample) -> list[Column]:
+    """Of the numbers, only those most correlated with the indicator: each scan takes a sort."""
+    numbers = [column for column in columns if column.type is Type.NUMBER]
+    if len(numbers) <= _MOST_NUMBERS:
+        return columns
+    scores = np.nan_to_num(standardized(list(numbers), sample.columns)[0])
+    strengths = np.abs(scores @ (sample.weights**2 * (sample.target - sample.mean)))
+    strongest = np.sort(np.argsort(-strengths, kind="stable")[:_MOST_NUMBERS])
+    return [numbers[k] for k in strongest] + [c for c in columns if c.type is not Type.NUMBER]
 
 
 def _negated(test: Program) -> Program:
@@ -49,7 +62,8 @@ def _conjunction(columns: list[Column], sample: Sample) -> tuple[float, list[Pro
     """Add tests while each pays its price, placing the earlier ones afresh after each."""
     weights = sample.weights**2
     price = 1 + math.log(2 * max(len(columns), 1)) + math.log(len(sample)) / 2
-    length, tests = float(_entropy(weights @ sample.target, weights.sum())), []
+    length = float(_entropy(weights @ sample.target, weights.sum()))
+    tests: list[Program] = []
     while len(tests) < _MOST_TESTS and (found := _best_test(columns, sample, tests)):
         longer = [*tests, found.test]
         for _ in tests:

@@ -27,7 +27,7 @@ from polyfunc.search.strategy import Search
 from polyfunc.stats.stepwise import stepwise
 
 _SMOOTHED_PRICE = 0.5  # nats; a smoothed indicator has no noise to fit
-_MOST_SMOOTHING_TERMS = 300
+_MOST_SMOOTHING_WORK = 8e7  # rows times terms squared
 _WORTH_SEARCHING = 8.0  # nats; a smaller loss could not pay for any term that a search finds
 _LEAST_SEARCH = 0.02  # of a budget
 _LARGEST_SEED = 40
@@ -149,7 +149,7 @@ class Problem:
     def _smoothed(self, allowance: Allowance) -> Selection:
         terms, owners = self._vocabulary.additive, Logit.owners_among(len(self.groups))
         target, weights = self._truth, self.rows.weights
-        if 0 < len(terms) * len(owners) <= _MOST_SMOOTHING_TERMS:
+        if 0 < (len(terms) * len(owners)) ** 2 * len(weights) <= _MOST_SMOOTHING_WORK:
             pool = Pool(self.rows.columns, [Term(term.program, _SMOOTHED_PRICE) for term in terms])
             design = np.tile(pool.values, (len(owners), 1))
             full = Logit.constant(target, weights)

@@ -1,6 +1,7 @@
 """Choose each class's terms: add by the score test, drop by the Wald test."""
 
 from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ _TRIALS = 2
 _PATIENCE = 2
 _OPERATION_PRICE = 0.0002  # nats a row: a long table makes trifles significant
 _MOST_CELLS = 8_000_000
+_BATCH = 500
 _WORK_PER_STEP, _WORK_PER_TERM = 1_000_000, 60_000
 
 Chosen = tuple[tuple[int, int], ...]
@@ -39,11 +41,14 @@ class Selection:
         return [(owner, self.pool.terms[index]) for owner, index in self.model.chosen]
 
     def offer(self, terms: Iterable[Term], allowance: Allowance) -> None:
-        """Add terms to the pool, as far as it has room."""
-        before, rows = len(self.pool.terms), self.pool.table.shape[1]
-        room = max(_MOST_CELLS // rows - before, 0)
-        self.pool.extend(term for _, term in zip(range(room), terms, strict=False))
-        allowance.spend((len(self.pool.terms) - before) * (_WORK_PER_TERM + 25 * rows))
+        """Add terms to the pool, as far as there is room and time."""
+        rows, waiting = self.pool.table.shape[1], iter(terms)
+        while not allowance.is_spent and self.pool.values.size < _MOST_CELLS:
+            batch, before = list(islice(waiting, _BATCH)), len(self.pool.terms)
+            if not batch:
+                break
+            self.pool.extend(batch)
+            allowance.spend((len(self.pool.terms) - before) * (_WORK_PER_TERM + 25 * rows))
 
     def consider(self, terms: list[Term], allowance: Allowance) -> None:
         """Try these terms beside the chosen ones, and also in place of all of them."""

@@ -47,7 +47,7 @@ _FREE_CHOICE = 3.0  # up to exp(3) columns, the price of one does not depend on 
 
 _MOST_LEVELS = 40
 _MOST_PAIRS = 300
-_NARROW = 10  # columns
+_NARROW, _WIDE = 10, 50  # columns
 _KNOTS = np.linspace(0, 1, 11)[1:-1]
 
 
@@ -111,8 +111,8 @@ class Vocabulary:
     def nonlinear(self) -> Iterator[Term]:
         """Squares, bends and products, which may matter even where their columns do not."""
         pair = _COLUMN_PRICE + _FACTOR_PRICE + self._choice / 2
-        for column in self._numbers:
-            yield Term(power(column, TWO), pair)
+        yield from (Term(power(column, TWO), pair) for column in self._numbers)
+        for column in self._numbers if len(self._numbers) <= _WIDE else ():
             yield from self._bends(column)
         for a, b in islice(combinations(self._plain, 2), _MOST_PAIRS):
             yield Term(multiply(a, b), pair + 1)
@@ -122,6 +122,8 @@ class Vocabulary:
     def children(self, term: Term) -> Iterator[Term]:
         """Terms that make a chosen term's coefficient depend on another column."""
         price = term.price + _FACTOR_PRICE + self._choice / 2
+        if isinstance(term.program, Column):
+            yield from self._bends(term.program)
         for other in self._plain + self._centred:
             yield Term(multiply(term.program, other), price)
         yield from (Term(divide(term.program, other), price) for other in self._positive)

@@ -13,6 +13,8 @@ from polyfunc.language.program import Parameter, Sum, Threshold
 from polyfunc.stats.constants import constant_names
 from polyfunc.stats.estimate import CONFIDENCE, inverse_root
 
+_MOST_CELLS = 1_000_000  # of the Jacobian; a longer table is sampled
+
 
 def rule_constants(rule: Rule) -> list[tuple[str, Parameter | Threshold]]:
     return constant_names(Sum(tuple(rule.programs)))
@@ -20,8 +22,11 @@ def rule_constants(rule: Rule) -> list[tuple[str, Parameter | Threshold]]:
 
 def standard_errors(rule: Rule, rows: Examples) -> tuple[float, ...]:
     """One for each of `rule_constants`. A threshold on a single column inside a test has NaN."""
+    copies = 1 if rule.is_cascade else len(rule.branches)
+    some = rows.at_most(max(_MOST_CELLS // (copies * (len(rule_constants(rule)) + 20)), 300))
     with np.errstate(all="ignore"):
-        return tuple((_of_cascade if rule.is_cascade else _of_contest)(rule, rows))
+        errors = list((_of_cascade if rule.is_cascade else _of_contest)(rule, some))
+    return tuple(error * (len(some) / len(rows)) ** 0.5 for error in errors)
 
 
 def constants_table(rule: Rule, errors: tuple[float, ...]) -> pd.DataFrame:

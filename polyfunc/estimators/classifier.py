@@ -24,7 +24,7 @@ from polyfunc.search.budget import Budget
 from polyfunc.search.discovery import search_threads
 
 _SEARCH = (Stage.SMOOTHED, Stage.NONLINEAR, Stage.SEARCHED)
-_STAGES = {"linear": (Stage.LINEAR,), "search": _SEARCH, "auto": (Stage.LINEAR, *_SEARCH)}
+_MOST_PERMUTED_ROWS = 6000
 
 
 class SymbolicClassifier(RuleModel):
@@ -77,7 +77,7 @@ class SymbolicClassifier(RuleModel):
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "method": [StrOptions(set(_STAGES))],
+        "method": [StrOptions({"auto", "linear", "search"})],
         "class_weight": [dict, StrOptions({"balanced"}), None],
         "costs": [dict, "array-like", None],
         "time_limit": [Interval(Real, 0, None, closed="neither"), None],
@@ -117,7 +117,7 @@ class SymbolicClassifier(RuleModel):
             budget.started = time.perf_counter()
         with search_threads(effective_n_jobs(self.n_jobs)) as fitter:
             setting = self._setting(rows, fitter)
-            choice = choose_rule(setting, _STAGES[self.method], rows, Allowance.of(budget))
+            choice = choose_rule(setting, _stages(self.method, rows), rows, Allowance.of(budget))
             self._adopt(choice.rule, rows)
         is_linear = choice.recipe.stage in (Stage.CONSTANT, Stage.LINEAR)
         self.method_ = "linear" if is_linear and self.method != "search" else "search"
@@ -152,9 +152,19 @@ class SymbolicClassifier(RuleModel):
         )
 
 
+def _stages(method: str, rows: Examples) -> tuple[Stage, ...]:
+    """On many rows of many classes, "auto" skips LIN, whose permutations would take the budget."""
+    if method == "linear":
+        return (Stage.LINEAR,)
+    is_slow = len(rows.classes) > 2 and len(rows) * len(rows.classes) > _MOST_PERMUTED_ROWS
+    return _SEARCH if method == "search" or is_slow else (Stage.LINEAR, *_SEARCH)
+
+
 def _error(
     setting: Setting, method: str, rows: Examples, effort: float, shuffled: np.ndarray
 ) -> float:
     with search_threads(1):
         allowance = Allowance.of(Budget(effort))
-        return regression_error(setting, _STAGES[method], rows.with_outcomes(shuffled), allowance)
+        return regression_error(
+            setting, _stages(method, rows), rows.with_outcomes(shuffled), allowance
+        )

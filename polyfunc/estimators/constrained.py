@@ -89,7 +89,7 @@ class ConstrainedLeastSquaresClassifier(RuleModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the formula's constants. Only the ratios of the weights matter."""
         form, given, rows = self._pose(X, y, sample_weight)
-        vars(self).pop("cv_errors_", None)
+        self.__dict__.pop("cv_errors_", None)
         with search_threads(1):
             problem, found, errors = _solve(form, given, self.bound, rows)
             program = problem.constants.at(found.values)

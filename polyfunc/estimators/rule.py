@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     import sympy
 
 _LEAD = 1e-6
-_ROWS_FOR_ERRORS = 20_000
 
 
 class RuleModel(ClassifierMixin, TableModel):
@@ -135,8 +134,8 @@ class RuleModel(ClassifierMixin, TableModel):
 
     def _encode(self, X: Any, y: Any, sample_weight: Any) -> Examples:
         """Learn the columns, classes and costs. Return every row, in the user's order."""
-        vars(self).pop("rule_", None)
-        vars(self).pop("significance_", None)
+        for name in ("rule_", "significance_"):
+            self.__dict__.pop(name, None)
         columns = self._learn_columns(X, y)
         self.classes_, labels = encode_labels(y, columns.shape[1])
         weights = checked_weights(sample_weight, len(labels))
@@ -149,11 +148,8 @@ class RuleModel(ClassifierMixin, TableModel):
         answers[answers == UNDEFINED] = rows.totals.argmax()
         cells = np.bincount(rows.labels * classes + answers, rows.counts, classes**2)
         self.confusion_ = cells.reshape(classes, classes)
-        errors = np.full(len(rule_constants(rule)), np.nan)
-        if with_errors:
-            some = rows.at_most(_ROWS_FOR_ERRORS)
-            errors[:] = np.array(standard_errors(rule, some)) * np.sqrt(len(some) / len(rows))
-        self.std_errors_ = tuple(errors.tolist())
+        unknown = (float("nan"),) * len(rule_constants(rule))
+        self.std_errors_ = standard_errors(rule, rows) if with_errors else unknown
         self.rule_ = rule
 
     def _answer(self, X: Any, with_odds: bool = False) -> tuple[np.ndarray, np.ndarray]:
