@@ -35,7 +35,7 @@ def best_condition(columns: list[Column], sample: Sample) -> Program | None:
     (loss, tests), (dual_loss, dual) = (_conjunction(columns, s) for s in (sample, complement))
     join = standard.both
     if dual_loss < loss - 1e-9:
-        join, tests = standard.either, [_negated(test) for test in dual]
+        join, tests = standard.either, [negated(test) for test in dual]
     return reduce(lambda a, b: Call(join, (a, b)), tests) if tests else None
 
 
@@ -50,7 +50,7 @@ def _promising(columns: list[Column], sample: Sample) -> list[Column]:
     return [numbers[k] for k in strongest] + [c for c in columns if c.type is not Type.NUMBER]
 
 
-def _negated(test: Program) -> Program:
+def negated(test: Program) -> Program:
     if is_call(test, standard.negation):
         return test.args[0]
     if isinstance(test, Call) and test.primitive in _OPPOSITES:
@@ -105,6 +105,6 @@ def _best_test(columns: list[Column], sample: Sample, others: list[Program]) -> 
                 cut = Threshold(shortest_between(lows[gap], highs[gap]))
                 test = Call(standard.greater, (column, cut))
             width = (highs[gap] - lows[gap]) / (highs[-1] - lows[0])
-            found.append(_Found(losses.min(), width, _negated(test) if is_below else test))
+            found.append(_Found(losses.min(), width, negated(test) if is_below else test))
     best = min(found, key=lambda each: (round(each.loss, 6), -each.width), default=None)
     return best if best and best.loss < np.inf else None

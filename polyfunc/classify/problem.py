@@ -11,14 +11,14 @@ from polyfunc.classify.complexity import operations
 from polyfunc.classify.drafting import Draft, Terms, conditional, with_best_cut
 from polyfunc.classify.examples import Examples
 from polyfunc.classify.harvest import harvest, working_sample
-from polyfunc.classify.logic import best_condition
+from polyfunc.classify.logic import best_condition, negated
 from polyfunc.classify.logistic import Logit
 from polyfunc.classify.rule import Branch
 from polyfunc.classify.selection import Selection
 from polyfunc.classify.terms import Pool, Term, Vocabulary, bodies
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import Fitter
-from polyfunc.language.canonical import add, multiply
+from polyfunc.language.canonical import add, is_indicator, multiply
 from polyfunc.language.program import Column, Parameter, Program
 from polyfunc.language.reading import arrange
 from polyfunc.language.rules import Rules
@@ -108,20 +108,23 @@ class Problem:
     def branch(self, with_logic: bool) -> Branch | None:
         """The thresholded formula, or a logical test that is as good and shorter, or far better."""
         rows, (outcome,) = self.rows, self.groups[1]
-        formula, condition = self.draft().branch(outcome), self._condition if with_logic else None
+        formula = self.draft().branch(outcome)
+        condition = self._condition if with_logic else formula and _lone_condition(formula)
         if condition is None or condition.size > self.setting.max_size:
             return formula
         passed = rows.stakes * (rows.labels == outcome)
+
+        def cost(test: Program) -> float:
+            return np.where(evaluate(test, rows.columns), rows.cost(outcome), passed).sum()
+
         test = formula and with_best_cut(formula, rows, passed).test
-        if test is not None:
-            own, rival = (
-                np.where(evaluate(program, rows.columns), rows.cost(outcome), passed).sum()
-                for program in (test, condition)
-            )
-            is_shorter = operations(condition) < operations(test)
-            if not (rival <= own * (1 + 1e-9) if is_shorter else rival < own / 2):
-                return formula
-        return conditional(outcome, condition, rows)
+        if test is None:
+            is_better = cost(condition) < min(passed.sum(), rows.cost(outcome).sum())
+        elif operations(condition) < operations(test):
+            is_better = cost(condition) <= cost(test) * (1 + 1e-9)
+        else:
+            is_better = cost(condition) < cost(test) / 2
+        return conditional(outcome, condition, rows) if is_better else formula
 
     @cached_property
     def _condition(self) -> Program | None:
@@ -181,3 +184,10 @@ class Problem:
             self.found = harvest(search, allowance.part(0.9))
         if self.found and not allowance.is_overdue:
             selection.consider(self.found, allowance.essential())
+
+
+def _lone_condition(formula: Branch) -> Program | None:
+    """`if(condition, 1, 0) > 0.5` as the condition itself."""
+    if not is_indicator(formula.score):
+        return None
+    return formula.score.args[0] if formula.slope > 0 else negated(formula.score.args[0])

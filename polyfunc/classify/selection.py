@@ -33,7 +33,6 @@ class Selection:
     def __init__(self, truth: np.ndarray, weights: np.ndarray, pool: Pool, max_size: int) -> None:
         self.pool, self.model = pool, Model(Logit.constant(truth, weights))
         self.owners = Logit.owners_among(len(truth))
-        self._first = 0  # earlier terms of the pool are passed over
         self._room = max_size - 2  # the sum itself, and its constant
         self._operation_price = _OPERATION_PRICE * weights.sum()
 
@@ -57,16 +56,20 @@ class Selection:
         self.improve(allowance)
         kept, logit = self.model, self.model.logit
         self.model = Model(Logit.constant(logit.truth, logit.weights))
-        self._first = known
+        self.improve(allowance, first=known)
         self.improve(allowance)
-        self._first = 0
-        self.improve(allowance)
-        self.model = min(kept, self.model, key=self._evidence)
+        self.model = min(kept, self.model, key=self._ridge_free_length)
 
     def improve(
-        self, allowance: Allowance, children: Callable[[Term], Iterable[Term]] | None = None
+        self,
+        allowance: Allowance,
+        children: Callable[[Term], Iterable[Term]] | None = None,
+        first: int = 0,
     ) -> None:
-        """Add and drop terms until a few steps in a row have brought nothing."""
+        """Add and drop terms until a few steps in a row have brought nothing.
+
+        Each chosen term's `children` join the pool. Terms before the place `first` are passed over.
+        """
         model, failures = self.model, 0
         visited = {frozenset(model.chosen)}
         parents: set[int] = set()
@@ -75,7 +78,7 @@ class Selection:
                 if children and index not in parents and not allowance.is_spent:
                     parents.add(index)
                     self.offer(children(self.pool.terms[index]), allowance)
-            trials = [self._pruned(trial) for trial in self._grown(model, visited)]
+            trials = [self._pruned(trial) for trial in self._grown(model, visited, first)]
             cells = model.logit.design.size + len(model.logit.weights)
             screened = len(self.owners) * len(self.pool.terms) * cells // 30
             allowance.spend(_WORK_PER_STEP + screened + cells * (150 + 2 * len(model.chosen)))
@@ -94,16 +97,16 @@ class Selection:
     def _length(self, model: Model) -> float:
         return model.logit.loss + self._prices([index for _, index in model.chosen]).sum()
 
-    def _evidence(self, model: Model) -> float:
+    def _ridge_free_length(self, model: Model) -> float:
         """A length by which fits with different ridges can be compared."""
         return self._length(model) - model.logit.loss + model.logit.misfit
 
-    def _grown(self, model: Model, visited: set[frozenset[tuple[int, int]]]) -> list[Model]:
+    def _grown(self, model: Model, visited: set[frozenset], first: int) -> list[Model]:
         """The model with each of its most promising new terms."""
         pool = self.pool
         gains = np.array([model.logit.gains(k, pool.values, pool.squares) for k in self.owners])
         profits = np.where(pool.sizes <= self._room, gains - self._prices(slice(None)), -np.inf)
-        profits[:, : self._first] = -np.inf
+        profits[:, :first] = -np.inf
         places = [index for _, index in model.chosen]
         for owner, index in model.chosen:
             profits[self.owners.index(owner), index] = -np.inf

@@ -106,6 +106,12 @@ def test_logical_rules_come_out_as_such(rng, truth, text):
     assert model.complexity_ == 4
 
 
+def test_a_single_category_is_a_plain_test():
+    X = pd.DataFrame({"colour": ["red", "green", "blue"] * 20})
+    model = fit(X, X.colour == "red", method="linear")
+    assert model.to_text() == '"True" if colour = "red"\nelse "False"'
+
+
 @pytest.mark.parametrize("truth", ["a*b > 0", "a**2 + b**2 < 2", "sin(3*a) > b"])
 def test_the_search_finds_curved_boundaries(rng, truth):
     X, new = (frame(rng.uniform(-2, 2, (300, 3))) for _ in range(2))
