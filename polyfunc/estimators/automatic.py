@@ -4,11 +4,12 @@ import sys
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
+from pandas.api import types
 
-from polyfunc.data.schema import Schema, as_frame, numbers_of
+from polyfunc.data.schema import as_frame
+from polyfunc.data.training import name_of
 from polyfunc.estimators.classifier import SymbolicClassifier
 from polyfunc.estimators.regressor import SymbolicRegressor
-from polyfunc.language.types import Type
 
 ESTIMATORS = {"regression": SymbolicRegressor, "classification": SymbolicClassifier}
 
@@ -29,11 +30,12 @@ def choose_task(target: pd.Series) -> Task:
     >>> choose_task(pd.Series([1.5, 2.0, 3.7], name="mass"))
     Task(name='regression', reason="'mass' holds 3 distinct numbers")
     """
-    (column,) = Schema.infer(as_frame(target.to_frame())).columns
-    name, count = repr(column.name), target.nunique()
-    if column.type is not Type.NUMBER:
+    name, count = repr(name_of(target)), target.nunique()
+    present = target.dropna()
+    values = pd.to_numeric(present.astype(object), errors="coerce").dropna().astype(float)
+    # Mostly numbers means numbers, so that a stray word is the regressor's error and no class.
+    if types.infer_dtype(present) in ("boolean", "categorical") or 2 * len(values) < len(present):
         return Task("classification", f"{name} holds {count} distinct labels")
-    values = pd.Series(numbers_of(target, f"the target {name}")).dropna()
     is_whole = not (values % 1).any()
     are_codes = count <= _MOST_CODES and values.max() - values.min() == count - 1
     is_repeated = len(values) >= _ROWS_PER_CODE * count

@@ -160,13 +160,13 @@ class RuleModel(ClassifierMixin, TableModel):
         undefined = np.flatnonzero(answers == UNDEFINED)
         shares = self.confusion_.sum(axis=1) * importance(self.costs_)
         if len(undefined):
-            row = columns[:, undefined[0]]
+            row = columns.take(undefined[:1], axis=1)
             scores = (branch.score for branch in rule.branches)
-            failed = next(s for s in scores if not np.isfinite(evaluate(s, row[:, None].copy())))
+            failed = next(s for s in scores if not np.isfinite(evaluate(s, row)))
             warnings.warn(
                 f"The rule is undefined on {len(undefined)} of {len(answers)} rows, which get the"
                 f" class {self._labels[shares.argmax()]!r}."
-                f" On row {undefined[0]}, {undefined_because(failed, row)}.",
+                f" On row {undefined[0]}, {undefined_because(failed, row, 0)}.",
                 RuntimeWarning,
                 stacklevel=3,
             )
