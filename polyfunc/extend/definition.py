@@ -63,7 +63,7 @@ def primitive(
     domain: Callable[..., Any] | None = None,
     slopes: Callable[..., Any] | None = None,
     latex: str | None = None,
-    cost: float = 3.0,
+    cost: float = 2.0,
     unit: Callable[..., Any] | None = None,
 ) -> Any:
     """Make a function available to searches. Use it bare, or with any of these options.
@@ -84,8 +84,8 @@ def primitive(
         Takes the arguments and then the result, and returns a tuple of partial derivatives.
     latex : str, optional
         A template with `#1`, `#2`, ... for the arguments.
-    cost : float, default=3.0
-        What a call adds to a formula's description length, in nats. That of `sin` is 3.
+    cost : float, default=2.0
+        What a call adds to a formula's description length, in nats. That of `exp` is 2.5.
     unit : callable, optional
         Takes the pint units of the arguments, and returns that of the result.
 

@@ -17,7 +17,9 @@ from polyfunc.kernels.blocks import compile_block
 from polyfunc.language import standard
 from polyfunc.language.primitive import Primitive
 
-_FUNCTIONS = {function.name: function for function in (*standard.FUNCTIONS, standard.absolute)}
+STANDARD_FUNCTIONS = {
+    function.name: function for function in (*standard.FUNCTIONS, standard.absolute)
+}
 
 # A plain function keeps its primitive, and so its compiled code, until its meaning changes.
 _plain: WeakKeyDictionary[Any, tuple[bytes, Primitive | Reader]] = WeakKeyDictionary()
@@ -34,7 +36,7 @@ def resolve_primitives(
         functions: The names of the standard functions to keep, or None for all. Comparisons and
             logic always stay, and so do powers, of which "sqrt" is one.
     """
-    chosen = dict.fromkeys([*_standard(functions), *_added(primitives)])
+    chosen = dict.fromkeys([*_standard(functions), *added_primitives(primitives)])
     names = [each.name for each in chosen]
     for each in chosen:
         if names.count(each.name) > 1:
@@ -54,16 +56,18 @@ def _standard(functions: str | Iterable[str] | None) -> list[Primitive]:
         return list(standard.STANDARD)
     kept = [functions] if isinstance(functions, str) else list(functions)
     for name in kept:
-        if name not in _FUNCTIONS and name != "sqrt":
-            raise ValueError(f"{name!r} is not a standard function. They are {list(_FUNCTIONS)}.")
-    return [p for p in standard.STANDARD if p.name in kept or p.name not in _FUNCTIONS]
+        if name not in STANDARD_FUNCTIONS and name != "sqrt":
+            raise ValueError(
+                f"{name!r} is not a standard function. They are {list(STANDARD_FUNCTIONS)}."
+            )
+    return [p for p in standard.STANDARD if p.name in kept or p.name not in STANDARD_FUNCTIONS]
 
 
-def _added(given: Any) -> Iterator[Primitive | Reader]:
+def added_primitives(given: Any) -> Iterator[Primitive | Reader]:
     if isinstance(given, Primitive | Reader):
         yield given
     elif isinstance(given, str):
-        yield from _added(load_pack(given))
+        yield from added_primitives(load_pack(given))
     elif isinstance(given, PathLike):
         yield from load_file(Path(given))
     elif isinstance(given, ModuleType):
@@ -72,7 +76,7 @@ def _added(given: Any) -> Iterator[Primitive | Reader]:
         yield _from_plain(given)
     elif isinstance(given, list | tuple):
         for each in given:
-            yield from _added(each)
+            yield from added_primitives(each)
     elif given is not None:
         raise TypeError(f"primitives takes a list of functions and names of packs, not {given!r}.")
 

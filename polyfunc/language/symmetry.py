@@ -42,6 +42,12 @@ def is_shift_invariant(primitive: Primitive, places: Sequence[int]) -> bool:
     return math.isclose(_factor(primitive, [1.0] * len(shifts), shifts), 1.0, rel_tol=1e-6)
 
 
+def has_parity(primitive: Primitive, place: int) -> bool:
+    """Whether it is even or odd in this argument, whose sign then adds nothing."""
+    signs = [-1.0 if k == place else 1.0 for k in range(len(primitive.inputs))]
+    return math.isclose(abs(_factor(primitive, signs, [0.0] * len(signs))), 1.0, rel_tol=1e-6)
+
+
 @np.errstate(all="ignore")
 def is_flat(primitive: Primitive, place: int) -> bool:
     """Whether the result has no slope in this argument."""

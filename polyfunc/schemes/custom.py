@@ -1,7 +1,7 @@
 """Users' primitives as a scheme: calls on columns and small programs, with fitted constants."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, permutations, product, zip_longest
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Screen, orthonormal_basis, unit_rows
-from polyfunc.language.canonical import add, multiply
+from polyfunc.language.canonical import add, multiply, split_term
 from polyfunc.language.program import Call, Column, Parameter, Program
 from polyfunc.language.types import Type
 from polyfunc.schemes.calls import arguments, conditions
@@ -21,7 +21,7 @@ from polyfunc.schemes.usage import Usage, usages
 _ELABORATIONS = 48
 _SCANS, _SCAN_POINTS, _ZOOM_POINTS = 24, 192, 32
 _ZOOMS = (0.2, 0.06, 0.02, 0.006)  # the widths of the boxes around the best point
-_SCAN_BATCHES, _PURSUED = 3, 2
+_LATER_BATCHES, _KEPT, _PURSUED, _MOST_FACTORS = 2, 8, 2, 40
 _WORK_PER_ROUND, _WORK_PER_VALUE = 200_000, 30
 
 
@@ -48,19 +48,28 @@ class Custom(Scheme):
 
     def starts(self, inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
         """Scan each call's constants finely: from a coarse grid, a fit can miss a narrow basin."""
-        applications, scanner = _applications(inputs), None
-        for _ in range(_SCAN_BATCHES):
-            batch = list(islice(applications, _SCANS))
-            if not batch:
-                return
-            scanner = scanner or _Scanner(inputs, sample, screen)
-            found = sorted(filter(None, map(scanner.best, batch)), key=lambda pair: -pair[0])
-            terms = [term for _, term in found[: _SCANS // 3] if inputs.rules.admits_part(term)]
-            programs = [_regressed(term, sample) for term in terms]
-            problem = screen, sample.columns, sample.target, sample.unit_weights
-            for term in terms[:_PURSUED]:
-                programs += pursue(*problem, offered=[term])
-            yield [Derived("call a user's primitive", program) for program in programs]
+        applications = _applications(inputs)
+        simplest = list(islice(applications, _SCANS))
+        if not simplest:
+            return
+        factors = screen.shifts.programs[: 1 + min(2 * len(inputs.numbers) ** 2, _MOST_FACTORS)]
+        scanner = _Scanner(inputs, sample, screen, factors)
+        terms = scanner.best_terms(simplest)
+        yield _starts(terms, sample, screen)
+        # A law may multiply two calls.
+        calls = [f for term in terms[: _KEPT // 2] for f in split_term(term)[1] if type(f) is Call]
+        if calls:
+            products = _Scanner(inputs, sample, screen, calls).best_terms(simplest)
+            yield _starts(products, sample, screen)
+        for _ in range(_LATER_BATCHES):
+            yield _starts(scanner.best_terms(islice(applications, _SCANS)), sample, screen)
+
+
+def _starts(terms: list[Program], sample: Sample, screen: Screen) -> list[Derived]:
+    programs = [_regressed(term, sample) for term in terms]
+    for term in terms[:_PURSUED]:
+        programs += pursue(screen, sample.columns, sample.target, sample.unit_weights, [term])
+    return [Derived("call a user's primitive", program) for program in programs]
 
 
 def _usages(inputs: Inputs) -> list[Usage]:
@@ -137,20 +146,24 @@ def _regressed(term: Program, sample: Sample) -> Program:
 class _Scanner:
     """Finds the constants, and a factor, with which a call adds most to a linear model."""
 
-    def __init__(self, inputs: Inputs, sample: Sample, screen: Screen) -> None:
-        self.sample, self.screen = sample, screen
+    def __init__(
+        self, inputs: Inputs, sample: Sample, screen: Screen, factors: list[Program]
+    ) -> None:
+        self.rules, self.sample, self.screen, self.factors = inputs.rules, sample, screen, factors
         self.rng = np.random.default_rng(zlib.crc32(sample.target.tobytes()))
-        count = len(inputs.numbers)
-        self.factors = screen.shifts.programs[: 1 + min(2 * count * count, 40)]
-        self.weighted = unit_rows(screen.shifts.values[: len(self.factors)] * sample.unit_weights)
+        self.weighted = unit_rows(evaluate_all(factors, sample.columns) * sample.unit_weights)
         linear = sample.columns[[column.index for column in inputs.numbers]]
-        linear = linear if 8 * count < len(sample) else linear[:0]
+        linear = linear if 8 * len(linear) < len(sample) else linear[:0]
         basis = orthonormal_basis(np.vstack([np.ones(len(sample)), linear]) * sample.unit_weights)
         target = sample.residuals(np.zeros(1))
         axes = np.vstack([target - (basis @ target) @ basis, basis])
         self.axes = (self.weighted[:, None] * axes).reshape(-1, len(sample)).astype(np.float32)
 
-    def best(self, application: Application) -> tuple[float, Program] | None:
+    def best_terms(self, applications: Iterable[Application]) -> list[Program]:
+        found = sorted(filter(None, map(self._best, applications)), key=lambda pair: -pair[0])
+        return [term for _, term in found if self.rules.admits_part(term)][:_KEPT]
+
+    def _best(self, application: Application) -> tuple[float, Program] | None:
         usage, args = application
         data = evaluate_all(args, self.sample.columns)
         if not np.isfinite(data).all():

@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache
+from functools import cache, cached_property
 from itertools import combinations
 
 import numpy as np
@@ -16,7 +16,13 @@ from polyfunc.fitting.thresholds import shortest_between
 from polyfunc.language.canonical import call, indicator, multiply
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import Parameter, Program, Threshold
-from polyfunc.language.symmetry import MOST_PROBED, is_flat, is_shift_invariant, scalings
+from polyfunc.language.symmetry import (
+    MOST_PROBED,
+    has_parity,
+    is_flat,
+    is_shift_invariant,
+    scalings,
+)
 from polyfunc.language.types import Type
 
 _NEGATIVE_SHARE = 0.15
@@ -55,13 +61,22 @@ class Usage:
         """Which of the data arguments sets the scale of the constants."""
         return _leading(self.primitive, self.data)
 
+    @cached_property
+    def _axes(self) -> list[tuple[Role, float]]:
+        """Each constant's role, and the share of its trial values that are negative."""
+        stretch = [(self.data[self.leading], Role.RATE)] * self.stretched
+        return [
+            (role, 0.0 if has_parity(self.primitive, place) else _NEGATIVE_SHARE)
+            for place, role in [*self.roles.items(), *stretch]
+        ]
+
     def constants(self, shares: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Map points of the unit cube to constants that suit these values of the leading data."""
-        roles = [*self.roles.values(), *[Role.RATE] * self.stretched]
-        size = float(values.std() if Role.PLACE in roles else np.abs(values).mean()) or 1.0
+        is_centred = Role.PLACE in self.roles.values()
+        size = float(values.std() if is_centred else np.abs(values).mean()) or 1.0
         drawn = np.empty_like(shares)
-        for index, role in enumerate(roles):
-            drawn[:, index] = _spread(role, shares[:, index], values, size)
+        for index, (role, negative) in enumerate(self._axes):
+            drawn[:, index] = _spread(role, shares[:, index], values, size, negative)
         return drawn
 
     def program(self, args: Sequence[Program], constants: Sequence[float]) -> Program:
@@ -76,19 +91,21 @@ class Usage:
         return indicator(made) if made.type is Type.BOOLEAN else made
 
 
-def _spread(role: Role, shares: np.ndarray, values: np.ndarray, size: float) -> np.ndarray:
+def _spread(
+    role: Role, shares: np.ndarray, values: np.ndarray, size: float, negative: float
+) -> np.ndarray:
     if role is Role.PLACE:
         return np.quantile(values, shares)
     if role is Role.UNKNOWN:
         kinds, within = np.divmod(shares * 4, 1)
-        known = [_spread(each, within, values, size) for each in list(Role)[:4]]
+        known = [_spread(each, within, values, size, negative) for each in list(Role)[:4]]
         return np.choose(kinds.astype(int), known, mode="clip")
     low, high = {
         Role.SCALE: (size / 30, size * 4),
         Role.RATE: (0.15 / size, 40 / size),
         Role.NUMBER: (0.08, 10.0),
     }[role]
-    negative = 0.0 if role is Role.SCALE else _NEGATIVE_SHARE
+    negative = 0.0 if role is Role.SCALE else negative
     signed = shares - negative
     reach = np.where(signed < 0, -signed / _NEGATIVE_SHARE, signed / (1 - negative))
     return np.copysign(low * (high / low) ** reach, signed)
@@ -101,6 +118,8 @@ def usages(primitive: Primitive) -> list[Usage]:
     for data in dict.fromkeys(_data_places(primitive)):
         constants = [place for place in range(len(primitive.inputs)) if place not in data]
         roles = _roles(primitive, data, constants)
+        if primitive.constants is None and found and roles.get(found[0].data[0]) is Role.PLACE:
+            continue  # it would only mirror the first usage
         flat = frozenset(place for place in constants if is_flat(primitive, place))
         found.append(Usage(primitive, data, roles, flat))
         first = data[_leading(primitive, data)]
