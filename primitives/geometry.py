@@ -5,7 +5,7 @@ import math
 from polyfunc import primitive
 
 
-@primitive(constants=(), unit=lambda x, y: x)
+@primitive(constants=())
 def hypot(x: float, y: float) -> float:
     """The length of the vector (x, y)."""
     return math.sqrt(x * x + y * y)
@@ -17,13 +17,13 @@ def bearing(y: float, x: float) -> float:
     return math.atan2(y, x)
 
 
-@primitive(constants=(), unit=lambda a, b, angle: a)
+@primitive(constants=())
 def third_side(a: float, b: float, angle: float) -> float:
     """The side of a triangle opposite the angle between the sides a and b."""
     return math.sqrt(a * a + b * b - 2 * a * b * math.cos(angle))
 
 
-@primitive(unit=lambda depth, radius: depth**2)
+@primitive
 def segment(depth: float, radius: float) -> float:
     """The area of a circle that is filled to this depth, as in a pipe or a lying tank."""
     above = radius - depth

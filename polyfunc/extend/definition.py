@@ -15,6 +15,7 @@ import cloudpickle
 import numpy as np
 
 from polyfunc.explain.text import RESERVED
+from polyfunc.extend.homogeneity import homogeneous_unit
 from polyfunc.extend.readers import Reader, Record
 from polyfunc.extend.snapshot import snapshot
 from polyfunc.extend.trial import examples_of, slopes_agree
@@ -87,7 +88,8 @@ def primitive(
     cost : float, default=2.0
         What a call adds to a formula's description length, in nats. That of `exp` is 2.5.
     unit : callable, optional
-        Takes the pint units of the arguments, and returns that of the result.
+        Takes the pint units of the arguments, and returns that of the result. By default, it
+        accepts the units in which the function's own arithmetic is consistent.
 
     Raises
     ------
@@ -180,7 +182,6 @@ def _scalar(name: str, kinds: dict[str, type], recipe: _Recipe) -> Primitive:
         name,
         function,
         cost=options["cost"],
-        unit=options["unit"],
         defined=options["domain"],
         constants=_constants(name, kinds, options["constants"]),
         recipe=recipe,
@@ -191,8 +192,8 @@ def _scalar(name: str, kinds: dict[str, type], recipe: _Recipe) -> Primitive:
             f"The slopes of {name} do not match its values. They must take its arguments and then"
             " its result, and return a tuple with one partial derivative for each argument."
         )
-    given = {trait: options[trait] for trait in ("slopes", "latex") if options[trait]}
-    return replace(tried, **derived_traits(tried) | given)
+    given = {trait: options[trait] for trait in ("slopes", "latex", "unit") if options[trait]}
+    return replace(tried, **derived_traits(tried) | {"unit": partial(homogeneous_unit, tried)} | given)
 
 
 def _constants(name: str, kinds: dict[str, type], given: Any) -> tuple[int, ...] | None:

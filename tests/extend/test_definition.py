@@ -4,6 +4,7 @@ import math
 from math import exp
 
 import numpy as np
+import pint
 import pytest
 import scipy.special
 import sympy
@@ -170,6 +171,20 @@ def test_given_traits_replace_derived_ones():
     program = Call(third_power, (X,))
     assert (third_power.name, to_latex(program), program.cost) == ("cube", "C(x)", X.cost + 7)
     assert trace(program, np.array([[2.0]]), np.ones(1))[1][0] == 12
+
+
+def test_the_unit_rule_follows_from_the_arithmetic():
+    def pulse(t: float, rate: float, shape: float) -> float:
+        return t * math.tanh(rate * t) ** shape
+
+    unit = pint.get_application_registry().Unit
+    second, hertz, pure = unit("s"), unit("1/s"), unit("")
+    assert primitive(pulse).unit(second, hertz, pure) == second
+    assert primitive(huber).unit(second, second) == second**2
+    assert primitive(damped).unit(pure, pure) == pure
+    for function, units in [(huber, (second, unit("ms"))), (damped, (second, hertz))]:
+        with pytest.raises(ValueError, match="cannot take the units"):
+            primitive(function).unit(*units)
 
 
 def untyped(x):
