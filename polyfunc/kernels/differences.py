@@ -35,7 +35,7 @@ def _pass_back(
     for first in range(0, arity * stride, stride):
         for i in range(rows):
             here[i] = arguments[first + i]
-            steps[i] = _STEP * abs(here[i]) if here[i] else _STEP
+            steps[i] = _STEP * abs(here[i]) or _STEP  # a step of 0 could never grow
         again = True
         while again:
             for side in range(2):

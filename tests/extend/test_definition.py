@@ -93,6 +93,11 @@ def test_values_slopes_and_sympy_agree_with_the_function(function, slope, compil
     assert len(kernels.trace.signatures) == 1
 
 
+def test_differences_hold_at_arguments_too_small_to_scale_a_step_by():
+    program, rows = Call(primitive(bessel), (X, K)), np.array([[1.0, 1.0], [5e-324, 1e-200]])
+    np.testing.assert_allclose(trace(program, rows, np.ones(2))[1][:2], 0.0, atol=1e-9)
+
+
 def test_the_user_is_told_why_a_function_is_slow():
     with pytest.warns(SlowPrimitiveWarning, match="bessel runs in Python.*j0"):
         resolve_primitives([bessel])
