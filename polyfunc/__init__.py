@@ -12,11 +12,14 @@ _MODULES = {
     "ConstrainedLeastSquaresClassifier": "estimators.constrained",
     "Constraints": "estimators.constraints",
     "FormulaRegressor": "estimators.given",
+    "Record": "extend",
+    "SlowPrimitiveWarning": "extend",
     "SymbolicClassifier": "estimators.classifier",
     "SymbolicRegressor": "estimators.regressor",
     "discover": "estimators.automatic",
     "fit_formula": "estimators.given",
     "permutation_test": "estimators.permutation",
+    "primitive": "extend",
     "read_table": "data.files",
 }
 __all__ = list(_MODULES)

@@ -6,7 +6,7 @@ import pytest
 import scipy.stats
 from click.testing import CliRunner
 
-from polyfunc.cli import main
+from polyfunc.cli.primitives import primitives as listing
 from polyfunc.extend import resolve_primitives
 from polyfunc.extend.packs import available_packs, load_pack
 from polyfunc.kernels.blocks import compile_block
@@ -63,7 +63,12 @@ def test_every_pack_compiles(pack):
         ("growth", "gompertz", (2, 4), scipy.stats.gumbel_r(2, 0.25).cdf),
         ("growth", "weibull", (2, 3), scipy.stats.weibull_min(3, scale=2).cdf),
         ("kinetics", "hill", (2, 3), scipy.stats.fisk(3, scale=2).cdf),
-        ("kinetics", "bateman", (3, 1), lambda t: scipy.stats.expon.pdf(t) * 1.5 * -np.expm1(-2 * t)),
+        (
+            "kinetics",
+            "bateman",
+            (3, 1),
+            lambda t: scipy.stats.expon.pdf(t) * 1.5 * -np.expm1(-2 * t),
+        ),
         ("signals", "edge", (2, 3), scipy.stats.norm(2, 3).cdf),
         ("signals", "lorentzian", (2, 3), lambda x: 3 * np.pi * scipy.stats.cauchy.pdf(x, 2, 3)),
         ("signals", "triangle", (0, 2), lambda t: np.arccos(np.cos(np.pi * t)) / np.pi),
@@ -97,8 +102,8 @@ def test_the_command_line_lists_packs_and_files(tmp_path, monkeypatch):
     Path("mine.py").write_text(SOURCE)
     Path("broken.py").write_text(SOURCE.replace("abs", "absolute"))
     run = CliRunner().invoke
-    assert "hill(x, k, n)" in run(main, ["primitives"]).output
-    assert "softsign(x)  Levels off slowly." in run(main, ["primitives", "mine.py"]).output
-    refused = run(main, ["primitives", "broken.py"])
+    assert "hill(x, k, n)" in run(listing, []).output
+    assert "softsign(x)  Levels off slowly." in run(listing, ["mine.py"]).output
+    refused = run(listing, ["broken.py"])
     assert refused.exit_code == 1
     assert "NameError" in refused.output
