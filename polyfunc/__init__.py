@@ -18,6 +18,7 @@ _MODULES = {
     "SymbolicRegressor": "estimators.regressor",
     "discover": "estimators.automatic",
     "fit_formula": "estimators.given",
+    "load": "estimators.saving",
     "permutation_test": "estimators.permutation",
     "primitive": "extend",
     "read_table": "data.files",

@@ -47,16 +47,12 @@ class ComputedColumns:
                 first[word] = self._add(f"{word}({of.name})", change, positive=is_time_step)
                 yield first[word]
 
-    def reading(self, reader: Any, vector: Vector | None, values: np.ndarray) -> Column:
-        """The column of a user's data-access primitive, which gave `values` on the training rows."""
+    def reading(
+        self, reader: Any, vector: Vector | None, positive: bool, levels: tuple[str, ...]
+    ) -> Column:
+        """The column of a user's data-access primitive."""
         name = f"{reader.name}({vector.name})" if vector else reader.name
-        definition = Reading(reader, vector)
-        if reader.output is Type.CATEGORY:
-            levels = tuple(sorted(set(map(str, values))))
-            return self._add(name, definition, Type.CATEGORY, levels=levels)
-        if np.isnan(values).any():
-            raise ValueError(f"{reader.name} has no value on row {np.isnan(values).argmax()}.")
-        return self._add(name, definition, reader.output, bool(values.min() > 0))
+        return self._add(name, Reading(reader, vector), reader.output, positive, levels)
 
     def vector(self, name: str, columns: list[Column], is_window: bool = False) -> Vector:
         self._vectors.append(Vector(name, tuple(columns), self.width, is_window))

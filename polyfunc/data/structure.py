@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from polyfunc.language.program import Column
 from polyfunc.language.types import Type
 
 MOST_ELEMENTS = 1024
+MOST_LAGS = 64
 _EVEN = 1e-9
 
 
@@ -40,6 +41,28 @@ class Arrangement:
     is_state: bool = False
 
 
+class ReaderUse(NamedTuple):
+    """A user's data-access primitive, the vector that it reads, and what it gave in training."""
+
+    reader: Any
+    vector: str | None
+    positive: bool
+    levels: tuple[str, ...]
+
+
+class Observations(NamedTuple):
+    """What the training rows decide about the computed columns.
+
+    Attributes:
+        moving: The columns that change within a group. The rest need no lags.
+        is_even: Whether all time steps are equal.
+    """
+
+    moving: tuple[str, ...] = ()
+    is_even: bool = True
+    readers: tuple[ReaderUse, ...] = ()
+
+
 class Structure:
     """Sorts tables by group and time, and extends them with computed columns.
 
@@ -49,29 +72,47 @@ class Structure:
     """
 
     def __init__(
-        self, schema: Schema, frame: pd.DataFrame, arrangement: Arrangement, readers: Sequence[Any]
+        self, schema: Schema, arrangement: Arrangement, observations: Observations
     ) -> None:
-        self.schema, self.arrangement = schema, arrangement
+        self.schema, self.arrangement, self.observations = schema, arrangement, observations
         self._computed = ComputedColumns(schema.columns)
         order_by, group_by, past = arrangement.order_by, arrangement.group_by, arrangement.past
-        if group_by is not None and group_by not in frame:
+        if group_by is not None and group_by not in schema.headers:
             raise ValueError(
                 f"group_by names {group_by!r}, but the table has {listed(schema.headers)}."
             )
         self.time = None if order_by is None else self._number(order_by, "order_by")
         self.past = None if past is None else self._number(past, "The target")
         hidden = (group_by, None if arrangement.is_state else past)
-        self.inputs = [column for column in schema.columns if column.name not in hidden]
+        self.inputs = [field.column for field in schema.fields if field.name not in hidden]
         self.depth = 0
-
-        table, order = self._sorted(frame, set(schema.columns))
-        vectors = [self._vector(name, names) for name, names in arrangement.vectors.items()]
-        looped = vectors.copy()
+        self._vectors = {name: self._vector(name, of) for name, of in arrangement.vectors.items()}
+        looped = list(self._vectors.values())
         if self.time:
-            own = self.inputs.copy()
-            self.inputs += self._history(own, self.time, table, looped)
-        self.inputs += self._readings(readers, vectors, table, frame.iloc[order])
+            self.inputs += list(self._history(self.time, looped))
+        self.inputs += [
+            self._computed.reading(reader, self._vectors[name] if name else None, positive, levels)
+            for reader, name, positive, levels in observations.readers
+        ]
         self.inputs += [Element(vector, among=len(looped)) for vector in looped]
+
+    @classmethod
+    def learn(
+        cls, schema: Schema, frame: pd.DataFrame, arrangement: Arrangement, readers: Sequence[Any]
+    ) -> "Structure":
+        bare = cls(schema, arrangement, Observations())
+        table, order = bare._sorted(frame, set(schema.columns))
+        continues = table[AGE, 1:] > 0
+        moving = [c.name for c in schema.columns if np.diff(table[c.index])[continues].any()]
+        steps = np.diff(table[bare.time.index])[continues] if bare.time else np.empty(0)
+        is_even = not len(steps) or bool(np.ptp(steps) <= _EVEN * steps.max())
+        uses = tuple(bare._reader_uses(readers, table, frame.iloc[order]))
+        return cls(schema, arrangement, Observations(tuple(moving), is_even, uses))
+
+    @property
+    def every_column(self) -> list[Column]:
+        """The inputs, and the columns that they are computed from."""
+        return [*self.inputs, *with_sources(self.inputs)]
 
     def expand(
         self, frame: pd.DataFrame, used: list[Column] | None = None
@@ -123,7 +164,7 @@ class Structure:
         order_by, group_by = self.arrangement.order_by, self.arrangement.group_by
         first, second = frame.index[rows]
         remedy = (
-            f" within {group_by} {frame[group_by].iloc[rows[0]]}. Each time may appear once a group."
+            f" within {group_by} {frame[group_by].iloc[rows[0]]}. A group has each time once."
             if group_by
             else ". If the table holds several series, name their column in group_by."
         )
@@ -149,21 +190,11 @@ class Structure:
             name, [self._number(each, f"Vector {name!r}") for each in names]
         )
 
-    def _history(
-        self, own: list[Column], time: Column, table: np.ndarray, windows: list[Vector]
-    ) -> Iterator[Column]:
+    def _history(self, time: Column, windows: list[Vector]) -> Iterator[Column]:
         """Lags and changes of the inputs that move within a group. Their windows join `windows`."""
-        lags, computed, continues = self.arrangement.lags, self._computed, table[AGE, 1:] > 0
-        in_vectors = {column for vector in windows for column in vector.columns}
-        moving = [
-            column
-            for column in own
-            if column is not time
-            and column not in in_vectors
-            and np.diff(table[column.index])[continues].any()
-        ]
-        steps = np.diff(table[time.index])[continues]
-        is_even = not len(steps) or np.ptp(steps) <= _EVEN * steps.max()
+        lags, computed, is_even = self.arrangement.lags, self._computed, self.observations.is_even
+        still = {time, *(column for vector in windows for column in vector.columns)}
+        moving = [c for c in self.inputs if c.name in self.observations.moving and c not in still]
         # At even steps a quotient is a multiple of a difference, but it means more.
         words = {"diff", "rate"} if is_even else {"diff", "rate", "second_rate"}
         if self.past and self.arrangement.past_lags:
@@ -179,18 +210,19 @@ class Structure:
         if self.depth and not is_even:
             yield from computed.changes(time, time, 1, {"diff"})
 
-    def _readings(
-        self, readers: Sequence[Any], vectors: list[Vector], table: np.ndarray, frame: pd.DataFrame
-    ) -> Iterator[Column]:
+    def _reader_uses(
+        self, readers: Sequence[Any], table: np.ndarray, frame: pd.DataFrame
+    ) -> Iterator[ReaderUse]:
+        if self.past and not self.arrangement.is_state:
+            frame = frame.drop(columns=self.past.name)  # or a reader could give the answer away
+        vectors = {name: elements_of(vector, table) for name, vector in self._vectors.items()}
         for reader in readers:
-            if reader.reads == "record":
-                visible = (
-                    frame
-                    if self.arrangement.is_state
-                    else frame.drop(columns=self.arrangement.past or [])
-                )
-                yield self._computed.reading(reader, None, reader.compute(visible))
-            for vector in vectors if reader.reads == "vector" else ():
-                yield self._computed.reading(
-                    reader, vector, reader.compute(elements_of(vector, table))
-                )
+            for name, rows in vectors.items() if reader.reads == "vector" else [(None, frame)]:
+                values = reader.compute(rows)
+                if reader.output is Type.CATEGORY:
+                    yield ReaderUse(reader, name, False, tuple(sorted(set(map(str, values)))))
+                elif np.isnan(values).any():
+                    row = frame.index[np.isnan(values).argmax()]
+                    raise ValueError(f"{reader.name} has no value on row {row}.")
+                else:
+                    yield ReaderUse(reader, name, bool(values.min() > 0), ())

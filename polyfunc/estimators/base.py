@@ -1,6 +1,7 @@
 """What every model shares: reading tables, and printing the program that it predicts with."""
 
 import warnings
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,12 @@ class TableModel(BaseEstimator):
         """What each training column was `read_as`, with a `detail` and how many were `missing`."""
         check_is_fitted(self)
         return self.schema_.describe()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as JSON, for `polyfunc.load`. It holds no training rows and no code."""
+        from polyfunc.estimators.saving import save  # it knows every kind of model
+
+        save(self, path)
 
     def _learn_columns(self, X: Any, y: Any) -> np.ndarray:
         """The training inputs as one row of floats for each column."""

@@ -177,10 +177,10 @@ def solved(program: Program, sample: Sample, given: Collection[str], effort: flo
     solution = solve(program, sample, given, effort)
     if solution.loss == math.inf:
         values = np.abs(evaluate(program, sample.columns))
-        row = sample.columns[:, np.nan_to_num(values, nan=math.inf).argmax()]
+        row = int(np.nan_to_num(values, nan=math.inf).argmax())
         raise ValueError(
             "Found no constants for which the formula is defined on every row. At the starting"
-            f" values, {undefined_because(program, row)}."
+            f" values, {undefined_because(program, sample.columns, row)}."
         )
     return solution
 

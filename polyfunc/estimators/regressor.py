@@ -5,21 +5,22 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
+from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from joblib import effective_n_jobs
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
+from polyfunc.data.structure import MOST_LAGS
 from polyfunc.estimators.constraints import Constraints, constant_units, make_rules
 from polyfunc.estimators.noise import precisions
 from polyfunc.estimators.progress import progress_bar
 from polyfunc.estimators.stability import term_stability
-from polyfunc.estimators.structured import MOST_LAGS, StructuredModel
-from polyfunc.estimators.tasks import LinearTask, SearchTask, Task, read_guesses
+from polyfunc.estimators.targets import SeveralTargets, several_targets
+from polyfunc.estimators.tasks import LinearTask, SearchTask, Session, Task, read_guesses
 from polyfunc.explain.text import to_text
 from polyfunc.extend import resolve_primitives
 from polyfunc.fitting.sample import Sample
@@ -30,12 +31,13 @@ from polyfunc.language.program import columns_of
 from polyfunc.search.budget import Budget
 from polyfunc.stats.estimate import reestimate
 from polyfunc.stats.permutation import outcomes
+from polyfunc.storage.checkpoint import Checkpoint, content_of, digest_of
 
 if TYPE_CHECKING:
     import networkx as nx
 
 
-class SymbolicRegressor(StructuredModel):
+class SymbolicRegressor(SeveralTargets):
     """Find the short formula behind a table.
 
     Parameters
@@ -73,8 +75,15 @@ class SymbolicRegressor(StructuredModel):
         Model the target's rate of change along `order_by`, which finds differential equations.
     robust_errors : bool, default=False
         Give standard errors that hold when the noise varies from row to row (HC3).
+    n_searches : int, default=1
+        Independent searches, each with the whole `effort`, whose fronts are merged.
+    checkpoint : path, optional
+        A file that keeps the best formulas as the search runs. If it exists, the search resumes.
+    warm_start : bool, default=False
+        Carry on from the last fit, which must have been to the same table.
     n_jobs : int, default=1
-        Threads to fit on; -1 means one for each core. It does not change the result.
+        Threads to fit on, or processes for several searches or targets; -1 means one for each
+        core. It does not change the result.
     random_state : int, RandomState or None, default=0
         Seeds the choice of rows and moves.
 
@@ -84,6 +93,8 @@ class SymbolicRegressor(StructuredModel):
         The best formula of each size. `select` switches to another of them.
     coefficients_ : DataFrame
         The chosen formula's constants, with standard errors and confidence intervals.
+    models_ : dict
+        After a fit to several targets, a model for each, by name.
     derivation_ : networkx.DiGraph
         Which transformation derived each formula on the front, and from which.
 
@@ -112,6 +123,9 @@ class SymbolicRegressor(StructuredModel):
         "target_lags": [Interval(Integral, 0, MOST_LAGS, closed="both")],
         "derivative": ["boolean"],
         "robust_errors": ["boolean"],
+        "n_searches": [Interval(Integral, 1, None, closed="left")],
+        "checkpoint": [str, PathLike, None],
+        "warm_start": ["boolean"],
         "n_jobs": [Integral, None],
         "random_state": ["random_state"],
     }
@@ -135,6 +149,9 @@ class SymbolicRegressor(StructuredModel):
         target_lags: int = 0,
         derivative: bool = False,
         robust_errors: bool = False,
+        n_searches: int = 1,
+        checkpoint: str | PathLike[str] | None = None,
+        warm_start: bool = False,
         n_jobs: int | None = 1,
         random_state: Any = 0,
     ) -> None:
@@ -154,6 +171,9 @@ class SymbolicRegressor(StructuredModel):
         self.target_lags = target_lags
         self.derivative = derivative
         self.robust_errors = robust_errors
+        self.n_searches = n_searches
+        self.checkpoint = checkpoint
+        self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -163,19 +183,44 @@ class SymbolicRegressor(StructuredModel):
         Weights are relative precisions: only their ratios matter. `sigma` is instead the known
         standard deviation of each target value, or of all, and standard errors then follow from it.
         """
+        fitted = dict(vars(self))
+        try:
+            self._fit(X, y, sample_weight, sigma)
+        except BaseException:  # a failed fit leaves the model as it was
+            self.__dict__ = fitted
+            raise
+        return self
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, sigma: Any) -> None:
+        earlier = self._progress() if self.warm_start and hasattr(self, "estimate_") else None
         self._forget_fit()
         vocabulary = self._vocabulary()
+        if (targets := several_targets(y)) is not None:
+            if self.checkpoint is not None or self.warm_start:
+                raise ValueError("checkpoint and warm_start take one target at a time.")
+            self._fit_each(X, targets, sample_weight=sample_weight, sigma=sigma)
+            return
         budget = Budget(self.effort, self.time_limit)
         task, sample = self._pose(X, y, sample_weight, sigma, *vocabulary)
+        own, self.data_digest_ = self.schema_.columns, digest_of(task.columns, sample)
+        inputs = self.structure_.every_column if self.structure_ else own
+        checkpoint = Checkpoint(self.checkpoint, self.data_digest_, own, inputs, vocabulary[0])
+        if earlier:
+            checkpoint.resume(earlier, "The last fit")
         if warm_up():
             budget.started = time.perf_counter()
         with progress_bar() as watch:
-            front, chosen = task.solve(sample, budget, effective_n_jobs(self.n_jobs), watch)
+            session = Session(budget, self.n_jobs, self.n_searches, checkpoint, watch)
+            front, chosen = task.solve(sample, session)
+        self.runs_ = checkpoint.runs + 1
         if sigma is not None or self.robust_errors:
             again = partial(reestimate, known=sigma is not None, robust=self.robust_errors)
             front = [replace(f, estimate=again(f.estimate, sample)) for f in front]
         self.finalists_, self.estimate_ = front, front[chosen].estimate
-        return self
+
+    def _progress(self) -> dict[str, Any]:
+        candidates = [finalist.candidate for finalist in self.finalists_]
+        return content_of(candidates, self.schema_.columns, self.data_digest_, self.runs_)
 
     def _vocabulary(self) -> tuple[tuple[Primitive, ...], Sequence[Any]]:
         """The primitives and the readers. This compiles users' own, so it is off the clock."""
@@ -236,7 +281,7 @@ class SymbolicRegressor(StructuredModel):
 
     @property
     def coefficients_(self) -> pd.DataFrame:
-        """Each constant's `value`, `std_error`, `t`, `p` and 95% interval; with units, its `unit`."""
+        """Each constant's `value`, `std_error`, `t`, `p`, 95% interval and, if known, `unit`."""
         table, units = super().coefficients_, constant_units(self.program_, self.rules_)
         return table if units is None else table.assign(unit=units)
 

@@ -17,7 +17,6 @@ from polyfunc.estimators.formula import FormulaModel
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column
 
-MOST_LAGS = 64
 _DEFAULT_LAGS = 2
 
 
@@ -33,11 +32,6 @@ class StructuredModel(FormulaModel):
     structure_: Structure | None
 
     def predict(self, X: Any, y: Any = None) -> np.ndarray:
-        """The formula's value on each row: NaN, with one warning, outside its domain.
-
-        A formula that reads the target's own values takes them from `y`, or from the column of
-        that name in `X`. Rows whose history the table lacks get NaN.
-        """
         check_is_fitted(self)
         return super().predict(X if y is None or not self.structure_ else self._frame(X, y))
 
@@ -52,7 +46,6 @@ class StructuredModel(FormulaModel):
         return series.forecast(self.structure_, self.program_, self._frame(X, y))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R2. In a series it covers the rows that have their history, one step ahead."""
         check_is_fitted(self)
         if not (self.structure_ and self.structure_.time):
             return super().score(X, y, sample_weight)
@@ -77,7 +70,7 @@ class StructuredModel(FormulaModel):
         target = numeric_target(y, len(as_frame(X)))
         frame = series.series_frame(X, target, arrangement)
         self._learn_columns(frame, y)
-        self.structure_ = Structure(self.schema_, frame, arrangement, readers)
+        self.structure_ = Structure.learn(self.schema_, frame, arrangement, readers)
         sample = series.structured_sample(self.structure_, frame, target, weights_for(len(frame)))
         return self.structure_.inputs, sample
 

@@ -8,8 +8,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from polyfunc.estimators.given import numeric_formula, solved
 from polyfunc.fitting.sample import Sample
@@ -20,16 +22,28 @@ from polyfunc.search.archive import Candidate
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.budget import Budget
 from polyfunc.search.description import Judge
-from polyfunc.search.discovery import Finalist, Watcher, discover, run, search_threads
+from polyfunc.search.discovery import Earlier, Finalist, Watcher, discover, run, search_threads
+from polyfunc.search.independent import search_apart
 from polyfunc.search.present import present
 from polyfunc.search.strategy import Search
 from polyfunc.stats.constants import cut_paths
 from polyfunc.stats.permutation import standard_error, with_outcomes
 from polyfunc.stats.stepwise import stepwise, strongest_term
+from polyfunc.storage.checkpoint import Checkpoint
 
 _GUESS_ROWS = 1024
 
 ErrorFunction = Callable[[np.ndarray], float]
+
+
+class Session(NamedTuple):
+    """What one fit may spend, and where it reports."""
+
+    budget: Budget
+    n_jobs: int | None
+    n_searches: int
+    checkpoint: Checkpoint
+    watch: Watcher | None
 
 
 @dataclass(frozen=True)
@@ -39,19 +53,25 @@ class SearchTask:
     seed: int
     guesses: Sequence[Program] = ()
 
-    def solve(
-        self, sample: Sample, budget: Budget, threads: int, watch: Watcher | None
-    ) -> tuple[list[Finalist], int]:
+    def solve(self, sample: Sample, session: Session) -> tuple[list[Finalist], int]:
         """The front, and the place in it of the chosen formula."""
+        budget, n_jobs, n_searches, checkpoint, watch = session
+        problem, seeds = (self.columns, sample, self.rules, budget), self._seeds(sample)
+        known = checkpoint.candidates
+        if n_searches > 1:
+            streams = np.random.SeedSequence([self.seed, checkpoint.runs]).generate_state(
+                n_searches
+            )
+            starts = [*seeds, *(candidate.program for candidate in known)]
+            known = [*known, *search_apart(*problem, starts, streams.tolist(), n_jobs)]
         front = discover(
-            self.columns,
-            sample,
-            self.rules,
-            budget,
-            threads=threads,
+            *problem,
+            threads=effective_n_jobs(n_jobs),
             seed=self.seed,
-            seeds=self._seeds(sample),
+            seeds=seeds,
             watch=watch,
+            earlier=Earlier(known, checkpoint.runs, is_complete=n_searches > 1),
+            keep=checkpoint.keep,
         )
         return front, int(np.argmin([finalist.length for finalist in front]))
 
@@ -95,9 +115,7 @@ class LinearTask:
     rules: Rules
     seed: int
 
-    def solve(
-        self, sample: Sample, budget: Budget, threads: int, watch: Watcher | None
-    ) -> tuple[list[Finalist], int]:
+    def solve(self, sample: Sample, session: Session) -> tuple[list[Finalist], int]:
         """The last formula of each size on the stepwise path, and the place of the last of all."""
         steps: list[Finalist] = []
         with search_threads(1) as fitter:
@@ -106,6 +124,8 @@ class LinearTask:
                 parent = steps[-1].candidate if steps else None
                 candidate = Candidate(fit.start, fit.loss, "stepwise" if steps else "mean", parent)
                 if found := present(fit.start, sample, fitter):
+                    if dimensions := self.rules.dimensions:
+                        found = replace(found, program=dimensions.repaired(found.program))
                     steps.append(Finalist(found, judge.description_length(fit), candidate))
         by_size = {step.estimate.program.size: step for step in steps}
         least, sizes = min(step.length for step in by_size.values()), sorted(by_size)

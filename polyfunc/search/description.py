@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from polyfunc.fitting.evaluation import trace
+from polyfunc.fitting.evaluation import evaluate, trace
 from polyfunc.fitting.fitter import EXACT_LOSS, Fit
 from polyfunc.fitting.sample import Sample
 from polyfunc.language import standard
@@ -20,6 +20,7 @@ _DIGITS_REFUND = 1.5  # the part of a parameter's cost that stood in for its dig
 _DIMENSION = 3.0  # a constant's dimension is one of about 20 that are likely
 _EXACT_UNITS = 3.0  # with measured data, a coefficient of exactly 1 is rare
 _ROWS_FOR_NOISE = 2
+_ROWS_PER_OUTLIER, _MOST_OUTLIERS = 15, 10
 _PROBES = 512
 
 
@@ -44,9 +45,9 @@ class Judge:
         is_constant = isinstance(program, Number)
         if fit.loss == math.inf or (freedom < 1 and not is_constant):
             return math.inf
-        variance = (max(fit.loss, self.sample.resolution) + EXACT_LOSS) / max(freedom, 1)
+        variance = (fit.loss + self.sample.resolution + EXACT_LOSS) / max(freedom, 1)
         digits = sum(math.log1p(influence**2 / variance) / 2 for influence in fit.influences)
-        length = rows / 2 * math.log(variance) + digits
+        length = rows / 2 * math.log(variance) + digits - self._saved_on_outliers(fit)
         if is_constant:
             return length
         danger = 0.0 if self.is_safe(fit.program) else rows / 2 * math.log(_DECISIVE)
@@ -54,6 +55,21 @@ class Judge:
         caution = rows / max(freedom - _ROWS_FOR_NOISE, 0.5)
         structure = program.cost - _DIGITS_REFUND * len(fit.values)
         return length + caution * structure + self._cost_of_units(program) + _ANY_FORMULA + danger
+
+    def _saved_on_outliers(self, fit: Fit) -> float:
+        """What sending a few gross residuals apart saves. It denies a formula credit for them."""
+        sample, rows = self.sample, len(self.sample)
+        most = min(rows // _ROWS_PER_OUTLIER, _MOST_OUTLIERS)
+        if not most or fit.loss < 100 * EXACT_LOSS or sample.resolution:
+            return 0.0
+        errors = sample.target - evaluate(fit.program, sample.columns)
+        # The outliers have pulled the fit's level, too.
+        squares = np.sort((sample.unit_weights * (errors - np.median(errors))) ** 2)
+        counts = np.arange(1, most + 1)
+        variances = (squares.cumsum()[-1 - counts] + EXACT_LOSS) / (rows - counts)
+        apart = np.log(squares[-counts] + EXACT_LOSS).cumsum() / 2
+        lengths = (rows - counts) / 2 * np.log(variances) + apart + counts * (math.log(rows) + 3)
+        return max(rows / 2 * math.log(fit.loss / rows) - float(lengths.min()), 0.0)
 
     def _cost_of_units(self, program: Program) -> float:
         """Of naming its constants' dimensions or, with no units given, of needing none."""

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -40,6 +41,14 @@ class Finalist:
     candidate: Candidate
 
 
+class Earlier(NamedTuple):
+    """What other runs on the same table found. If they are complete, it only remains to choose."""
+
+    candidates: Sequence[Candidate] = ()
+    runs: int = 0
+    is_complete: bool = False
+
+
 @cache
 def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
@@ -66,15 +75,34 @@ def discover(
     seed: int = 0,
     seeds: Sequence[Program] = (),
     watch: Watcher | None = None,
+    earlier: Earlier | None = None,
+    keep: Callable[[list[Candidate]], None] = lambda candidates: None,
 ) -> list[Finalist]:
-    """The best formula of each size, smallest first. Ctrl-C ends the search and keeps them."""
+    """The best formula of each size, smallest first. Ctrl-C ends the search and keeps them.
+
+    `keep` is told the best programs at the start, whenever they improve, and at the end.
+    """
+    earlier = earlier or Earlier()
     with search_threads(threads) as fitter:
         search = Search(FullSearch.of(columns, sample, rules), sample, rules, fitter, seed, seeds)
+        search.resume(earlier.candidates, earlier.runs)
+        kept = None
+
+        def report(spent: float, best: Candidate) -> None:
+            nonlocal kept
+            if best is not kept:
+                kept = best
+                keep(search.near_front())
+            if watch:
+                watch(spent, best)
+
         try:
-            run(search, budget, len(sample), watch)
+            if not earlier.is_complete:
+                run(search, budget, len(sample), report)
         except KeyboardInterrupt:
             warnings.warn("Interrupted: keeping the best formulas found so far.", stacklevel=3)
             search.collect()
+        keep(search.near_front())
         return finalists(search, sample, budget)
 
 

@@ -8,7 +8,7 @@ from polyfunc.language.program import Column, Program, columns_of
 from polyfunc.language.types import Type
 
 _MOST_PAIRED = 1024
-_MOST_CELLS = 4_000_000
+MOST_CELLS = 1_000_000
 
 
 def relevant_columns(
@@ -19,7 +19,7 @@ def relevant_columns(
     A column may be tied by itself, by its square, or only in a product with another, which shows
     in no column alone. Ranks stand in for values, so that scales and outliers do not matter.
     """
-    sample = sample.draw(_MOST_CELLS // len(columns), rng)
+    sample = sample.draw(MOST_CELLS // len(columns), rng)
     errors = _ranks(sample.residuals(evaluate(guide, sample.columns))[None])[0]
     values = np.array(sample.columns[[column.index for column in columns]])
     for row, column in zip(values, columns, strict=True):
@@ -37,7 +37,7 @@ def relevant_columns(
     scores[paired] = np.maximum(scores[paired], products.max(axis=1) / chance[1])
     scores += rng.normal(0, 0.1, len(scores))  # so that near misses get their turn
 
-    used = [column for column in columns if column in columns_of(guide)]
+    used = [column for column in columns_of(guide) if type(column) is Column]
     others = [columns[index] for index in np.argsort(-scores) if columns[index] not in used]
     chosen = used + others[: max(count - len(used), count // 2)]
     return sorted(chosen, key=lambda column: column.index)

@@ -11,7 +11,8 @@ import numpy as np
 
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import Call, Program
+from polyfunc.fitting.thresholds import place_thresholds
+from polyfunc.language.program import Call, Column, Program
 from polyfunc.language.rules import Rules
 from polyfunc.search.archive import Archive, Candidate
 from polyfunc.search.bank import FullSearch
@@ -20,6 +21,7 @@ from polyfunc.search.description import Judge
 from polyfunc.search.expedition import Expedition, suspicion
 from polyfunc.search.reduction import Reduction, reduce
 from polyfunc.search.referee import Referee
+from polyfunc.search.relevance import MOST_CELLS, relevant_columns
 from polyfunc.search.specialize import specialize
 from polyfunc.search.workshop import Workshop
 
@@ -28,6 +30,8 @@ _EXPLORING_ROWS, _REFINING_ROWS = 256, 1024
 _GLANCE_BANK, _REDUCED_BANK, _BANK, _LARGEST_BANK = 300, 1000, 2000, 16000
 _GLANCE_STEPS, _START_STEPS, _ROOTS, _GROWTH = 3, 12, 12, 1.3
 _PATIENCE, _EXACT_PATIENCE = 2e8, 2e7  # in work
+_NARROW, _WIDE = 16, 40  # columns
+_WORK_TO_RANK = 150  # for each cell
 _NEAR_MISS = 10.0  # nats
 
 
@@ -42,7 +46,7 @@ class Plan(NamedTuple):
     """An expedition to make. With `seeds` it refines them; with none it starts afresh.
 
     A strict one prunes whatever breaks the user's rules. The others may pass through such
-    programs, which are often the way to a good one.
+    programs, which are often the way to a good one. With `columns`, its bank has only those.
     """
 
     rows: Sample
@@ -51,6 +55,7 @@ class Plan(NamedTuple):
     seeds: list[Candidate] | None = None
     reduction: Reduction | None = None
     is_strict: bool = False
+    columns: list[Column] | None = None
 
 
 class Search:
@@ -104,6 +109,13 @@ class Search:
         nothing = Entry(math.inf, self._mean)
         return min(self.hall.values(), key=lambda entry: entry.length, default=nothing)
 
+    def resume(self, candidates: Sequence[Candidate], runs: int) -> None:
+        """Take in what earlier runs found, and explore otherwise than they did."""
+        self._enter(list(candidates))
+        if runs:
+            self.rng = self.rng.spawn(runs)[-1]
+            self._seeds += candidates
+
     def steps(self) -> Iterator[None]:
         """Search until the law is found, pausing often. Call `collect` after stopping early."""
         for plan in self._plans() if self.full_search.inputs.columns else ():
@@ -133,18 +145,37 @@ class Search:
 
     def _plans(self) -> Iterator[Plan]:
         """A glance, then ever longer rounds of fresh, reduced and refining expeditions."""
-        yield Plan(self._rows(_EXPLORING_ROWS), _GLANCE_BANK, _GLANCE_STEPS)
+        yield Plan(
+            self._rows(_EXPLORING_ROWS), _GLANCE_BANK, _GLANCE_STEPS, columns=self._focus(_WIDE)
+        )
         for stage in count():
             roots = int(_ROOTS * _GROWTH**stage)
             is_odd, bank = stage % 2 == 1, min(_BANK << stage, _LARGEST_BANK)
             yield from self._dimensionless_plan(roots, relative=False)
             rows = self._rows(_EXPLORING_ROWS, relative=is_odd)
-            yield Plan(rows, bank, _START_STEPS + roots, is_strict=is_odd)
+            yield Plan(
+                rows, bank, _START_STEPS + roots, is_strict=is_odd, columns=self._focus(_NARROW)
+            )
             yield from self._reduced_plan(roots)
             yield from self._dimensionless_plan(roots, relative=True)
             rows = self._rows(_REFINING_ROWS)
-            yield Plan(rows, _BANK, roots, self._near_front(), is_strict=not is_odd)
+            yield Plan(
+                rows,
+                _BANK,
+                roots,
+                self.near_front(),
+                is_strict=not is_odd,
+                columns=self._focus(_WIDE),
+            )
             yield from self._reduced_plan(roots)
+
+    def _focus(self, most: int) -> list[Column] | None:
+        """The likeliest columns of a table that has more than `most`."""
+        columns, guide = self.full_search.inputs.columns, self.best.candidate.program
+        if len(columns) <= most:
+            return None
+        self._screening += _WORK_TO_RANK * min(len(columns) * len(self.sample), MOST_CELLS)
+        return relevant_columns(columns, self.sample, guide, most // 2, self.rng)
 
     def _dimensionless_plan(self, roots: int, relative: bool) -> Iterator[Plan]:
         """A plan for the smaller problem that the units imply, if they do."""
@@ -175,6 +206,8 @@ class Search:
         if plan.reduction:
             rules = self.rules.for_parts()
             full_search = FullSearch.of(plan.reduction.columns(), plan.rows, rules)
+        elif plan.columns:
+            full_search = full_search.only(plan.columns)
         workshop = Workshop(plan.rows, self.fitter, rules, Archive(plan.rows, self._visits))
         screen = full_search.screen(plan.bank, plan.rows)
         return Expedition(full_search.inputs, screen, workshop, self.rng)
@@ -194,7 +227,7 @@ class Search:
         doubt = 1 + len(program.parameters) + 2 * calls + suspicion(program) / 2
         return _PATIENCE * self.persistence * doubt * (1 + 30 * best.loss / self.sample.spread)
 
-    def _near_front(self) -> list[Candidate]:
+    def near_front(self) -> list[Candidate]:
         """The programs that no cheaper one describes the data much better than."""
         kept, least = [], math.inf
         for entry in sorted(self.hall.values(), key=lambda entry: entry.candidate.program.cost):
@@ -212,7 +245,7 @@ class Search:
         return replace(rows, weights=rows.weights / (sizes + 0.3 * np.median(sizes)))
 
     def _enter(self, candidates: list[Candidate]) -> None:
-        programs = [candidate.program for candidate in candidates]
+        programs = [place_thresholds(candidate.program, self.sample) for candidate in candidates]
         simplest = specialize(programs, self.sample, self.fitter, len(self.sample))
         refined = [self.referee.amended(program) for program, _ in simplest]
         fits = self.fitter.fit(refined, self.sample, steps=2, tolerance=1e-6)

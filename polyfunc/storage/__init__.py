@@ -1,0 +1,1 @@
+"""Models and checkpoints as versioned JSON. docs/saving.md describes the format."""

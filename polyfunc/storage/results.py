@@ -1,0 +1,127 @@
+"""What fitting found, as JSON: estimates, fronts, rules and permutation tests."""
+
+from typing import Any
+
+from polyfunc.classify.rule import Branch, Rule
+from polyfunc.search.archive import Candidate
+from polyfunc.search.discovery import Finalist
+from polyfunc.stats.constants import Constants, cut_paths
+from polyfunc.stats.estimate import Estimate, Interval
+from polyfunc.stats.permutation import Significance
+from polyfunc.storage.programs import ProgramReader, ProgramWriter
+from polyfunc.storage.values import number, read_array, write_array
+
+Saved = dict[str, Any]
+
+_MOST_ANCESTORS = 100
+
+
+def write_estimate(estimate: Estimate, write: ProgramWriter) -> Saved:
+    return {
+        "program": write(estimate.program),
+        "values": write_array(estimate.values),
+        "covariance_factor": write_array(estimate.spread),
+        "undetermined": write_array(estimate.blind),
+        "thresholds": [list(map(number, interval)) for interval in estimate.thresholds],
+        "rows": int(estimate.rows),
+        "freedom": int(estimate.freedom),
+        "rmse": number(estimate.rmse),
+        "r2": number(estimate.r2),
+        "noise": number(estimate.noise),
+        "chi_squared": None if estimate.chi_squared is None else number(estimate.chi_squared),
+        "robust": bool(estimate.robust),
+    }
+
+
+def read_estimate(saved: Saved, read: ProgramReader) -> Estimate:
+    estimate = Estimate(
+        program=read(saved["program"]),
+        values=read_array(saved["values"]),
+        spread=read_array(saved["covariance_factor"]),
+        blind=read_array(saved["undetermined"]),
+        thresholds=tuple(Interval(*map(float, ends)) for ends in saved["thresholds"]),
+        rows=int(saved["rows"]),
+        freedom=int(saved["freedom"]),
+        rmse=float(saved["rmse"]),
+        r2=float(saved["r2"]),
+        noise=float(saved["noise"]),
+        chi_squared=None if saved["chi_squared"] is None else float(saved["chi_squared"]),
+        robust=bool(saved["robust"]),
+    )
+    counts = {len(estimate.values), len(estimate.spread), len(estimate.blind)}
+    has_cuts = len(estimate.thresholds) == len(cut_paths(estimate.program))
+    if counts != {len(Constants(estimate.program))} or not has_cuts:
+        raise ValueError("a formula and its statistics have different numbers of constants")
+    return estimate
+
+
+def write_lineage(candidate: Candidate, write: ProgramWriter) -> list[Saved]:
+    """The candidate's ancestors, and last itself."""
+    steps: list[Saved] = []
+    ancestor: Candidate | None = candidate
+    while ancestor and len(steps) < _MOST_ANCESTORS:
+        program, loss = write(ancestor.program), number(ancestor.loss)
+        steps.append({"move": ancestor.move, "program": program, "loss": loss})
+        ancestor = ancestor.parent
+    return steps[::-1]
+
+
+def read_lineage(saved: list[Saved], read: ProgramReader) -> Candidate:
+    lineage: list[Candidate] = []
+    for step in saved[-_MOST_ANCESTORS:]:
+        parent = lineage[-1] if lineage else None
+        lineage.append(
+            Candidate(read(step["program"]), float(step["loss"]), str(step["move"]), parent)
+        )
+    return lineage[-1]
+
+
+def write_finalist(finalist: Finalist, write: ProgramWriter) -> Saved:
+    return {
+        "estimate": write_estimate(finalist.estimate, write),
+        "description_length": number(finalist.length),
+        "derivation": write_lineage(finalist.candidate, write),
+    }
+
+
+def read_finalist(saved: Saved, read: ProgramReader) -> Finalist:
+    estimate, length = read_estimate(saved["estimate"], read), float(saved["description_length"])
+    return Finalist(estimate, length, read_lineage(saved["derivation"], read))
+
+
+def write_rule(rule: Rule, write: ProgramWriter) -> Saved:
+    branches = [
+        {
+            "class": int(branch.outcome),
+            "score": write(branch.score),
+            "slope": number(branch.slope),
+            "intercept": number(branch.intercept),
+            "test": branch.test and write(branch.test),
+        }
+        for branch in rule.branches
+    ]
+    return {"cascade": bool(rule.is_cascade), "branches": branches}
+
+
+def read_rule(saved: Saved, read: ProgramReader, classes: int) -> Rule:
+    branches = tuple(
+        Branch(
+            range(classes).index(branch["class"]),
+            read(branch["score"]),
+            float(branch["slope"]),
+            float(branch["intercept"]),
+            None if branch["test"] is None else read(branch["test"]),
+        )
+        for branch in saved["branches"]
+    )
+    if not branches:
+        raise ValueError("a rule has no branches")
+    return Rule(branches, bool(saved["cascade"]))
+
+
+def write_significance(test: Significance) -> Saved:
+    return {"error": number(test.error), "null_errors": write_array(test.null_errors)}
+
+
+def read_significance(saved: Saved) -> Significance:
+    return Significance(float(saved["error"]), read_array(saved["null_errors"]))

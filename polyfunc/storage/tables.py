@@ -1,0 +1,101 @@
+"""How a model reads a table, as JSON."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from polyfunc.data.fields import LEFT_OUT, Field
+from polyfunc.data.kinds import Kind
+from polyfunc.data.limits import check_width
+from polyfunc.data.schema import Reading, Schema
+from polyfunc.data.structure import MOST_LAGS, Arrangement, Observations, ReaderUse, Structure
+from polyfunc.language.program import Column
+from polyfunc.language.types import Type
+from polyfunc.storage.values import number
+
+_TYPES = {Kind.BOOLEAN: Type.BOOLEAN, Kind.CATEGORY: Type.CATEGORY}
+
+
+def write_schema(schema: Schema) -> list[dict[str, Any]]:
+    columns: list[dict[str, Any]] = [
+        {"header": name, "kind": kind.name.lower(), "missing": missing}
+        for name, kind, missing in schema.readings
+    ]
+    for field in schema.fields:
+        column = field.column
+        columns[field.position] |= {
+            "name": column.name,
+            "positive": column.positive,
+            "fill": number(column.fill),
+            "levels": list(column.levels),
+            "origin": field.origin,
+        }
+    return columns
+
+
+def read_schema(saved: list[dict[str, Any]]) -> Schema:
+    check_width(len(saved))
+    readings = [
+        Reading(str(c["header"]), Kind[c["kind"].upper()], int(c["missing"])) for c in saved
+    ]
+    kept = [place for place, reading in enumerate(readings) if reading.kind not in LEFT_OUT]
+    fields = []
+    for index, place in enumerate(kept):
+        (header, kind, missing), entry = readings[place], saved[place]
+        column = Column(
+            index,
+            str(entry["name"]),
+            _TYPES.get(kind, Type.NUMBER),
+            positive=bool(entry["positive"]),
+            levels=tuple(map(str, entry["levels"])),
+            fill=float(entry["fill"]),
+            has_gaps=missing > 0,
+            among=len(kept),
+        )
+        fields.append(Field(header, place, kind, column, entry["origin"]))
+    return Schema(readings, fields)
+
+
+def write_structure(structure: Structure, needed: Collection[str]) -> dict[str, Any]:
+    """Readers that are not `needed` are left out, so that loading does not ask for them."""
+    arrangement, seen = structure.arrangement, structure.observations
+    return {
+        "order_by": arrangement.order_by,
+        "group_by": arrangement.group_by,
+        "vectors": [[name, list(columns)] for name, columns in arrangement.vectors.items()],
+        "lags": int(arrangement.lags),
+        "target": arrangement.past,
+        "target_lags": int(arrangement.past_lags),
+        "derivative": bool(arrangement.is_state),
+        "moving": list(seen.moving),
+        "even_steps": seen.is_even,
+        "readers": [
+            {
+                "name": use.reader.name,
+                "vector": use.vector,
+                "positive": use.positive,
+                "levels": list(use.levels),
+            }
+            for use in seen.readers
+            if use.reader.name in needed
+        ],
+    }
+
+
+def read_structure(saved: dict[str, Any], schema: Schema, readers: Sequence[Any]) -> Structure:
+    by_name, counts = {reader.name: reader for reader in readers}, range(MOST_LAGS + 1)
+    arrangement = Arrangement(
+        order_by=saved["order_by"],
+        group_by=saved["group_by"],
+        vectors=dict(saved["vectors"]),
+        lags=counts.index(saved["lags"]),
+        past=saved["target"],
+        past_lags=counts.index(saved["target_lags"]),
+        is_state=bool(saved["derivative"]),
+    )
+    uses = tuple(
+        ReaderUse(by_name[use["name"]], use["vector"], bool(use["positive"]), tuple(use["levels"]))
+        for use in saved["readers"]
+    )
+    return Structure(
+        schema, arrangement, Observations(tuple(saved["moving"]), saved["even_steps"], uses)
+    )
