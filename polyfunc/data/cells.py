@@ -45,6 +45,10 @@ class Number(NamedTuple):
     def is_ambiguous(self) -> bool:
         return len(set(self.values.values())) > 1
 
+    def under(self, mark: str) -> float:
+        """Its value with this decimal mark, or with the other if only that fits."""
+        return self.values.get(mark, next(iter(self.values.values())))
+
 
 def tidy(cell: object) -> str:
     """A cell as one line of text, without what cannot be seen."""

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from polyfunc.data.kinds import Kind
+from polyfunc.data.limits import check_magnitude
 from polyfunc.data.values import dates_of, labels_of, numbers_of, seconds_of
 from polyfunc.language.program import Column
 from polyfunc.language.types import Type
@@ -47,6 +48,7 @@ class Field:
         origin = dates_of(values, what).min().date().isoformat() if kind is Kind.DATE else None
         numbers = _numbers(values, kind, origin)
         present = numbers[~np.isnan(numbers)] if has_gaps else numbers
+        check_magnitude(present, what)
         # The unit goes into the name, so that every export of a formula states it.
         unit = {Kind.DATE: f" (days since {origin})", Kind.DURATION: " (seconds)"}.get(kind, "")
         column = Column(
@@ -91,12 +93,21 @@ class Field:
     def _codes(self, labels: pd.Series) -> np.ndarray:
         codes = pd.Index(self.column.levels).get_indexer(pd.Index(labels))
         if (codes == _UNSEEN).any():
+            codes = np.where(codes == _UNSEEN, self._codes_by_value(labels), codes)
+        if (codes == _UNSEEN).any():
             warnings.warn(
                 f"Column {self.name!r} has {labels[codes == _UNSEEN].iloc[0]!r}, which training"
                 " did not see. It equals none of the categories in the formula.",
                 stacklevel=6,
             )
         return codes
+
+    def _codes_by_value(self, labels: pd.Series) -> np.ndarray:
+        """Beside "A" the label "01" is read as text, but in a table with no letters as 1."""
+        values = pd.to_numeric(pd.Series(self.column.levels), errors="coerce")
+        values = values.dropna().drop_duplicates(keep=False)
+        codes = pd.to_numeric(labels, errors="coerce").map(pd.Series(values.index, values))
+        return codes.fillna(_UNSEEN).to_numpy(int)
 
 
 def _numbers(values: pd.Series, kind: Kind, origin: str | None) -> np.ndarray:

@@ -1,31 +1,23 @@
 """Read a table from a CSV, TSV, Excel or Parquet file."""
 
-import csv
-import io
-import re
 import warnings
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
-import chardet
 import pandas as pd
-from clevercsv import Detector
 from python_calamine import CalamineError
 
-from polyfunc.data.cells import MISSING, tidy
+from polyfunc.data.cells import tidy
+from polyfunc.data.delimited import read_delimited
 from polyfunc.data.layout import HEAD_ROWS, find_layout, lay_out
 from polyfunc.data.limits import check_width
-from polyfunc.data.spelling import read_values
+from polyfunc.data.schema import listed
+from polyfunc.data.spelling import decimal_marks, read_values
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
-# A table has too few letters to tell one legacy code page from another, so only the commonest
-# is on offer.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-_SEPARATORS = [",", ";", "\t", "|", " "]
-_DIALECT_CHARACTERS = 20_000
 
 
 def read_table(
@@ -49,7 +41,7 @@ def read_table(
     columns : list of str or callable, optional
         The columns to read, or a function that picks them from a list of all.
     sheet : str, optional
-        The sheet of a workbook. The default is the first that is not empty.
+        The sheet of a workbook. The default is the first that has more than one column.
     header_row : int, optional
         The row that names the columns, counted from 1, or 0 if none does.
     encoding : str, optional
@@ -61,22 +53,56 @@ def read_table(
     day_first : bool, optional
         Whether 01/02/2024 is in February.
     """
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
-    path = Path(path).expanduser()
-    suffix = path.suffix.lower()
-    if suffix in _PARQUET:
-        table = _read_parquet(path)
-    elif suffix in _WORKBOOKS:
-        table = _read_workbook(path, sheet, header_row)
-    else:
-        table, separator = _read_text(path, encoding, separator, decimal, header_row)
+    grid = read_grid(path, sheet, header_row, encoding, separator, as_written=decimal == ",")
+    names = list(grid.cells.columns)
     if columns is not None:
-        table = table[columns(list(table.columns)) if callable(columns) else columns]
-    if suffix in _PARQUET:
-        return table
-    # Semicolons are what spreadsheets write where the comma is the decimal mark.
-    return read_values(table, decimal=decimal, day_first=day_first, doubt_points=separator == ";")
+        names = columns(names) if callable(columns) else columns
+    return grid.values(names, decimal, day_first)
+
+
+class Grid(NamedTuple):
+    """A file's rows under their names, before their text is given a meaning."""
+
+    cells: pd.DataFrame
+    separator: str = ","
+    is_typed: bool = False
+
+    @property
+    def decimal_marks(self) -> set[str]:
+        return decimal_marks(self.cells.head(HEAD_ROWS))
+
+    def values(
+        self, names: list[str], decimal: str | None = None, day_first: bool | None = None
+    ) -> pd.DataFrame:
+        if decimal not in (None, ".", ","):
+            raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+        if absent := [name for name in names if name not in self.cells]:
+            raise ValueError(
+                f"The table has no column {listed(absent)}. It has {listed(list(self.cells))}."
+            )
+        if self.is_typed:
+            return self.cells[names]
+        # Semicolons are what spreadsheets write where the comma is the decimal mark.
+        likely = self.decimal_marks or ({".", ","} if self.separator == ";" else set())
+        return read_values(self.cells[names], likely, decimal, day_first)
+
+
+def read_grid(
+    path: str | PathLike[str],
+    sheet: str | None = None,
+    header_row: int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    *,
+    as_written: bool = False,
+) -> Grid:
+    """Plain numbers in a text file become floats at once, which is quick, unless `as_written`."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() in _PARQUET:
+        return Grid(_read_parquet(path), is_typed=True)
+    if path.suffix.lower() in _WORKBOOKS:
+        return Grid(_read_workbook(path, sheet, header_row))
+    return Grid(*read_delimited(path, encoding, separator, header_row, as_written))
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -93,117 +119,29 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 def _read_workbook(path: Path, sheet: str | None, header_row: int | None) -> pd.DataFrame:
     try:
-        with pd.ExcelFile(path, engine="calamine") as book:
+        # pandas calls calamine in ways that it deprecates, which users can do nothing about.
+        with warnings.catch_warnings(action="ignore"), pd.ExcelFile(path, "calamine") as book:
             names = [str(name) for name in book.sheet_names]
             if sheet is not None and sheet not in names:
-                raise ValueError(f"The workbook has no sheet {sheet!r}. It has {names}.")
-            for name in names if sheet is None else [sheet]:
-                grid = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
-                if not grid.empty:
-                    break
+                raise ValueError(f"The workbook has no sheet {sheet!r}. It has {listed(names)}.")
+            name, grid = _first_table(book, names if sheet is None else [sheet])
     except CalamineError as error:
         raise ValueError(
             f"{path.name} cannot be read as a workbook ({error}). If it is text, name it .csv."
         ) from error
     if sheet is None and len(names) > 1:
-        warnings.warn(f"Of the sheets {names}, {name!r} is read. --sheet picks another.")
+        warnings.warn(f"Sheet {name!r} is read. --sheet picks another of {listed(names)}.")
     layout = find_layout(grid.head(HEAD_ROWS).map(tidy).to_numpy().tolist(), header_row)
     body = grid.iloc[layout.start :]
-    is_blank = body.map(lambda cell: isinstance(cell, str) and not cell.strip())
-    body = lay_out(body.mask(is_blank), layout)
-    # A cell that is stored as a number has no spelling to doubt, so its text must prove that.
-    return body.map(lambda cell: f"{cell:.17e}" if _is_fraction(cell) else cell)
+    body = body.mask(body.map(lambda cell: isinstance(cell, str) and not cell.strip()))
+    return lay_out(body, layout).infer_objects()
 
 
-def _is_fraction(cell: object) -> bool:
-    return isinstance(cell, float) and cell % 1 > 0
-
-
-def _read_text(
-    path: Path,
-    encoding: str | None,
-    separator: str | None,
-    decimal: str | None,
-    header_row: int | None,
-) -> tuple[pd.DataFrame, str]:
-    """The table's cells, and the separator between them."""
-    data = path.read_bytes()
-    encoding = (
-        encoding
-        or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
-    )
-    if encoding is None:
-        raise ValueError(
-            f"{path.name} does not look like text. Save it as CSV, .xlsx or .parquet, or if it is"
-            " text, name its encoding with --encoding."
-        )
-    try:
-        with io.TextIOWrapper(io.BytesIO(data), encoding) as text:
-            separator = separator or _find_separator(text.read(_DIALECT_CHARACTERS))
-            return _read_cells(text, separator, decimal, header_row), separator
-    except (UnicodeError, LookupError) as error:
-        raise ValueError(
-            f"{path.name} cannot be read as {encoding} ({error}). Name its encoding with"
-            " --encoding, or save it as UTF-8."
-        ) from error
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise ValueError(f"{path.name} has a quote that is never closed ({error}).") from error
-
-
-def _find_separator(sample: str) -> str:
-    dialect = Detector().detect(sample, delimiters=_SEPARATORS) if sample.strip() else None
-    if dialect is None and sample.strip():
-        raise ValueError("It is not clear what separates the cells. Name it with --separator.")
-    return (dialect and dialect.delimiter) or ","
-
-
-def _read_cells(
-    text: io.TextIOWrapper, separator: str, decimal: str | None, header_row: int | None
-) -> pd.DataFrame:
-    if len(separator) != 1:
-        raise ValueError(f"The separator must be one character, not {separator!r}.")
-    head = [[tidy(cell) for cell in row] for row in islice(_rows(text, separator), HEAD_ROWS)]
-    layout = find_layout(head, header_row)
-    width = max(map(len, [layout.names, *head[layout.start :]]))
-    # pandas reads plain numbers quickly, but would take 1.234 for one beside decimal commas.
-    has_commas = any(re.search(r"\d,\d", cell) for row in head[layout.start :] for cell in row)
-    for _ in islice(_rows(text, separator), layout.start):
-        pass
-    try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            body = pd.read_csv(
-                text,
-                sep=r"\s+" if separator == " " else separator,
-                names=range(width),
-                dtype=object if has_commas or separator == ";" or decimal == "," else None,
-                na_values=list(MISSING),
-                keep_default_na=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                float_precision="round_trip",
-            )
-    except pd.errors.ParserError as error:
-        if line := re.search(r"fields in line (\d+)", str(error)):
-            raise _too_long(layout.start + int(line[1]), separator) from error
-        raise
-    beyond = body.iloc[:, len(layout.names) :].notna().any(axis=1)
-    if beyond.any():
-        raise _too_long(layout.start + 1 + int(beyond.argmax()), separator)
-    return lay_out(body, layout)
-
-
-def _rows(text: io.TextIOWrapper, separator: str) -> Iterator[list[str]]:
-    """The file's rows from its start, reading no further than the last one taken."""
-    text.seek(0)
-    lines: Iterator[str] = iter(text.readline, "")
-    if separator == " ":  # aligned columns, perhaps under "# x y" as NumPy writes them
-        lines = (line.expandtabs().strip().removeprefix("# ") for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _too_long(row: int, separator: str) -> ValueError:
-    return ValueError(
-        f"Row {row} has more cells than the header has names. Put quotes around any value that"
-        f" holds {separator!r}, or name every column. If the header or the separator was"
-        " mistaken, give --header-row or --separator."
-    )
+def _first_table(book: pd.ExcelFile, names: list[str]) -> tuple[str, pd.DataFrame]:
+    """The first sheet with several columns, since notes have one; or else the longest."""
+    sheets = {}
+    for name in names:
+        sheets[name] = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
+        if sheets[name].shape[1] > 1:
+            return name, sheets[name]
+    return max(sheets.items(), key=lambda sheet: len(sheet[1]))

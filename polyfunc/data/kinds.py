@@ -26,26 +26,31 @@ _KIND_OF_DTYPE = {
 }
 _ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
 _SAVED_INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|level_0|__index_level_\d+__")
-_KEY = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[Dd]")
+_NUMBER_WORD = r"[\W_]*(#|n[or]\.?|num|number|index|code([\W_]*number)?)?"
+_KEY = re.compile(
+    rf"(?i:((.*[\W_])?(id|uuid|guid)|subject|patient|participant){_NUMBER_WORD}|id_.*)"
+    r"|.*[a-z]I[Dd]"
+)
 # Not n, t, x, trial, step or year: laws are written in those.
 _COUNTER = re.compile(
     r"#|n[or]\.?|idx|index|rownames?"
-    r"|(row|line|obs|observation|record|case|sample|serial|subject|patient|participant)"
-    r"[\W_]*(#|n[or]\.?|num|number|index)?",
+    rf"|(row|line|obs|observation|record|case|sample|serial){_NUMBER_WORD}",
     re.IGNORECASE,
 )
 _UNIQUE_SHARE = 0.8
 
 
 def kind_of(values: pd.Series) -> Kind:
-    """Floats are always numbers, and a `category` dtype a category, so a dtype overrules this."""
+    """Floats are numbers, and a `category` dtype is a category, so a dtype overrules the name."""
     present = values.dropna() if values.hasnans else values
     if present.empty:
         return Kind.EMPTY
     if kind := _KIND_OF_DTYPE.get(types.infer_dtype(present)):
         return kind
     name = str(values.name)
-    if types.is_integer_dtype(values):
+    # pandas stores integers as floats once one of them is missing.
+    had_integers = values.hasnans and types.is_float_dtype(values) and not (present % 1).any()
+    if types.is_integer_dtype(values) or had_integers:
         return _kind_of_integers(name, present)
     if types.is_numeric_dtype(values):
         return Kind.NUMBER
@@ -53,7 +58,8 @@ def kind_of(values: pd.Series) -> Kind:
     if _KEY.fullmatch(name):
         return Kind.IDENTIFIER if _are_unique(counts) else Kind.CATEGORY
     # A stray word among numbers or dates must become an error, and not a reason for categories.
-    if is_most(pd.notna(pd.to_numeric(counts.index, errors="coerce")), counts):
+    without_commas = counts.index.str.replace(",", "")
+    if is_most(pd.notna(pd.to_numeric(without_commas, errors="coerce")), counts):
         return Kind.NUMBER
     if is_most(counts.index.str.fullmatch(_ISO_DATE), counts):
         return Kind.DATE

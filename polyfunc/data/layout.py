@@ -1,5 +1,9 @@
-"""Where the table is among the rows of a sheet: below any title, and above any totals."""
+"""Where the table is among the rows of a sheet: below any title, and above any totals.
 
+Every row that is neither blank nor read as data is named in a warning.
+"""
+
+import math
 import re
 import warnings
 from typing import NamedTuple
@@ -7,14 +11,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from polyfunc.data.cells import is_gap, is_value, tidy
+from polyfunc.data.cells import is_gap, is_value, read_number, tidy
 from polyfunc.data.limits import check_width
 
 HEAD_ROWS = 200
 
-_FEWEST_ROWS = 3
-_UNIT = re.compile(r"[(\[].*[)\]]")
-_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[].*[)\]]|[-\u2013\u2014]?")
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_MEAN = re.compile(r"(mean|average|avg):?", re.IGNORECASE)
+_ROUNDING = 0.005
 
 
 class Layout(NamedTuple):
@@ -31,25 +36,23 @@ def find_layout(head: list[list[str]], header_row: int | None) -> Layout:
     cells = np.array([row + [""] * (width - len(row)) for row in head], object)
     if not (cells != "").any():
         raise ValueError("The file is empty.")
-    if header_row is not None:
-        if not 0 <= header_row <= len(head):
-            raise ValueError(f"The header must be in the first {len(head)} rows.")
+    if header_row is None:
+        header, start = _find_header(cells)
+    elif 0 <= header_row <= len(head):
         header, start = header_row - 1, header_row
     else:
-        header, start = _find_header(cells)
-    if header < 0:
-        return Layout([f"x{place}" for place in range(width)], start)
-    for row in range(header + 1, start):
-        if any(head[row]):
-            warnings.warn(f"Row {row + 1} is read as units, not data: {_shown(head[row])}.")
-    return Layout(head[header], start)
+        raise ValueError(f"The header must be in the first {len(head)} rows.")
+    skipped = [row for row in range(start) if row != header and any(head[row])]
+    if header_row is None and skipped:
+        _warn_not_data("a title or units", {row + 1: head[row] for row in skipped})
+    return Layout([f"x{place}" for place in range(width)] if header < 0 else head[header], start)
 
 
 def _find_header(cells: np.ndarray) -> tuple[int, int]:
     """The row of names, or -1 if there is none, and the first row of data."""
     filled = cells != ""
-    values = np.vectorize(is_value)(cells)
-    words = ~values & ~np.vectorize(is_gap)(cells)
+    values = np.vectorize(is_value, otypes=[bool])(cells)
+    words = ~values & ~np.vectorize(is_gap, otypes=[bool])(cells)
     rows = np.flatnonzero(filled.any(axis=1))
     # The lower half is data, whatever stands above it.
     lower = rows[len(rows) // 2 :]
@@ -59,87 +62,144 @@ def _find_header(cells: np.ndarray) -> tuple[int, int]:
     wide = rows[(2 * counts[rows] > width) | (values[rows] & numeric).any(axis=1)]
     is_heading = words[:, numeric].sum(axis=1) > values[:, numeric].sum(axis=1)
 
-    # A few lines such as "Rows, 40" may come before a blank row and the real header.
+    # Details such as "Rows, 40" may come before a blank row and the real header.
     data = wide[~is_heading[wide]]
     for row in wide[is_heading[wide]][::-1]:
         follows_blank = row > 0 and not filled[row - 1].any()
-        is_whole = counts[row] >= width - 1 and words[row, numeric].sum() >= numeric.sum() - 1
-        if follows_blank and is_whole and (data < row).sum() < _FEWEST_ROWS <= (data > row).sum():
+        is_whole = counts[row] >= width - 1 and not values[row].any()
+        are_details = (counts[:row] <= 2).all() and not values[:row, 0].any()
+        if (
+            follows_blank
+            and is_whole
+            and are_details
+            and row <= lower[0]
+            and data.max(initial=0) > row
+        ):
             wide, data = wide[wide >= row], data[data > row]
             break
 
-    first = int(wide[0])
     headings = wide[wide < data[0]] if len(data) else wide[:1]
-    if not len(headings):
-        is_numbered = list(cells[first]) == [str(place) for place in range(cells.shape[1])]
-        if values[first, filled[first]].all() and filled[first, 0] and not is_numbered:
-            warnings.warn("The table has no header, so its columns are named x0, x1 and so on.")
-            return -1, first
-        return first, first + 1
-    # A row of groups above the names, or of units below them, has blanks or repeats.
-    used = filled[lower].any(axis=0)
-    header = int(
-        max(
-            headings, key=lambda row: len({*cells[row, used]} - {""}) - filled[row, ~used].sum() / 2
-        )
-    )
-    units = [row for row in headings if row > header][:1]
-    if units and all(is_gap(cell) or _UNIT.fullmatch(cell) for cell in cells[units[0], ~numeric]):
-        return header, int(units[0]) + 1
-    return header, header + 1
+    header = int(wide[0])
+    if len(headings):
+        # A row of groups above the names, or of units below them, has blanks or repeats.
+        used = filled[lower].any(axis=0)
+        merits = [len({*cells[r, used]} - {""}) - filled[r, ~used].sum() / 2 for r in headings]
+        header = int(headings[np.argmax(merits)])
+    elif numeric.any() and not words[header, numeric].any() and not _is_numbered(cells[header]):
+        if words[header].any() or not filled[header, 0]:
+            raise ValueError(
+                f"Row {header + 1} may be the header or the first row of data. Give --header-row"
+                f" {header + 1} if it names the columns, or --header-row 0 if no row does."
+            )
+        warnings.warn("The table has no header, so its columns are named x0, x1 and so on.")
+        return -1, header
+    has_units = header + 1 < rows[-1] and _are_units(cells[header + 1], numeric, words[header + 1])
+    return header, header + 1 + has_units
 
 
-def lay_out(body: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+def _is_numbered(row: np.ndarray) -> bool:
+    """Whether these are the names that pandas saves for columns that have none."""
+    names = list(row[1:] if row[0] == "" else row)
+    return names == [str(place) for place in range(len(names))]
+
+
+def _are_units(row: np.ndarray, numeric: np.ndarray, words: np.ndarray) -> bool:
+    """Bracketed words or dashes throughout, or bare words over several columns of numbers."""
+    marked = np.array([bool(_UNIT.fullmatch(cell)) and not is_value(cell) for cell in row])
+    bare = words & numeric
+    return bool((row != "").any() and (marked.all() or (bare.sum() > 1 and (marked | bare).all())))
+
+
+def lay_out(body: pd.DataFrame, layout: Layout, is_blank: np.ndarray | None = None) -> pd.DataFrame:
     """The rows of data, under their names, with the sheet's row numbers as their index."""
     body.index = pd.RangeIndex(layout.start + 1, layout.start + 1 + len(body), name="row")
-    filled = body.notna().to_numpy()
-    if not filled.any():
+    if is_blank is None:
+        is_blank = body.isna().all(axis=1).to_numpy()
+    if is_blank.all():
         raise ValueError("The table has a header but no rows.")
-    if not filled.any(axis=1).all():
-        body = body[filled.any(axis=1)]
-    body = _without_footer(body)
-    names = dict(enumerate(layout.names))
+    if is_blank.any():
+        # In a single column, a blank row between values is a missing value.
+        filled = np.flatnonzero(~is_blank)
+        body = body[~is_blank] if body.shape[1] > 1 else body.iloc[: filled[-1] + 1]
+    return _named(_without_totals(_without_notes(body)), layout.names)
+
+
+def _named(body: pd.DataFrame, header: list[str]) -> pd.DataFrame:
+    names = {}
     for place in range(body.shape[1]):
-        if names.get(place):
-            continue
-        count = body[place].count()
-        if 2 * count > len(body):
+        if place < len(header) and header[place]:
+            names[place] = header[place]
+        elif 2 * (count := body[place].count()) > len(body):
             names[place] = f"Unnamed: {place}"
-            continue
-        if count:
+        elif count:
             warnings.warn(f"Column {place + 1} has no name and few values, so it is left out.")
-        del body[place]
-    body.columns = pd.Index([names[place] for place in body.columns.tolist()])
+    body = body[list(names)].rename(columns=names)
     if body.columns.has_duplicates:
         twice = body.columns[body.columns.duplicated()][0]
         raise ValueError(f"Column {twice!r} appears more than once. Give each its own name.")
     return body
 
 
-def _without_footer(body: pd.DataFrame) -> pd.DataFrame:
-    while len(body) > _FEWEST_ROWS:
-        last = [tidy(cell) for cell in body.iloc[-1]]
-        if not (what := _footer_kind(last, body.iloc[-HEAD_ROWS:-1])):
+def _without_notes(body: pd.DataFrame) -> pd.DataFrame:
+    """Notes stand below a blank row, and have words in their first cell and nothing else."""
+    for start in np.flatnonzero(np.diff(body.index) > 1)[::-1] + 1:
+        first, others = body.iloc[start:, 0], body.iloc[start:, 1:]
+        if others.notna().any(axis=None) or not all(map(_is_word, map(tidy, first))):
             break
-        warnings.warn(f"Row {body.index[-1]} is read as {what}, not data: {_shown(last)}.")
-        body = body.iloc[:-1]
+        _warn_not_data("a note", {row: [tidy(cell)] for row, cell in first.items()})
+        body = body.iloc[:start]
     return body
 
 
-def _footer_kind(last: list[str], above: pd.DataFrame) -> str | None:
-    texts = {place: text for place, text in enumerate(last) if text}
-    words = {place: text for place, text in texts.items() if not (is_value(text) or is_gap(text))}
-    if not words:
-        return None
-    place, text = next(iter(words.items()))
-    others = [tidy(cell) for cell in above[place]]
-    if text in others:
-        return None
-    if _TOTAL.fullmatch(text):
-        return "totals"
-    is_note = len(texts) == 1 < above.shape[1] and place == 0
-    return "a note" if is_note else None
+def _without_totals(body: pd.DataFrame) -> pd.DataFrame:
+    """A last row is dropped only if both its label and its numbers say that it sums the others."""
+    end = len(body)
+    while end > 2 and _summary_label(body.iloc[end - 1]):
+        end -= 1
+    for place in range(len(body) - 1, end - 1, -1):
+        row, label = body.iloc[place], _summary_label(body.iloc[place])
+        if _sums_up(row, body.iloc[:end], is_mean=bool(_MEAN.fullmatch(label))):
+            _warn_not_data("totals", {row.name: list(map(tidy, row))})
+            body = body.drop(index=row.name)
+        elif _TOTAL.fullmatch(label) and label not in map(_summary_label, _last_rows(body, end)):
+            raise ValueError(
+                f"Row {row.name} is labelled {label!r}, but is not the sum of the rows above."
+                " Remove it, or label it otherwise if it is data."
+            )
+    return body
 
 
-def _shown(row: list[str]) -> str:
-    return ", ".join(cell for cell in row if cell)[:60]
+def _last_rows(body: pd.DataFrame, end: int) -> list[pd.Series]:
+    return [row for _, row in body.iloc[:end].tail(HEAD_ROWS).iterrows()]
+
+
+def _summary_label(row: pd.Series) -> str:
+    label = next(filter(None, map(tidy, row)), "")
+    return label if _TOTAL.fullmatch(label) or _MEAN.fullmatch(label) else ""
+
+
+def _sums_up(row: pd.Series, above: pd.DataFrame, is_mean: bool) -> bool:
+    """Whether most of the row's numbers are the sums, or the means, of their columns."""
+    agreements = []
+    for place, cell in row.items():
+        if stated := read_number(tidy(cell)):
+            numbers = [n for other in above[place].tolist() if (n := read_number(tidy(other)))]
+            count = max(len(numbers), 1) if is_mean else 1
+            agreements.append(
+                any(
+                    math.isclose(sum(n.under(m) for n in numbers) / count, value, rel_tol=_ROUNDING)
+                    for m, value in stated.values.items()
+                )
+            )
+    return 2 * sum(agreements) > len(agreements)
+
+
+def _is_word(text: str) -> bool:
+    return not (is_value(text) or is_gap(text))
+
+
+def _warn_not_data(what: str, rows: dict[object, list[str]]) -> None:
+    numbers = ", ".join(map(str, rows))
+    shown = ", ".join(filter(None, next(iter(rows.values()))))[:60]
+    subject = f"Rows {numbers} are" if len(rows) > 1 else f"Row {numbers} is"
+    warnings.warn(f"{subject} read as {what}, not data: {shown!r}.")

@@ -114,7 +114,7 @@ class Schema:
         return [reading.name for reading in self.readings]
 
     def describe(self) -> pd.DataFrame:
-        """For each column of the table, what it was `read_as`, a `detail`, and how many `missing`."""
+        """What each column was `read_as`, a `detail`, and how many values were `missing`."""
         details = {field.name: field.detail() for field in self.fields}
         return pd.DataFrame(
             [

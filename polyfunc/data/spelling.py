@@ -14,6 +14,7 @@ from polyfunc.data import cells
 from polyfunc.data.kinds import is_most
 
 _LARGEST_EXACT = 2.0**53
+_TELLING_ROWS = 200
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -41,6 +42,10 @@ class _Texts:
     def numbers(self) -> dict[int, cells.Number]:
         """The cells that are numbers in the column's unit. None are, unless most are."""
         read = {code: n for code in self.present if (n := cells.read_number(self.texts[code]))}
+        # What a workbook stores as a number has no spelling to doubt.
+        is_stored = [isinstance(cell, float) for cell in self.source.tolist()]
+        for code in read.keys() & set(self.codes[is_stored]):
+            read[code] = cells.Number(dict.fromkeys(".,", float(self.texts[code])), "")
         units = Counter(number.unit for number in read.values())
         unit = max(units, key=units.__getitem__, default="")
         numbers = {code: number for code, number in read.items() if number.unit == unit}
@@ -67,57 +72,68 @@ class _Texts:
         return pd.Series(np.array(distinct, object)[self.codes], self.source.index)
 
 
+def decimal_marks(table: pd.DataFrame) -> set[str]:
+    """The decimal marks that some cell of text cannot be read without."""
+    texts = (_Texts(column) for _, column in table.items() if column.dtype.kind == "O")
+    return {mark for column in texts for mark in column.marks}
+
+
 def read_values(
-    table: pd.DataFrame,
-    *,
-    decimal: str | None = None,
-    day_first: bool | None = None,
-    doubt_points: bool = False,
+    table: pd.DataFrame, marks: set[str], decimal: str | None, day_first: bool | None
 ) -> pd.DataFrame:
     """Numbers, booleans, dates and labels from cells.
 
-    1,234 and 1.234 are read as the other numbers in their column, or else in the table, show.
-    Where none does, 1.234 has a decimal point, unless `doubt_points`.
+    1,234 and 1.234 are read as the other numbers in their column show, or else as `marks`, those
+    that the file may use. With no sign either way, 1.234 has a decimal point.
     """
-    texts = {name: _Texts(column) for name, column in table.items() if column.dtype.kind == "O"}
-    marks = {mark for column in texts.values() for mark in column.marks}
-    if any((column % 1 > 0).any() for _, column in table.items() if types.is_float_dtype(column)):
-        marks.add(".")
     columns = {}
     for name, column in table.items():
-        if name in texts and texts[name].numbers:
-            column = _numbers(texts[name], decimal, marks, doubt_points)
-        elif name in texts:
-            column = _not_numbers(texts[name], day_first)
+        if column.dtype.kind == "O":
+            column = _read_column(column, marks, decimal, day_first)
         columns[name] = _whole(column)
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame(columns, table.index, copy=False)
+
+
+def _read_column(
+    column: pd.Series, marks: set[str], decimal: str | None, day_first: bool | None
+) -> pd.Series:
+    if (numbers := _plain_numbers(column, decimal)) is not None:
+        return numbers
+    texts = _Texts(column)
+    if not texts.numbers:
+        return _not_numbers(texts, day_first)
+    mark = decimal or _decimal_mark(texts, texts.marks or marks)
+    if unit := next(iter(texts.numbers.values())).unit:
+        meaning = "shares, so 50% is 0.5" if unit == "%" else f"numbers, without their {unit!r}"
+        warnings.warn(f"Column {texts.name!r} is read as {meaning}.")
+    return texts.filled_with({code: number.under(mark) for code, number in texts.numbers.items()})
+
+
+def _plain_numbers(column: pd.Series, decimal: str | None) -> pd.Series | None:
+    """A quick way through a long column whose first rows show its mark, if all is that simple."""
+    marks = {decimal} if decimal else _Texts(column.head(_TELLING_ROWS)).marks
+    if len(marks) != 1:
+        return None
+    (mark,) = marks
+    texts = column.astype("string")
+    texts = texts.mask(texts.isin(cells.MISSING))
+    if not texts.str.fullmatch(rf"-?[0-9]+([{mark}][0-9]+)?([eE][-+]?[0-9]+)?").all():
+        return None
+    numbers = texts.str.replace(mark, ".").to_numpy(object, na_value=np.nan).astype(float)
+    return pd.Series(numbers, column.index)
 
 
 def _whole(column: pd.Series) -> pd.Series:
     """Integers where all values are whole, whether they were written as 12 or as 12.0."""
-    if types.is_float_dtype(column) and column.abs().max() < _LARGEST_EXACT:
-        return column.astype("int64") if (column == column.round()).all() else column
-    return column
+    is_exact = types.is_float_dtype(column) and column.abs().max() < _LARGEST_EXACT
+    return column.astype("int64") if is_exact and (column % 1 == 0).all() else column
 
 
-def _numbers(column: _Texts, decimal: str | None, marks: set[str], doubt_points: bool) -> pd.Series:
-    mark = decimal or _decimal_mark(column, column.marks or marks, doubt_points)
-    if unit := next(iter(column.numbers.values())).unit:
-        meaning = "shares, so 50% is 0.5" if unit == "%" else f"numbers, without their {unit!r}"
-        warnings.warn(f"Column {column.name!r} is read as {meaning}.")
-    return column.filled_with(
-        {
-            code: number.values.get(mark, next(iter(number.values.values())))
-            for code, number in column.numbers.items()
-        }
-    )
-
-
-def _decimal_mark(column: _Texts, marks: set[str], doubt_points: bool) -> str:
+def _decimal_mark(column: _Texts, marks: set[str]) -> str:
     if len(marks) == 1:
         return next(iter(marks))
     for code, number in column.numbers.items():
-        if number.is_ambiguous and (marks or doubt_points or "," in column.texts[code]):
+        if number.is_ambiguous and (marks or "," in column.texts[code]):
             raise ValueError(
                 f"{column.place_of(code)}, which is {number.values['.']:g} with a decimal point"
                 f" and {number.values[',']:g} with a decimal comma. Say which the file uses:"

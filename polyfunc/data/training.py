@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
+from polyfunc.data.limits import check_magnitude
 from polyfunc.data.values import numbers_of
 from polyfunc.fitting.sample import Sample
 
@@ -54,7 +55,10 @@ def target_column(y: Any, rows: int) -> pd.Series:
 
 
 def numeric_target(y: Any, rows: int) -> np.ndarray:
-    return numbers_of(target_column(y, rows), f"the target {name_of(y)!r}")
+    what = f"the target {name_of(y)!r}"
+    numbers = numbers_of(target_column(y, rows), what)
+    check_magnitude(numbers, what)
+    return numbers
 
 
 def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:

@@ -1,0 +1,144 @@
+"""Frames and arrays, good and bad, as the estimators see them."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from polyfunc import SymbolicClassifier, SymbolicRegressor, fit_formula
+from polyfunc.data.kinds import Kind, kind_of
+from polyfunc.data.schema import LeftOutWarning
+
+X = pd.DataFrame({"a": np.linspace(1, 3, 12), "b": np.cos(np.arange(12))})
+Y = (2 * X["a"] + 1).rename("out")
+ESTIMATORS = [SymbolicRegressor, SymbolicClassifier]
+
+
+def linear(X, y):
+    return SymbolicRegressor(method="linear").fit(X, y)
+
+
+def changed(values, row, value):
+    return values.astype(type(value) if isinstance(value, float) else object).mask(
+        values.index == row, value
+    )
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize(
+    ("inputs", "target", "message"),
+    [
+        (X[:0], Y[:0], "no rows"),
+        (np.empty((0, 2)), [], "no rows"),
+        (X[[]], Y, "no input columns"),
+        (X, Y[:5], "12 rows, but the target 'out' has 5"),
+        (X.assign(b=changed(X["b"], 3, np.inf)), Y, "Row 3 of column 'b' is infinite"),
+        (X, changed(Y, 4, -np.inf), "Row 4 of the target 'out' is infinite"),
+        (X, changed(Y, 4, np.nan), "Row 4 of the target 'out' is missing"),
+        (X, [*Y[:11], None], "Row 11 of the target 'y' is missing"),
+        (X.assign(b=changed(X["b"], 7, "high")), Y, "'b' must hold numbers, but row 7 has 'high'"),
+        (X.assign(b=["1,5", "2,5"] * 6), Y, "'b' must hold numbers, but row 0 has '1,5'"),
+        (X.assign(b=["2024-01-05"] * 11 + ["soon"]), Y, "'b' must hold dates, but row 11"),
+        (X.set_axis(["a", "a"], axis=1), Y, "'a' appears more than once"),
+        (X.assign(b=X["b"] * 1e101), Y, "magnitude in column 'b' is 1e\\+101"),
+        (X.assign(b=X["b"] * 1e-101), Y, "magnitude in column 'b' is 1e-101"),
+    ],
+)
+def test_bad_training_input_is_named(estimator, inputs, target, message):
+    with pytest.raises(ValueError, match=message):
+        estimator().fit(inputs, target)
+
+
+@pytest.mark.parametrize("scale", [1e100, 1e-102])
+def test_a_target_past_the_limit_is_refused(scale):
+    with pytest.raises(ValueError, match="magnitude in the target 'out'"):
+        SymbolicRegressor().fit(X, Y * scale)
+    with pytest.raises(ValueError, match="magnitude in the target 'out'"):
+        fit_formula("k*a", X, Y * scale)
+
+
+def test_the_limit_spares_zeros_and_single_tiny_values():
+    inputs = X.assign(zero=0.0, b=changed(X["b"], 0, 1e-300))
+    np.testing.assert_allclose(linear(inputs, Y).predict(inputs), Y)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "message"),
+    [
+        (X.rename(columns={"a": "A"}), "lacks the column 'a'.*It has 'A' instead"),
+        (np.ones((2, 3)), "3 features.*expecting 2"),
+        (np.array([[np.inf, 1]]), "Row 0 of column 'a' is infinite"),
+        (X.assign(a=changed(X["a"], 2, "two")), "'a' must hold numbers, but row 2 has 'two'"),
+    ],
+)
+def test_bad_input_to_predict_is_named(inputs, message):
+    with pytest.raises(ValueError, match=message):
+        linear(X, Y).predict(inputs)
+
+
+def test_predict_finds_columns_by_name():
+    np.testing.assert_allclose(linear(X, Y).predict(X.assign(extra="x")[["extra", "b", "a"]]), Y)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("PassengerId", range(10), Kind.IDENTIFIER),
+        ("sample_id", [1, 2, 3, 4, 5, np.nan], Kind.IDENTIFIER),
+        ("Sample code number", range(10), Kind.IDENTIFIER),
+        ("Unnamed: 0", range(10), Kind.IDENTIFIER),
+        ("name", list("abcdefgh"), Kind.IDENTIFIER),
+        ("site_id", [1, 2] * 5, Kind.CATEGORY),
+        ("Subject", [1, 2] * 5, Kind.CATEGORY),
+        ("n", range(10), Kind.NUMBER),
+        ("acid", range(10), Kind.NUMBER),
+        ("id", np.arange(10.0), Kind.NUMBER),
+        ("x", ["1.5", "2", None], Kind.NUMBER),
+        ("x", pd.Categorical([1, 2, 3]), Kind.CATEGORY),
+        ("x", [True, None, False], Kind.BOOLEAN),
+        ("x", pd.to_timedelta([1, 2], "h"), Kind.DURATION),
+        ("x", [None, None], Kind.EMPTY),
+    ],
+)
+def test_kinds(name, values, kind):
+    assert kind_of(pd.Series(values, name=name)) is kind
+
+
+def test_an_identifier_does_not_become_a_rule():
+    inputs = X.assign(id=range(12))[["id", "b"]]
+    with pytest.warns(LeftOutWarning, match="identifying rows: 'id'"):
+        model = SymbolicClassifier(effort=0.02).fit(inputs, ["ill"] * 6 + ["well"] * 6)
+    assert "id" not in model.to_text()
+    assert model.columns_["read_as"].to_dict() == {"id": "identifier", "b": "number"}
+
+
+def test_dates_count_days_from_the_first():
+    days = pd.DataFrame({"on": pd.date_range("2024-02-20", periods=12, freq="2D")})
+    model = linear(days, 3.0 * np.arange(12))
+    assert "days since 2024-02-20" in model.to_text()
+    np.testing.assert_allclose(model.predict(pd.DataFrame({"on": ["2024-03-01 12:00"]})), 15.75)
+
+
+def test_labels_match_however_they_were_stored():
+    labels = pd.DataFrame({"lot": ["01", "A", "B"] * 4})
+    model = linear(labels, np.tile([5, 1, 1], 4) + X["b"] / 100)
+    np.testing.assert_allclose(model.predict(pd.DataFrame({"lot": [1]})), 5, rtol=0.01)
+    with pytest.warns(UserWarning, match="'C', which training did not see"):
+        model.predict(pd.DataFrame({"lot": ["C"]}))
+
+
+def test_polars_gives_what_pandas_gives():
+    table = {
+        "a": [None, *X["a"][1:]],
+        "kind": ["p", "q", None] * 4,
+        "flag": [True, False, False, None] * 3,
+        "on": [day.date() for day in pd.date_range("2024-01-01", periods=12)],
+    }
+    target = np.cos(np.arange(12)) / 50 + np.tile([0, 5, 9], 4) + Y
+    expected = linear(pd.DataFrame(table), target)
+    model = linear(pl.DataFrame(table), pl.Series("out", target))
+    assert model.summary() == expected.summary()
+    pd.testing.assert_frame_equal(model.columns_, expected.columns_)
+    np.testing.assert_array_equal(
+        model.predict(pl.DataFrame(table)), expected.predict(pd.DataFrame(table))
+    )
