@@ -6,6 +6,7 @@ import click
 
 from polyfunc.cli.discover import discover
 from polyfunc.cli.fit import fit
+from polyfunc.cli.primitives import primitives
 from polyfunc.cli.terminal import plain_messages
 
 _EXIT_CODES = """\b
@@ -24,7 +25,7 @@ class _Program(click.Group):
 
 @click.group(
     cls=_Program,
-    commands=[discover, fit],
+    commands=[discover, fit, primitives],
     epilog=_EXIT_CODES,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -7,6 +7,7 @@ import click
 
 from polyfunc.cli import options
 from polyfunc.cli.command import Command, Section, flag_of
+from polyfunc.cli.primitives import primitives_option
 from polyfunc.cli.terminal import remark
 
 if TYPE_CHECKING:
@@ -87,6 +88,7 @@ Examples:
 @options.robust_option(Section("settings", options.TEST.title))
 @options.output_options
 @options.reading_options
+@primitives_option
 def discover(
     table: Path,
     roles: dict[str, Any],
@@ -94,6 +96,7 @@ def discover(
     test: dict[str, Any],
     output: dict[str, Any],
     reading: dict[str, Any],
+    primitives: list[str | Path],
 ) -> None:
     """Find the formula or rule that gives one column of TABLE from the others.
 
@@ -107,6 +110,8 @@ def discover(
     problem = read_problem(table, reading, roles, needed=[*keys, *vectors.values()])
     for name, text in vectors.items():
         vectors[name] = columns_named([text], list(problem.X.columns))
+    if primitives:
+        settings["primitives"] = primitives
     model = _estimator(problem.y, settings, roles).fit(problem.X, problem.y, **problem.noise)
     if "size" in settings:
         _select(model, settings["size"])

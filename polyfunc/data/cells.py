@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import warnings
 from typing import NamedTuple
 
 import pandas as pd
@@ -48,6 +49,14 @@ class Number(NamedTuple):
     def under(self, mark: str) -> float:
         """Its value with this decimal mark, or with the other if only that fits."""
         return self.values.get(mark, next(iter(self.values.values())))
+
+
+class ReadingWarning(UserWarning):
+    """A file was read in a way that its owner should check."""
+
+
+def notify(message: str) -> None:
+    warnings.warn(message, ReadingWarning, stacklevel=2)
 
 
 def tidy(cell: object) -> str:

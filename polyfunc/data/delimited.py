@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from clevercsv import Detector
 
-from polyfunc.data.cells import MISSING, tidy
+from polyfunc.data.cells import MISSING, notify, tidy
 from polyfunc.data.layout import HEAD_ROWS, Layout, find_layout, lay_out
 
 # A table has too few letters to tell one legacy code page from another, so only the commonest
@@ -110,7 +110,7 @@ def _read_cells(
             raise ValueError(
                 f"{problem}, and spaces do not show which are missing. Write NA there."
             )
-        warnings.warn(f"{problem}, so its last values count as missing.")
+        notify(f"{problem}, so its last values count as missing.")
     return table
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 from python_calamine import CalamineError
 
-from polyfunc.data.cells import tidy
+from polyfunc.data.cells import notify, tidy
 from polyfunc.data.delimited import read_delimited
 from polyfunc.data.layout import HEAD_ROWS, find_layout, lay_out
 from polyfunc.data.limits import check_width
@@ -78,7 +78,7 @@ class Grid(NamedTuple):
             raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
         if absent := [name for name in names if name not in self.cells]:
             raise ValueError(
-                f"The table has no column {listed(absent)}. It has {listed(list(self.cells))}."
+                f"The table has no column {listed(absent)}. It has {listed(list(self.cells.columns))}."
             )
         if self.is_typed:
             return self.cells[names]
@@ -130,7 +130,7 @@ def _read_workbook(path: Path, sheet: str | None, header_row: int | None) -> pd.
             f"{path.name} cannot be read as a workbook ({error}). If it is text, name it .csv."
         ) from error
     if sheet is None and len(names) > 1:
-        warnings.warn(f"Sheet {name!r} is read. --sheet picks another of {listed(names)}.")
+        notify(f"Sheet {name!r} is read. --sheet picks another of {listed(names)}.")
     layout = find_layout(grid.head(HEAD_ROWS).map(tidy).to_numpy().tolist(), header_row)
     body = grid.iloc[layout.start :]
     body = body.mask(body.map(lambda cell: isinstance(cell, str) and not cell.strip()))

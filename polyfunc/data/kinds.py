@@ -58,7 +58,7 @@ def kind_of(values: pd.Series) -> Kind:
     if _KEY.fullmatch(name):
         return Kind.IDENTIFIER if _are_unique(counts) else Kind.CATEGORY
     # A stray word among numbers or dates must become an error, and not a reason for categories.
-    without_commas = counts.index.str.replace(",", "")
+    without_commas = counts.index.str.replace(",", "").to_numpy()
     if is_most(pd.notna(pd.to_numeric(without_commas, errors="coerce")), counts):
         return Kind.NUMBER
     if is_most(counts.index.str.fullmatch(_ISO_DATE), counts):

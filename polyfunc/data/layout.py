@@ -5,13 +5,12 @@ Every row that is neither blank nor read as data is named in a warning.
 
 import math
 import re
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from polyfunc.data.cells import is_gap, is_value, read_number, tidy
+from polyfunc.data.cells import is_gap, is_value, notify, read_number, tidy
 from polyfunc.data.limits import check_width
 
 HEAD_ROWS = 200
@@ -91,7 +90,7 @@ def _find_header(cells: np.ndarray) -> tuple[int, int]:
                 f"Row {header + 1} may be the header or the first row of data. Give --header-row"
                 f" {header + 1} if it names the columns, or --header-row 0 if no row does."
             )
-        warnings.warn("The table has no header, so its columns are named x0, x1 and so on.")
+        notify("The table has no header, so its columns are named x0, x1 and so on.")
         return -1, header
     has_units = header + 1 < rows[-1] and _are_units(cells[header + 1], numeric, words[header + 1])
     return header, header + 1 + has_units
@@ -132,7 +131,7 @@ def _named(body: pd.DataFrame, header: list[str]) -> pd.DataFrame:
         elif 2 * (count := body[place].count()) > len(body):
             names[place] = f"Unnamed: {place}"
         elif count:
-            warnings.warn(f"Column {place + 1} has no name and few values, so it is left out.")
+            notify(f"Column {place + 1} has no name and few values, so it is left out.")
     body = body[list(names)].rename(columns=names)
     if body.columns.has_duplicates:
         twice = body.columns[body.columns.duplicated()][0]
@@ -202,4 +201,4 @@ def _warn_not_data(what: str, rows: dict[object, list[str]]) -> None:
     numbers = ", ".join(map(str, rows))
     shown = ", ".join(filter(None, next(iter(rows.values()))))[:60]
     subject = f"Rows {numbers} are" if len(rows) > 1 else f"Row {numbers} is"
-    warnings.warn(f"{subject} read as {what}, not data: {shown!r}.")
+    notify(f"{subject} read as {what}, not data: {shown!r}.")

@@ -1,7 +1,6 @@
 """Columns of cells, as people and spreadsheets write them, become columns of values."""
 
 import re
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -105,7 +104,7 @@ def _read_column(
     mark = decimal or _decimal_mark(texts, texts.marks or marks)
     if unit := next(iter(texts.numbers.values())).unit:
         meaning = "shares, so 50% is 0.5" if unit == "%" else f"numbers, without their {unit!r}"
-        warnings.warn(f"Column {texts.name!r} is read as {meaning}.")
+        cells.notify(f"Column {texts.name!r} is read as {meaning}.")
     return texts.filled_with({code: number.under(mark) for code, number in texts.numbers.items()})
 
 

@@ -69,7 +69,7 @@ def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
     column = complete_column(sample_weight, rows, what)
     weights = numbers_of(column, what)
     if (weights < 0).any():
-        raise ValueError(f"Row {column.index[(weights < 0).argmax()]} of {what} is negative.")
+        raise ValueError(f"Row {column.index[weights < 0][0]} of {what} is negative.")
     if not weights.any():
         raise ValueError("Every sample weight is zero, so there is nothing to fit.")
     return weights

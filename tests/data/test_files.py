@@ -264,7 +264,7 @@ def test_a_workbook_with_notes_a_title_and_a_margin(workbook):
     sheets, title = (str(warning.message) for warning in caught)
     assert "'data' is read" in sheets
     assert "Row 1 is read as a title" in title
-    with pytest.raises(ValueError, match="no sheet 'other'. It has 'notes', 'data'"):
+    with pytest.raises(ValueError, match=r"no sheet 'other'\. It has 'notes', 'data'"):
         read_table(path, sheet="other")
 
 
