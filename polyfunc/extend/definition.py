@@ -193,9 +193,8 @@ def _scalar(name: str, kinds: dict[str, type], recipe: _Recipe) -> Primitive:
             " its result, and return a tuple with one partial derivative for each argument."
         )
     given = {trait: options[trait] for trait in ("slopes", "latex", "unit") if options[trait]}
-    return replace(
-        tried, **derived_traits(tried) | {"unit": partial(homogeneous_unit, tried)} | given
-    )
+    derived: dict[str, Any] = {"unit": partial(homogeneous_unit, tried), **derived_traits(tried)}
+    return replace(tried, **derived | given)
 
 
 def _constants(name: str, kinds: dict[str, type], given: Any) -> tuple[int, ...] | None:

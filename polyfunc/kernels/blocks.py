@@ -147,7 +147,7 @@ def _users(primitive: Primitive) -> Block:
         except Exception:
             pass  # differences serve instead
     block = _bound(_block, ARITY=arity, function=inline(guarded), slopes=slopes)
-    code = numba.cfunc(BLOCK_SIGNATURE, **OPTIONS)(block)
+    code: Any = numba.cfunc(BLOCK_SIGNATURE, **OPTIONS)(block)
     if not callback.agrees(primitive, partial(_run, code)):
         raise ArithmeticError("Its compiled values differ from its values in Python")
     return Block(code.address, code) if exact else _with_differences(code.address, code, arity)

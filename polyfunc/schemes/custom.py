@@ -147,7 +147,7 @@ class _Scanner:
     """Finds the constants, and a factor, with which a call adds most to a linear model."""
 
     def __init__(
-        self, inputs: Inputs, sample: Sample, screen: Screen, factors: list[Program]
+        self, inputs: Inputs, sample: Sample, screen: Screen, factors: Sequence[Program]
     ) -> None:
         self.rules, self.sample, self.screen, self.factors = inputs.rules, sample, screen, factors
         self.rng = np.random.default_rng(zlib.crc32(sample.target.tobytes()))
@@ -177,7 +177,7 @@ class _Scanner:
             points = points.clip(0, 1)
         if not gains[point, factor] > 0:
             return None
-        term = multiply(usage.program(args, constants[point].tolist()), self.factors[factor])
+        term = multiply(usage.program(args, constants[point].tolist()), self.factors[int(factor)])
         return float(gains[point, factor]), term
 
     def _values(self, usage: Usage, data: np.ndarray, constants: np.ndarray) -> np.ndarray:

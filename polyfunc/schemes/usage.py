@@ -114,7 +114,7 @@ def _spread(
 @cache
 def usages(primitive: Primitive) -> list[Usage]:
     """Every way worth trying, the likeliest first."""
-    found = []
+    found: list[Usage] = []
     for data in dict.fromkeys(_data_places(primitive)):
         constants = [place for place in range(len(primitive.inputs)) if place not in data]
         roles = _roles(primitive, data, constants)

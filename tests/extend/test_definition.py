@@ -201,8 +201,7 @@ def misspelt(x: float) -> float:
 
 
 def forgetful(x: float) -> float:
-    if x > 0:
-        return x
+    return x if x > 0 else None
 
 
 def nowhere(x: float) -> float:
