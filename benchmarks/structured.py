@@ -38,7 +38,7 @@ def logistic_map(draw, rng):
     for _ in range(ROWS - 1):
         values.append((3.7 + 0.29 * draw[0]) * values[-1] * (1 - values[-1]))
     form = r"c\*lag\(y, c\)\*\(c - (c\*)?lag\(y, c\)\)|-?c\*lag\(y, c\)\*\(lag\(y, c\) - c\)|c - c\*\(lag\(y, c\) - c\)\*\*c"
-    return pd.DataFrame({"t": np.arange(ROWS)}), np.array(values), {"order_by": "t", "target_lags": 2}, form
+    return pd.DataFrame({"t": np.arange(ROWS)}), np.array(values), {"order_by": "t", "target_lags": 1}, form
 
 
 def smoothing(draw, rng):
