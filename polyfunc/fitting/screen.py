@@ -5,8 +5,9 @@ and an orthonormal basis `Q` of the present Jacobian, the loss falls by about
 `(r.z)**2 / (z.z - |Q'z|**2)`. For a whole bank of programs `g`, that is two matrix products.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,9 @@ from scipy.linalg import lapack
 
 from polyfunc.fitting.evaluation import evaluate_all
 from polyfunc.kernels.screen import best_scores
-from polyfunc.language.canonical import multiply
-from polyfunc.language.program import Program
+from polyfunc.language.canonical import is_indicator, multiply
+from polyfunc.language.program import SUMS, Program, bits
+from polyfunc.language.standard import equals, greater, less
 
 _NEGLIGIBLE = 1e-9  # smaller values would square to subnormal floats, which are slow
 _CLIMBS = 5
@@ -76,7 +78,10 @@ class Bank:
     def within(self, uses: int) -> "Bank":
         if uses < 0:
             return self
-        kept = [index for index, program in enumerate(self.programs) if program.uses | uses == uses]
+        return self.where(lambda program: program.uses | uses == uses)
+
+    def where(self, wanted: Callable[[Program], object]) -> "Bank":
+        kept = [index for index, program in enumerate(self.programs) if wanted(program)]
         programs = [self.programs[index] for index in kept]
         return Bank(programs, self.values[kept], self.squares[kept], self.costs[kept])
 
@@ -107,6 +112,13 @@ class Screen:
     def within(self, uses: int) -> "Screen":
         """A screen of the programs that use nothing but this. It counts its own work."""
         return Screen(self.bank.within(uses), self.steps.within(uses), self.shifts, self.price)
+
+    @cached_property
+    def conditions(self) -> "Screen":
+        """A screen of the programs that compare. Off their best threshold, curves outrank them."""
+        bank = self.bank.where(lambda program: program.uses & bits(greater, less, equals))
+        steps = bank.where(is_indicator) + self.steps.within(SUMS)
+        return Screen(bank, steps, self.shifts, self.price)
 
     def leads(
         self,

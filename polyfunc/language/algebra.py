@@ -110,6 +110,11 @@ def rearrangements(program: Program) -> Iterator[Program]:
     yield rewrite(program, _distribute)
 
 
+def multiplied_out(program: Program) -> Program:
+    """The program with its products of sums expanded and refactored, if that is cheaper."""
+    return min(program, factor(rewrite(program, _distribute)), key=lambda form: form.cost)
+
+
 def _groupings(total: Program) -> Iterator[Program]:
     """`a*b + a*c + d` as `a*(b + c) + d`."""
     tables = [exponents_of(term) for term in total.args]

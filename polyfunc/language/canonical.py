@@ -175,8 +175,12 @@ def power(base: Program, exponent: Program) -> Program:
     elif type(base) is Power:
         if isinstance(base.exponent, Number) and (whole or base.positive):
             return power(base.base, _times(base.exponent, exponent))
+        if type(base.exponent) is Constant and base.exponent.value % 2 == 0:
+            return power(call(standard.absolute, base.base), _times(base.exponent, exponent))
     elif is_call(base, standard.exp):
         return call(standard.exp, multiply(exponent, base.args[0]))
+    elif whole and exponent.value % 2 == 0 and is_call(base, standard.absolute):
+        return power(base.args[0], exponent)
     elif is_indicator(base) and exponent.positive:
         return base
     return Power(base, exponent)

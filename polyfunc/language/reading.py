@@ -1,7 +1,7 @@
 """Put a program in the form in which a person would write it. It still predicts the same."""
 
 from polyfunc.language import standard
-from polyfunc.language.algebra import exponents_of
+from polyfunc.language.algebra import exponents_of, multiplied_out
 from polyfunc.language.canonical import (
     add,
     is_indicator,
@@ -13,9 +13,11 @@ from polyfunc.language.canonical import (
     split_term,
     terms_of,
 )
+from polyfunc.language.loops import Loop
 from polyfunc.language.program import (
     HALF,
     MINUS_ONE,
+    ONE,
     ZERO,
     Call,
     Column,
@@ -66,7 +68,7 @@ def _claim_to_be_unit(program: Program, path: tuple[int, ...]) -> float:
 
 def arrange(program: Program, outermost: bool = True) -> Program:
     """Order terms and factors for reading. The result is no longer canonical."""
-    program = _with_branches(program)
+    program = _with_branches(_by_cases(program) if outermost else program)
     args = [arrange(arg, outermost=False) for arg in program.args]
     if type(program) is Sum:
         if isinstance(args[0], Number) and (outermost or args[0].value < 0):
@@ -97,6 +99,21 @@ def _under_one_root(factors: list[Program]) -> list[Program]:
     ]
     others = [factor for factor in factors if factor not in rooted]
     return sorted([*others, Power(Product(tuple(inside)), outer)], key=_place_in_product)
+
+
+def _by_cases(program: Program) -> Program:
+    """A program with one condition as `if(condition, a, b)`, if that is shorter."""
+    switches = {node for node in program.nodes() if is_indicator(node)}
+    if len(switches) != 1 or any(isinstance(node, Loop) for node in program.nodes()):
+        return program
+    (switch,) = switches
+
+    def given(value: Program) -> Program:
+        return multiplied_out(rewrite(program, lambda node: value if node == switch else node))
+
+    split = Call(standard.choose, (switch.args[0], given(ONE), given(ZERO)))
+    is_shorter = split.size < program.size - 2 and len(split.parameters) <= len(program.parameters)
+    return split if is_shorter else program
 
 
 def _with_branches(node: Program) -> Program:

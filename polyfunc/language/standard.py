@@ -99,7 +99,7 @@ def atanh(x: float) -> float:
 @primitive(
     name="abs",
     slopes=lambda x, y: (math.copysign(1.0, x),),
-    cost=3.5,
+    cost=3.0,
     latex=r"\left|#1\right|",
     parity=EVEN,
 )

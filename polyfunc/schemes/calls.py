@@ -10,6 +10,7 @@ from polyfunc.language.canonical import (
     add,
     call,
     divide,
+    indicator,
     multiply,
     negate,
     power,
@@ -23,7 +24,9 @@ from polyfunc.language.program import (
     Level,
     Parameter,
     Program,
+    Sum,
     Threshold,
+    columns_of,
 )
 from polyfunc.language.types import Type
 from polyfunc.schemes.monomials import differences, monomials, sums
@@ -85,6 +88,8 @@ def plain_calls(inputs: Inputs) -> Iterator[Program]:
             yield call(standard.exp, negate(argument))
         if values.min() < 0 < values.max():
             yield call(standard.absolute, argument)
+        if values.min() < 0 < values.max() and type(argument) is Sum and argument.size == 5:
+            yield indicator(call(standard.greater, *columns_of(argument)))
         for a, b in islice(pairs, 1):
             yield power(a, b)
             if b.positive and a.index < b.index:

@@ -28,7 +28,7 @@ from polyfunc.schemes.scheme import Derived, Hint, Inputs
 from polyfunc.search.linearization import Linearization, Site
 from polyfunc.search.reshape import inner_variables
 
-_NEW_TERMS, _NEW_FACTORS, _NEW_SHAPES, _NEW_SHIFTS = 8, 5, 2, 4
+_NEW_TERMS, _NEW_FACTORS, _NEW_SHAPES, _NEW_SHIFTS, _NEW_CASES = 8, 5, 2, 4, 2
 _SMALL_ROOT = 24
 
 
@@ -59,8 +59,23 @@ def generalizations(
             for scheme in SCHEMES if hint.has_scale else ():
                 children = scheme.limits(hint) if is_limit else scheme.generalizations(hint)
                 yield from (root.replaced(site.path, child) for child in children)
+    yield from _cases(root, sums[-1:] + terms, screen)
     yield from _shifted_factors(root, factors, screen)
     yield from _freed_exponents(root)
+
+
+def _cases(root: Linearization, sites: list[Site], screen: Screen) -> Iterator[Derived]:
+    """A term, or a change of scale, that applies only under a condition."""
+    conditions = screen.conditions
+    leads = conditions.leads(root.weights(sites), root.basis, root.residuals, keep=1, climbs=1)
+    screen.work, conditions.work = screen.work + conditions.work, 0.0
+    for lead in _choose(leads, _NEW_CASES):
+        site = sites[lead.site]
+        if site.scales:
+            factor = add(Parameter(1.0), multiply(Parameter(0.0), lead.program))
+            yield root.replaced(site.path, Derived("add a case", multiply(site.node, factor)))
+        else:
+            yield _with_term(root, site, lead.program)._replace(move="add a case")
 
 
 def _shifted_factors(root: Linearization, factors: list[Site], screen: Screen) -> Iterator[Derived]:

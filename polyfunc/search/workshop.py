@@ -7,9 +7,11 @@ from collections.abc import Iterable
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import Fit, Fitter
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import PARAMETER_COST, Column, Number, Program, columns_of
+from polyfunc.fitting.thresholds import place_thresholds
+from polyfunc.language.program import PARAMETER_COST, Column, Number, Program, bits, columns_of
 from polyfunc.language.rules import Rules
 from polyfunc.language.scaling import free_exponents, loosen
+from polyfunc.language.standard import greater, less
 from polyfunc.schemes.scheme import Derived
 from polyfunc.search.archive import Archive, Candidate, log_loss
 from polyfunc.search.specialize import settled, specialize
@@ -18,6 +20,8 @@ _MOST_PARAMETERS = 26
 _TRIES = 2  # a structure gets a second chance, from other starting values
 _STEPS, _TOLERANCE = 24, 2e-3
 _FEW_ROWS = 12
+_SCANS = 2
+_COMPARES = bits(greater, less)
 
 
 class Workshop:
@@ -37,6 +41,7 @@ class Workshop:
         new = [child for child in children if self.is_new(child.program)]
         fits = self.fitter.fit([child.program for child in new], self.sample, _STEPS, _TOLERANCE)
         price = self.archive.price(0.3)
+        fits = self._with_thresholds_placed(fits, price)
         chosen: list[Candidate] = []
         for child, fit in sorted(zip(new, fits, strict=True), key=lambda p: _promise(p[1], price)):
             is_novel = all(abs(fit.loss - other.loss) > _TOLERANCE * fit.loss for other in chosen)
@@ -83,6 +88,18 @@ class Workshop:
         )
         if candidate.loss < math.inf and is_determined and self.rules.admits(program):
             self.archive.add(candidate)
+
+    def _with_thresholds_placed(self, fits: list[Fit], price: float) -> list[Fit]:
+        """The bank's thresholds lie on a coarse grid, so the best few get their scan at once."""
+        cutting = [
+            k for k, fit in enumerate(fits) if fit.start.uses & _COMPARES and fit.loss < math.inf
+        ]
+        best = sorted(cutting, key=lambda k: _promise(fits[k], price))[:_SCANS]
+        placed = [place_thresholds(fits[k].program, self.sample) for k in best]
+        refits = dict(
+            zip(best, self.fitter.fit(placed, self.sample, _STEPS, _TOLERANCE), strict=True)
+        )
+        return [refits.get(k, fit) for k, fit in enumerate(fits)]
 
     def _simplified(
         self, candidates: list[Candidate], evidence: int, is_settled: bool
