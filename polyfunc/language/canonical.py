@@ -23,7 +23,9 @@ from polyfunc.language.program import (
     Product,
     Program,
     Sum,
+    Threshold,
 )
+from polyfunc.language.symmetry import scalings
 from polyfunc.language.tokens import TOKEN_BYTES
 from polyfunc.language.types import Type
 
@@ -212,6 +214,8 @@ def call(primitive: Primitive, *args: Program) -> Program:
     first = args[0]
     if len(args) == 1 and isinstance(first, Number) and node.type is Type.NUMBER:
         return _number(primitive.value(first.value), first, first)
+    if not primitive.built_in:
+        return _without_spare_scale(node)
     if primitive.parity and split_term(terms_of(first)[-1])[0].value < 0:
         mirrored = Call(primitive, (negate(first),))
         return mirrored if primitive.parity is Parity.EVEN else negate(mirrored)
@@ -225,6 +229,29 @@ def call(primitive: Primitive, *args: Program) -> Program:
         if first == args[1]:
             return first
         return node if first.code <= args[1].code else Call(primitive, args[::-1])
+    return node
+
+
+def _without_spare_scale(node: Call) -> Program:
+    """Where the constants can absorb a coefficient, they do: f(c*x, k) may be f(x, k/c)."""
+    for powers, degree in scalings(node.primitive) if node.type is Type.NUMBER else ():
+        moved = [k for k, arg in enumerate(node.args) if powers[k] and not isinstance(arg, Number)]
+        if len(moved) != 1 or powers[moved[0]] != 1:
+            continue
+        terms = [split_term(term) for term in terms_of(node.args[moved[0]])]
+        scale = abs(terms[-1][0].value)
+        if not all(coefficient.parameters for coefficient, _ in terms) or not 1e-99 < scale < 1e99:
+            continue
+        args = list(node.args)
+        for place, arg in enumerate(args):
+            if powers[place] and isinstance(arg, Number):
+                kind = Threshold if isinstance(arg, Threshold) else Parameter
+                args[place] = kind(arg.value / scale ** powers[place])
+        pivot = join_term(Constant(terms[-1][0].value / scale), terms[-1][1])
+        rest = [join_term(Parameter(c.value / scale), factors) for c, factors in terms[:-1]]
+        args[moved[0]] = add(*rest, pivot)
+        plain = call(node.primitive, *args)
+        return multiply(Parameter(_raised(scale, degree)), plain) if degree else plain
     return node
 
 

@@ -33,6 +33,10 @@ class Rules:
     dimensions: Dimensions | None = None
     restrictions: Restrictions | None = None
 
+    def __getstate__(self) -> dict[str, object]:
+        """Leave out `_forbidden`: a primitive's identifier holds in one process only."""
+        return {name: value for name, value in vars(self).items() if name != "_forbidden"}
+
     @cached_property
     def _forbidden(self) -> int:
         return ~(SUMS | bits(*set(self.primitives)))

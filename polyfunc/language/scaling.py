@@ -31,6 +31,7 @@ from polyfunc.language.program import (
     Product,
     Program,
     Sum,
+    Threshold,
 )
 from polyfunc.language.types import Type
 
@@ -67,7 +68,7 @@ def _loosen_factor(factor: Program) -> Program:
         return factor
     if len(factor.args) > 1:
         return factor.with_args(
-            tuple([arg if isinstance(arg, Parameter) else loosen(arg) for arg in factor.args])
+            tuple([a if isinstance(a, Parameter | Threshold) else loosen(a) for a in factor.args])
         )
     (argument,) = factor.args
     if factor.primitive is standard.log:  # a scale here only adds a constant
