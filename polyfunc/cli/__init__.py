@@ -5,15 +5,17 @@ from typing import Any
 import click
 
 from polyfunc.cli.discover import discover
+from polyfunc.cli.explain import explain
 from polyfunc.cli.fit import fit
+from polyfunc.cli.predict import predict
 from polyfunc.cli.primitives import primitives
 from polyfunc.cli.terminal import plain_messages
 
 _EXIT_CODES = """\b
 Exit codes:
   0    there is a result
-  1    a table, formula or model cannot be used, or a file cannot be written
-  2    the command line is wrong
+  1    a table, formula or model cannot be used
+  2    the command line is wrong, or names a file that cannot be read or written
   130  interrupted before there was a result"""
 
 
@@ -25,7 +27,7 @@ class _Program(click.Group):
 
 @click.group(
     cls=_Program,
-    commands=[discover, fit, primitives],
+    commands=[discover, fit, predict, explain, primitives],
     epilog=_EXIT_CODES,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -6,7 +6,11 @@ from typing import Any, NamedTuple
 
 import click
 
+from polyfunc.cli.paths import refuse_overwriting
+
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+_FORMATS = ("json", "latex", "words", "python", "sql")
 
 
 class Section(NamedTuple):
@@ -30,6 +34,9 @@ class _SectionOption(click.Option):
 
 class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
+        refuse_overwriting(ctx)
+        if len(asked := [name for name in _FORMATS if ctx.params.get(name)]) > 1:
+            raise click.UsageError(f"Give {' or '.join(map(flag_of, asked))}, not both.", ctx)
         for option in self.params:
             if isinstance(option, _SectionOption) and option.name:
                 given = ctx.params.setdefault(option.section.argument, {})

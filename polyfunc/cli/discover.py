@@ -7,6 +7,7 @@ import click
 
 from polyfunc.cli import options
 from polyfunc.cli.command import Command, Section, flag_of
+from polyfunc.cli.paths import OUTPUT_FILE
 from polyfunc.cli.primitives import primitives_option
 from polyfunc.cli.terminal import remark
 
@@ -23,7 +24,7 @@ Examples:
   polyfunc discover levels.csv -t level --order-by day --group-by patient --target-lags 2"""
 
 
-@click.command(cls=Command, epilog=_EXAMPLES)
+@click.command(cls=Command, epilog=_EXAMPLES, short_help="Search a table for its formula or rule.")
 @options.table_argument
 @options.column_options
 @SEARCH.option(
@@ -47,6 +48,9 @@ Examples:
     type=options.POSITIVE,
     metavar="SECONDS",
     help="Search for this long instead. Ctrl-C keeps the best so far.",
+)
+@SEARCH.option(
+    "--checkpoint", type=OUTPUT_FILE, help="Keep progress here, and resume from it if it exists."
 )
 @SEARCH.option("--max-size", type=click.IntRange(1, 200), metavar="N", help="The longest formula.")
 @SEARCH.option("--size", type=int, metavar="N", help="Take the best formula of this size.")
@@ -103,7 +107,7 @@ def discover(
     TABLE is a CSV, TSV, Excel or Parquet file.
     """
     from polyfunc.cli.problem import columns_named, read_problem
-    from polyfunc.cli.results import add_significance, deliver
+    from polyfunc.cli.results import add_significance, deliver, select_size
 
     vectors = settings.get("vectors", {})
     keys = [settings[name] for name in ("order_by", "group_by") if name in settings]
@@ -114,7 +118,7 @@ def discover(
         settings["primitives"] = primitives
     model = _estimator(problem.y, settings, roles).fit(problem.X, problem.y, **problem.noise)
     if "size" in settings:
-        _select(model, settings["size"])
+        select_size(model, settings["size"])
     if test:
         shared = {name: settings[name] for name in ("n_jobs", "random_state") if name in settings}
         add_significance(model, problem, **test, **shared)
@@ -134,12 +138,3 @@ def _estimator(target: "pd.Series", settings: dict[str, Any], roles: dict[str, A
         for name in sorted(settings.keys() - parameters.keys() | roles.keys() & {"sigma"}):
             raise click.UsageError(f"{flag_of(name)} is for regression, not classification.")
     return model.set_params(**parameters)
-
-
-def _select(model: Any, size: int) -> None:
-    """A search is too dear to lose to a size that nobody could know beforehand."""
-    sizes = model.front_["size"]
-    nearest = int(sizes[sizes <= max(size, sizes.min())].max())
-    if nearest != size:
-        remark(f"The front has no formula of size {size}, so that of size {nearest} is taken.")
-    model.select(nearest)

@@ -16,7 +16,7 @@ Examples:
   polyfunc fit decay.csv "n0*exp(-t/tau)" -t counts --sigma error --start tau=30"""
 
 
-@click.command(cls=Command, epilog=_EXAMPLES)
+@click.command(cls=Command, epilog=_EXAMPLES, short_help="Fit the constants of your own formula.")
 @options.table_argument
 @click.argument("formula")
 @options.column_options

@@ -1,14 +1,13 @@
 """The arguments and options that several commands share."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
 
 from polyfunc.cli.command import Section, together
+from polyfunc.cli.paths import INPUT_FILE, OUTPUT_FILE
 
-INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 POSITIVE = click.FloatRange(0, min_open=True)
 
 COLUMNS = Section("roles", "Columns")
@@ -37,6 +36,11 @@ def _separator(_: Any, __: Any, text: str | None) -> str | None:
 
 
 table_argument = click.argument("table", type=INPUT_FILE)
+model_argument = click.argument("model", type=INPUT_FILE)
+
+size_option = click.option(
+    "--size", type=int, metavar="N", help="Take the best formula of this size from the front."
+)
 
 column_options = together(
     COLUMNS.option(
@@ -103,9 +107,15 @@ test_options = TEST.option(
     help="Test whether the result is real: solve again for N (99) shuffled targets.",
 )
 
-output_options = together(
+format_options = together(
     OUTPUT.option("--json", is_flag=True, help="Print the whole result as JSON."),
     OUTPUT.option("--latex", is_flag=True, help="Print only the formula, as LaTeX."),
+)
+
+output_options = together(
+    format_options,
+    OUTPUT.option("--save", type=OUTPUT_FILE, help="Keep the model, for predict and explain."),
+    OUTPUT.option("--report", type=OUTPUT_FILE, help="Write an HTML page with plots."),
 )
 
 

@@ -2,19 +2,45 @@
 
 import json
 import math
+from pathlib import Path
 from typing import Any
 
+import click
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
 from polyfunc.cli.problem import Problem
-from polyfunc.cli.terminal import show
+from polyfunc.cli.terminal import export, remark, show
 from polyfunc.data.schema import listed
 from polyfunc.estimators.noise import precisions
 from polyfunc.estimators.permutation import permutation_test
+from polyfunc.estimators.saving import load
 
 _FORMULA_WIDTH = 90
+
+
+def load_model(path: Path, primitives: list[str | Path], size: int | None) -> Any:
+    model = load(path, primitives)
+    if size is not None:
+        select_size(model, size)
+    return model
+
+
+def parts_of(model: Any) -> list[Any]:
+    """A model for each target."""
+    return list(model.models_.values()) if hasattr(model, "models_") else [model]
+
+
+def select_size(model: Any, size: int) -> None:
+    """A search is too dear to lose to a size that nobody could know beforehand."""
+    if not hasattr(model, "front_"):
+        raise click.UsageError("--size needs a model with a front: one discovered formula.")
+    sizes = model.front_["size"]
+    nearest = int(sizes[sizes <= max(size, sizes.min())].max())
+    if nearest != size:
+        remark(f"The front has no formula of size {size}, so that of size {nearest} is taken.")
+    model.select(nearest)
 
 
 def add_significance(model: Any, problem: Problem, **settings: Any) -> None:
@@ -22,24 +48,50 @@ def add_significance(model: Any, problem: Problem, **settings: Any) -> None:
     weights = problem.noise.get("sample_weight")
     if "sigma" in problem.noise:
         weights = precisions(None, problem.noise["sigma"], len(problem.y))
-    permutation_test(model, problem.X, problem.y, sample_weight=weights, **settings)
+    try:
+        permutation_test(model, problem.X, problem.y, sample_weight=weights, **settings)
+    except KeyboardInterrupt:
+        remark("The permutation test was interrupted, so the result has no p-value.")
 
 
 def deliver(model: Any, problem: Problem, output: dict[str, Any]) -> None:
+    try:
+        print_model(model, output)
+    finally:  # a closed pipe must not cost the files
+        if "save" in output:
+            model.save(output["save"])
+        if "report" in output:
+            model.report(output["report"], problem.X, problem.y)
+
+
+def print_model(model: Any, output: dict[str, Any]) -> None:
+    parts = parts_of(model)
     if "json" in output:
-        show(as_json(model))
+        show(json_text(_facts(model) if len(parts) == 1 else list(map(_facts, parts))))
+    elif "python" in output:
+        export("\n\n".join(part.to_python().rstrip() + "\n" for part in parts))
+    elif "sql" in output:
+        export("\n".join(part.to_sql(output["sql"]).rstrip() + "\n" for part in parts))
+    elif "latex" in output:
+        show("\n".join(part.to_latex() for part in parts))
+    elif "words" in output:
+        show("\n\n".join(part.to_words() for part in parts))
     else:
-        show(model.to_latex() if "latex" in output else as_text(model))
+        show("\n\n\n".join(map(_overview, parts)))
 
 
-def as_text(model: Any) -> str:
+def json_text(value: Any) -> str:
+    return json.dumps(_as_data(value), indent=2, allow_nan=False)
+
+
+def _overview(model: Any) -> str:
     sections = [model.summary()]
     if hasattr(model, "front_") and len(model.front_) > 1:
         sections.append(_front(model.front_))
     return "\n\n".join([*sections, _readings(model.columns_)])
 
 
-def as_json(model: Any) -> str:
+def _facts(model: Any) -> dict[str, Any]:
     result = {
         "task": "classification" if is_classifier(model) else "regression",
         "target": model.target_name_,
@@ -57,7 +109,7 @@ def as_json(model: Any) -> str:
             "significance_index": test.significance_index,
             "permutations": len(test.null_errors),
         }
-    return json.dumps(_as_data(result), indent=2, allow_nan=False)
+    return result
 
 
 def _formula_facts(model: Any) -> dict[str, Any]:

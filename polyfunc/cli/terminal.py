@@ -1,6 +1,7 @@
 """Results on standard output, remarks on standard error, and no traceback for a user's mistake."""
 
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,11 @@ def plain(text: str) -> str:
 
 def show(text: str) -> None:
     click.echo(plain(text))
+
+
+def export(text: str) -> None:
+    """Data or code: a file or a pipe gets it unchanged, in UTF-8 whatever the locale."""
+    click.echo(plain(text) if sys.stdout.isatty() else text.encode(), nl=False)
 
 
 def remark(text: str) -> None:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -12,7 +13,6 @@ from typing import Any, TextIO
 import chardet
 import numpy as np
 import pandas as pd
-from clevercsv import Detector
 
 from polyfunc.data.cells import MISSING, notify, tidy
 from polyfunc.data.layout import HEAD_ROWS, Layout, find_layout, lay_out
@@ -20,8 +20,8 @@ from polyfunc.data.layout import HEAD_ROWS, Layout, find_layout, lay_out
 # A table has too few letters to tell one legacy code page from another, so only the commonest
 # is on offer.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-_SEPARATORS = [",", ";", "\t", "|", " "]
-_SAMPLE_CHARACTERS = 20_000
+# The first wins a tie, since commas also stand in numbers and names.
+_SEPARATORS = ["\t", ";", "|", ","]
 # Later versions keep every digit unasked, and deprecate the option.
 _EXACT: dict[str, Any] = (
     {"float_precision": "round_trip"}
@@ -64,23 +64,19 @@ def read_delimited(
 
 
 def _find_separator(text: TextIO) -> str:
-    sample = "".join(text.readlines(_SAMPLE_CHARACTERS)).replace("\0", "")
-    if not sample.strip():
-        return ","
-    # A space only separates where nothing else does, since names and dates have spaces too.
-    lines = [line for line in sample.splitlines() if line.strip()]
-    for candidates in (_SEPARATORS[:-1], _SEPARATORS[-1:]):
-        common = [
-            c for c in candidates if 2 * sum(c in line.strip() for line in lines) > len(lines)
-        ]
-        if len(common) == 1:
-            return common[0]
-        if common:
-            dialect = Detector().detect(sample, delimiters=common)
-            if not (dialect and dialect.delimiter):
-                raise ValueError("It is not clear what separates the cells. Give --separator.")
-            return dialect.delimiter
-    return ","
+    """The one that gives the most rows one width. A space only separates if nothing else does."""
+    support = {separator: _even_rows(text, separator) for separator in _SEPARATORS}
+    if any(support.values()):
+        return max(support, key=support.__getitem__)
+    return " " if _even_rows(text, " ") else ","
+
+
+def _even_rows(text: TextIO, separator: str) -> int:
+    """How many of the first rows have the commonest width. None count unless most are split."""
+    rows = islice(_rows(text, separator), HEAD_ROWS)
+    widths = [len(row) for row in rows if "".join(row).strip()]
+    split = Counter(width for width in widths if width > 1)
+    return max(split.values()) if 2 * split.total() > len(widths) else 0
 
 
 def _read_cells(

@@ -62,7 +62,8 @@ class Field:
         )
         return cls(name, position, kind, column, origin)
 
-    def encode(self, values: pd.Series) -> np.ndarray:
+    def encode(self, values: pd.Series, column: Column) -> np.ndarray:
+        """`column` is this field as a formula reads it, which may fill gaps in its own way."""
         if self.kind is Kind.CATEGORY:
             return self._codes(labels_of(values, f"column {self.name!r}"))
         numbers = _numbers(values, self.kind, self.origin)
@@ -74,13 +75,13 @@ class Field:
             )
         if not gaps.any():
             return numbers
-        if not self.column.has_gaps:
+        if not column.has_gaps:
             warnings.warn(
                 f"Column {self.name!r} has missing values, though training had none."
-                f" They are filled with its training median, {self.column.fill:g}.",
+                f" They are filled with its training median, {column.fill:g}.",
                 stacklevel=5,
             )
-        return np.where(gaps, self.column.fill, numbers)
+        return np.where(gaps, column.fill, numbers)
 
     def detail(self) -> str:
         """What a user needs to know of the reading, besides its kind."""

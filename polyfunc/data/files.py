@@ -77,9 +77,8 @@ class Grid(NamedTuple):
         if decimal not in (None, ".", ","):
             raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
         if absent := [name for name in names if name not in self.cells]:
-            raise ValueError(
-                f"The table has no column {listed(absent)}. It has {listed(list(self.cells.columns))}."
-            )
+            present = listed(list(self.cells.columns))
+            raise ValueError(f"The table has no column {listed(absent)}. It has {present}.")
         if self.is_typed:
             return self.cells[names]
         # Semicolons are what spreadsheets write where the comma is the decimal mark.

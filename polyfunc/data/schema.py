@@ -150,7 +150,7 @@ class Schema:
         encoded = np.zeros((len(self.fields), len(frame)))
         for column in self.columns if used is None else used:
             field = self.fields[column.index]
-            encoded[column.index] = field.encode(frame[field.name])
+            encoded[column.index] = field.encode(frame[field.name], column)
         return encoded
 
     def encode_plain(self, X: Any, used: list[Column]) -> np.ndarray | None:

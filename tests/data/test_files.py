@@ -155,6 +155,15 @@ def test_a_table_without_a_header_keeps_its_first_row(read):
     assert list(read(BODY, header_row=0)["x2"]) == TABLE["count"]
 
 
+def test_commas_in_names_do_not_hide_the_semicolons(read):
+    table = read("mass, kg;length, m\n1,5;2,25\n3,5;4,75\n")
+    assert table.to_dict("list") == {"mass, kg": [1.5, 3.5], "length, m": [2.25, 4.75]}
+
+
+def test_semicolons_in_cells_do_not_hide_the_commas(read):
+    assert list(read("tags,y\na;b,1\nc;d,2\ne;f,3\n")) == ["tags", "y"]
+
+
 def test_headers_may_be_numbers(read):
     assert list(read("400,410,fat\n0.1,0.2,3\n0.3,0.4,5\n")) == ["400", "410", "fat"]
     assert list(read("land,2019,2020\nA,1,2\nB,3,4\n", header_row=1)) == ["land", "2019", "2020"]

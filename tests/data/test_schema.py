@@ -119,6 +119,12 @@ def test_dates_count_days_from_the_first():
     np.testing.assert_allclose(model.predict(pd.DataFrame({"on": ["2024-03-01 12:00"]})), 15.75)
 
 
+def test_gaps_are_filled_as_the_formula_says():
+    inputs = X.assign(a=changed(X["a"], 0, np.nan))
+    model = fit_formula("k*fillna(a, 7)", inputs, 2 * inputs["a"].fillna(7))
+    assert model.predict(inputs)[0] == pytest.approx(14)
+
+
 def test_labels_match_however_they_were_stored():
     labels = pd.DataFrame({"lot": ["01", "A", "B"] * 4})
     model = linear(labels, np.tile([5, 1, 1], 4) + X["b"] / 100)

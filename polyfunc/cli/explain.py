@@ -1,0 +1,39 @@
+"""`polyfunc explain`: a saved model in any notation."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from polyfunc.cli import options
+from polyfunc.cli.command import Command
+from polyfunc.cli.options import OUTPUT
+from polyfunc.cli.primitives import primitives_option
+
+_EXAMPLES = """\b
+Examples:
+  polyfunc explain model.json --words
+  polyfunc explain model.json --python > law.py"""
+
+
+@click.command(cls=Command, epilog=_EXAMPLES, short_help="Print a saved model in any notation.")
+@options.model_argument
+@OUTPUT.option("--words", is_flag=True, help="Describe the formula in plain English.")
+@OUTPUT.option("--python", is_flag=True, help="Print a function that needs only NumPy.")
+@OUTPUT.option(
+    "--sql",
+    is_flag=False,
+    flag_value="data",
+    metavar="[TABLE]",
+    help="Print a query that predicts for each row of TABLE (data).",
+)
+@options.format_options
+@options.size_option
+@primitives_option
+def explain(
+    model: Path, output: dict[str, Any], size: int | None, primitives: list[str | Path]
+) -> None:
+    """Print the summary of MODEL, a file that --save wrote, or its formula in another notation."""
+    from polyfunc.cli.results import load_model, print_model
+
+    print_model(load_model(model, primitives, size), output)

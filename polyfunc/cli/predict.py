@@ -1,0 +1,58 @@
+"""`polyfunc predict`: apply a saved model to a table."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from polyfunc.cli import options
+from polyfunc.cli.command import Command
+from polyfunc.cli.options import OUTPUT
+from polyfunc.cli.paths import OUTPUT_FILE
+from polyfunc.cli.primitives import primitives_option
+from polyfunc.cli.terminal import export
+
+_EXAMPLES = """\b
+Examples:
+  polyfunc predict model.json comets.csv
+  polyfunc predict model.json comets.xlsx --interval --output periods.csv"""
+
+
+@click.command(cls=Command, epilog=_EXAMPLES, short_help="Apply a saved model to a table.")
+@options.model_argument
+@options.table_argument
+@OUTPUT.option("-o", "--output", "path", type=OUTPUT_FILE, help="Write here, instead of printing.")
+@OUTPUT.option("--json", is_flag=True, help="Write only the new columns, as JSON.")
+@OUTPUT.option("--interval", is_flag=True, help="Add a formula's 95% prediction interval.")
+@OUTPUT.option("--probabilities", is_flag=True, help="Add the probability of each class.")
+@OUTPUT.option(
+    "--forecast", is_flag=True, help="Fill in a series' missing targets, each from those before."
+)
+@options.size_option
+@options.reading_options
+@primitives_option
+def predict(
+    model: Path,
+    table: Path,
+    output: dict[str, Any],
+    size: int | None,
+    reading: dict[str, Any],
+    primitives: list[str | Path],
+) -> None:
+    """Write every row of TABLE as CSV, with the prediction of MODEL, a file that --save wrote."""
+    from polyfunc.cli.predictions import as_csv, inputs_for, predictions
+    from polyfunc.cli.results import json_text, load_model
+    from polyfunc.data.files import read_grid
+
+    fitted = load_model(model, primitives, size)
+    spelling = {name: reading.pop(name, None) for name in ("decimal", "day_first")}
+    grid = read_grid(table, **reading, as_written=True)
+    added = predictions(fitted, inputs_for(fitted, grid, spelling), output)
+    if "json" in output:
+        text = json_text(added.reset_index()) + "\n"
+    else:
+        text = as_csv(grid, added, spelling["decimal"])
+    if "path" in output:
+        output["path"].write_bytes(text.encode())
+    else:
+        export(text)
