@@ -74,7 +74,10 @@ def _find_separator(text: TextIO) -> str:
 def _even_rows(text: TextIO, separator: str) -> int:
     """How many of the first rows have the commonest width. None count unless most are split."""
     rows = islice(_rows(text, separator), HEAD_ROWS)
-    widths = [len(row) for row in rows if "".join(row).strip()]
+    try:
+        widths = [len(row) for row in rows if "".join(row).strip()]
+    except csv.Error:  # a wide row that is not split is too long for one cell
+        return 0
     split = Counter(width for width in widths if width > 1)
     return max(split.values()) if 2 * split.total() > len(widths) else 0
 

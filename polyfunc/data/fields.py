@@ -13,7 +13,7 @@ from polyfunc.language.program import Column
 from polyfunc.language.types import Type
 
 LEFT_OUT = (Kind.IDENTIFIER, Kind.EMPTY)
-STRAY_REMEDY = "Correct it, leave the column out, or make it a category."
+STRAY_REMEDY = "Correct it, leave the column out (--ignore), or make it a category (--category)."
 
 _UNSEEN = -1  # a code that equals no level
 _LEVELS_SHOWN = 6

@@ -176,7 +176,7 @@ def listed(names: list[str], most: int = 12) -> str:
 def _why_left_out(readings: list[Reading]) -> str:
     reasons = {
         Kind.IDENTIFIER: "Left out as identifying rows: {}. To use such a column, make it a"
-        " number (float) or a category.",
+        " number (float) or a category, as --number and --category do.",
         Kind.EMPTY: "Left out as empty: {}.",
     }
     return " ".join(

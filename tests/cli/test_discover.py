@@ -116,16 +116,21 @@ def test_rows_without_a_target_are_left_out_only_on_request(run, table):
     assert strict_json(result)["rows"] == 39
 
 
-def test_vectors_units_and_primitives_reach_the_model(run, table):
+def test_vectors_units_and_the_seed_reach_the_model(run, table):
+    run(*LINEAR, "--vector", "v=a..b", "--unit", "c=m/s", "--seed", 3, "--save", "m.json")
+    model = polyfunc.load("m.json")
+    assert (model.vectors, model.units, model.random_state) == ({"v": ["a", "b"]}, {"c": "m/s"}, 3)
+
+
+def test_a_file_of_primitives_is_needed_again_to_load(run, table):
     Path("own.py").write_text(
         "import polyfunc\n\n@polyfunc.primitive\ndef bend(x: float) -> float:\n"
         "    return x / (1 + x * x)\n"
     )
-    options = ["--vector", "v=a..b", "--unit", "c=m/s", "--seed", 3, "-p", "own.py"]
-    run("discover", "t.csv", "--effort", 0.02, *options, "--save", "m.json")
-    model = polyfunc.load("m.json", Path("own.py"))
-    assert (model.vectors, model.units, model.random_state) == ({"v": ["a", "b"]}, {"c": "m/s"}, 3)
-    assert "bend" in [primitive.name for primitive in model.rules_.primitives]
+    table.assign(y=3 * table["a"] / (1 + table["a"] ** 2)).to_csv("t.csv", index=False)
+    run("discover", "t.csv", "--effort", 0.02, "-p", "own.py", "--save", "m.json")
+    assert run("explain", "m.json", "-p", "own.py").stdout.startswith("y = 3*bend(a)")
+    assert "calls 'bend'" in run("explain", "m.json", exit_code=1).stderr
 
 
 def test_a_checkpoint_resumes_on_the_same_table_only(run, table):
@@ -158,7 +163,7 @@ def test_users_text_is_not_terminal_markup(run):
         ([*LINEAR, "--unit", "a=blorp"], 1, "blorp"),
         ([*LINEAR, "--target-lags", "1"], 1, "needs order_by"),
         ([*LINEAR, "--time-limit", "0"], 2, "--time-limit"),
-        ([*LINEAR, "--jobs", "0"], 2, "--jobs"),
+        (["discover", "t.csv", "--jobs", "0"], 1, "jobs"),
         ([*LINEAR, "-p", "nothing"], 1, "no pack"),
         ([*LINEAR, "--encoding", "blorp"], 1, "cannot be read as blorp"),
         ([*LINEAR, "--separator", "ab"], 1, "one character"),
