@@ -49,7 +49,9 @@ def fit(
     from polyfunc.cli.problem import read_problem
     from polyfunc.cli.results import add_significance, deliver
     from polyfunc.data.schema import listed
+    from polyfunc.language.lexer import words_of
 
+    roles["mentioned"] = [word.text.strip("`").replace("``", "`") for word in words_of(formula)]
     problem = read_problem(table, reading, roles)
     model = fit_formula(formula, problem.X, problem.y, **problem.noise, **settings)
     for name in model.coefficients_.index.intersection([*problem.X.columns, problem.y.name]):

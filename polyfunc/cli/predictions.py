@@ -87,4 +87,4 @@ def _inert(cell: Any) -> Any:
     if not isinstance(cell, str):
         return cell
     # A bare carriage return is not quoted, and would start a new row.
-    return "'" * bool(_FORMULA.match(cell)) + re.sub(r"\r\n?", "\n", cell)
+    return "'" * bool(_FORMULA.match(cell)) + cell.replace("\r\n", "\n").replace("\r", "\n")

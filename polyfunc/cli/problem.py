@@ -51,7 +51,11 @@ def columns_named(texts: Iterable[str], names: list[str]) -> list[str]:
 def read_problem(
     path: Path, reading: dict[str, Any], roles: dict[str, Any], needed: Collection[str] = ()
 ) -> Problem:
-    """Read only the columns that have a role. Those `needed` are inputs whatever `--use` says."""
+    """Read only the columns that have a role.
+
+    Those `needed` are inputs whatever `--use` says. Without `--use`, the inputs are the columns
+    among the `mentioned` names in `roles`, if there are any, or else all.
+    """
     casting = _Casting(roles, needed)
     table = read_table(path, columns=casting.pick, **reading)
     for name in table.columns.intersection(casting.numbers):
@@ -96,6 +100,9 @@ class _Casting:
         else:
             self.target = (free or names)[-1]
             remark(f"The target is {self.target!r}, the last column. --target picks another.")
+        # A formula calls a date or a duration by its name and unit, as in `t (seconds)`.
+        words = [f"{word} (" for word in roles.get("mentioned", ())]
+        used = used or [name for name in free if any(w.startswith(f"{name} (") for w in words)]
         needed = columns_named(self.needed, names)
         wanted = {*free} & {*(used or free)} | {*needed}
         self.inputs = [name for name in names if name in wanted and name != self.target]

@@ -114,11 +114,11 @@ def _plain_numbers(column: pd.Series, decimal: str | None) -> pd.Series | None:
     if len(marks) != 1:
         return None
     (mark,) = marks
-    texts = column.astype("string")
-    texts = texts.mask(texts.isin(cells.MISSING))
-    if not texts.str.fullmatch(rf"-?[0-9]+([{mark}][0-9]+)?([eE][-+]?[0-9]+)?").all():
+    texts = column.astype("string").fillna("")
+    is_plain = texts.str.fullmatch(rf"-?[0-9]+([{mark}][0-9]+)?([eE][-+]?[0-9]+)?")
+    if not is_plain.any() or not all(map(cells.is_gap, texts[~is_plain].unique())):
         return None
-    numbers = texts.str.replace(mark, ".").to_numpy(object, na_value=np.nan).astype(float)
+    numbers = texts.str.replace(mark, ".").where(is_plain, "nan").to_numpy(object).astype(float)
     return pd.Series(numbers, column.index)
 
 

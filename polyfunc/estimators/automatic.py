@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 from pandas.api import types
 
-from polyfunc.data.schema import as_frame
+from polyfunc.data.schema import as_frame, listed
 from polyfunc.data.training import name_of
 from polyfunc.estimators.classifier import SymbolicClassifier
 from polyfunc.estimators.regressor import SymbolicRegressor
@@ -62,7 +62,7 @@ def discover(
     frame = as_frame(pd.DataFrame(table) if isinstance(table, dict) else table)
     name = frame.columns[-1] if target is None else str(target)
     if name not in frame:
-        raise ValueError(f"The table has no column {name!r}. It has {list(frame.columns)}.")
+        raise ValueError(f"The table has no column {name!r}. It has {listed(list(frame.columns))}.")
     if task is None:
         task, reason = choose_task(frame[name])
         other = next(other for other in ESTIMATORS if other != task)

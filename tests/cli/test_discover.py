@@ -108,6 +108,14 @@ def test_fit_uses_known_errors(run, table):
     assert facts["coefficients"][0]["std_error"] == pytest.approx((x @ x) ** -0.5)
 
 
+def test_fit_reads_only_the_columns_that_it_names(run, table):
+    days = pd.date_range("2024-01-01", periods=40)
+    table.assign(b=["oops", *table["b"][1:]], on=days).to_csv("t.csv", index=False)
+    result = run("fit", "t.csv", "k*a + m*`on (days since 2024-01-01)`", "-t", "y", "--json")
+    assert [column["name"] for column in strict_json(result)["columns"]] == ["a", "on"]
+    assert "names the column 'on'" in run("fit", "t.csv", "k*a + on", "-t", "y", exit_code=1).stderr
+
+
 def test_rows_without_a_target_are_left_out_only_on_request(run, table):
     table.assign(y=table["y"].mask(table.index == 3)).to_csv("t.csv", index=False)
     assert "first on row 5" in run(*LINEAR, exit_code=1).stderr
