@@ -121,6 +121,10 @@ class Search:
         for plan in self._plans() if self.full_search.inputs.columns else ():
             if self.work - self._improved_at >= self._patience():
                 return
+            if not 0 < plan.rows.spread < math.inf:  # such rows show nothing
+                self._screening += _EXACT_PATIENCE
+                yield
+                continue
             expedition = self._equip(plan)
             self._under_way = plan, expedition
             yield
