@@ -35,7 +35,12 @@ class ExactForm(NamedTuple):
 def _catalogue() -> tuple[np.ndarray, list[ExactForm]]:
     parts = range(1, _LARGEST_PART + 1)
     ratios = [Fraction(p, q) for p in parts for q in parts if p * q <= 160 and math.gcd(p, q) == 1]
-    forms = [ExactForm(ratio, pi_power) for ratio in ratios for pi_power in range(-3, 4)]
+    forms = [
+        ExactForm(ratio, pi_power)
+        for ratio in ratios
+        for pi_power in range(-3, 4)
+        if pi_power or ratio.denominator % 5  # people write 0.7, not 7/10
+    ]
     forms += [
         ExactForm(ratio, pi_power, root=True)
         for ratio in ratios

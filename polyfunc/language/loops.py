@@ -77,7 +77,7 @@ class Kind(Enum):
 
 
 class Loop(Program):
-    """A node whose arguments are not plain functions of the row, so the search keeps out of them."""
+    """A node whose arguments are not plain functions of the row. Moves keep out of them."""
 
     __slots__ = ()
 

@@ -67,6 +67,7 @@ def pursue(
     offered: Sequence[Program] = (),
     rational: bool = False,
     uses: int = ANYTHING,
+    most: int = _MOST_TERMS,
 ) -> list[Program]:
     """The best program found for each number of terms. Those `offered` are the first choice.
 
@@ -81,7 +82,7 @@ def pursue(
         return []
     best: dict[int, list[int]] = {}
     price, narrowed = screen.price, screen.within(uses)
-    most = min(_MOST_TERMS, len(target) // 3)
+    most = min(most, len(target) // 3)
     for _ in range(most):
         basis = orthonormal_basis(pool.columns[chosen])
         fitted = (basis @ pool.target) @ basis

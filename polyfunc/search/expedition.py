@@ -24,7 +24,7 @@ from polyfunc.search.workshop import Workshop
 # Close fits are mostly imitations of a short law, but loose ones improve a term at a time.
 _TURNS_TO_FIND_A_LAW = (None, None, 1.0, None, None, 0.3)
 _TURNS_TO_GROW_A_MODEL = (0.0, 0.0, None, 0.0, 0.3, None)
-_LOOSE_FIT = 0.01
+LOOSE_FIT = 0.01
 _OPENING_STARTS = 3
 
 
@@ -41,11 +41,17 @@ class Expedition:
     def steps(self, seeds: Sequence[Candidate], with_starts: bool) -> Iterator[None]:
         """Search, pausing after each step so that the caller can stop it."""
         self._carry_over(seeds)
-        starts = self._starts() if with_starts else iter(())
+        grows = not with_starts and self.archive.best(0.0).loss > LOOSE_FIT * self.sample.spread
+        offers = [
+            scheme.models(self.sample, self.screen)
+            if grows
+            else scheme.starts(self.inputs, self.sample, self.screen)
+            for scheme in SCHEMES
+            if grows or with_starts
+        ]
+        starts = self._admitted(offers)
         for _ in islice(starts, _OPENING_STARTS):
             yield
-        is_loose = self.archive.best(0.0).loss > _LOOSE_FIT * self.sample.spread
-        grows = is_loose and not with_starts
         for share in cycle(_TURNS_TO_GROW_A_MODEL if grows else _TURNS_TO_FIND_A_LAW):
             is_exact = self.archive.best(0.0).is_exact
             root = self.archive.next_root(None if is_exact else share)
@@ -81,9 +87,8 @@ class Expedition:
         for seed, (program, loss) in zip(seeds, results, strict=True):
             self.workshop.keep(seed.refitted(program, loss))
 
-    def _starts(self) -> Iterator[None]:
-        """Admit the schemes' direct starts in turn, a batch at each step."""
-        offers = (scheme.starts(self.inputs, self.sample, self.screen) for scheme in SCHEMES)
+    def _admitted(self, offers: list[Iterator[list[Derived]]]) -> Iterator[None]:
+        """Admit the schemes' batches in turn, one at each step."""
         for batch in filter(None, chain.from_iterable(zip_longest(*offers))):
             loose = [Derived(move, loosen(program)) for move, program in batch]
             self.workshop.admit(None, loose, keep=4, relax=2)

@@ -52,8 +52,6 @@ def _recognize_one(found: Estimate, sample: Sample, fitter: Fitter) -> Program |
         is_exponent = path[-1:] == (1,) and isinstance(program.at(path[:-1]), Power)
         if form is None or (is_exponent and (form.pi_power or form.root)):
             continue
-        if not (is_exponent or form.pi_power or form.root) and form.ratio.denominator % 5 == 0:
-            continue  # people write 0.7, not 7/10
         surprise = math.log(size / error) - form.cost - ((size - form.value) / error) ** 2 / 2
         surprise -= _EXPONENT_SURPRISE if is_exponent else _COEFFICIENT_SURPRISE
         claims.append((surprise, path, math.copysign(form.value, node.value)))

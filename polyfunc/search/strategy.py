@@ -18,7 +18,7 @@ from polyfunc.search.archive import Archive, Candidate
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.buckingham import dimensionless_reductions
 from polyfunc.search.description import Judge
-from polyfunc.search.expedition import Expedition, suspicion
+from polyfunc.search.expedition import LOOSE_FIT, Expedition, suspicion
 from polyfunc.search.reduction import Reduction, reduce
 from polyfunc.search.referee import Referee
 from polyfunc.search.relevance import MOST_CELLS, relevant_columns
@@ -162,15 +162,14 @@ class Search:
             )
             yield from self._reduced_plan(roots)
             yield from self._dimensionless_plan(roots, relative=True)
-            rows = self._rows(_REFINING_ROWS)
-            yield Plan(
-                rows,
-                _BANK,
-                roots,
+            # Where noise is large, small terms show only on many rows, and a model grows slowly.
+            growth = 2 if self.best.candidate.loss > LOOSE_FIT * self.sample.spread else 1
+            rows, seeds, focus = (
+                self._rows(growth * _REFINING_ROWS),
                 self.near_front(),
-                is_strict=not is_odd,
-                columns=self._focus(_WIDE),
+                self._focus(_WIDE),
             )
+            yield Plan(rows, _BANK, growth * roots, seeds, is_strict=not is_odd, columns=focus)
             yield from self._reduced_plan(roots)
 
     def _focus(self, most: int) -> list[Column] | None:

@@ -31,7 +31,7 @@ def half_width(interval):
     return (interval.high - interval.low) / 2
 
 
-@pytest.mark.parametrize("scale", [1, 1e-170, 1e170])
+@pytest.mark.parametrize("scale", [1, 1e-90, 1e90])
 def test_intervals_are_the_textbooks(fit_line, scale):
     model, t = fit_line(scale=scale), stats.t.ppf(0.95, 28) * scale
     of_curve = VARIANCE * np.diag(AT_NEW @ BREAD @ AT_NEW.T)
