@@ -33,7 +33,7 @@ DATE = re.compile(
     rf"|{_MONTH} (\d\d?,? )?\d{{4}})(,?[ T]\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
-DURATION = re.compile(r"\d+:[0-5]\d:[0-5]\d(\.\d+)?")
+DURATION = re.compile(r"\d{1,6}:[0-5]\d:[0-5]\d(\.\d+)?")
 
 
 class Number(NamedTuple):
