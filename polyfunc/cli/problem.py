@@ -95,15 +95,15 @@ class _Casting:
             self.noise["sigma"] = _column_or_number(roles["sigma"], names)
         aside = [name for name in self.noise.values() if isinstance(name, str)]
         free = [name for name in names if name not in {*aside, *ignored}]
+        needed = columns_named(self.needed, names)
         if "target" in roles:
             self.target = column_named(roles["target"], names)
         else:
-            self.target = (free or names)[-1]
+            self.target = ([name for name in free if name not in needed] or names)[-1]
             remark(f"The target is {self.target!r}, the last column. --target picks another.")
         # A formula calls a date or a duration by its name and unit, as in `t (seconds)`.
         words = [f"{word} (" for word in roles.get("mentioned", ())]
         used = used or [name for name in free if any(w.startswith(f"{name} (") for w in words)]
-        needed = columns_named(self.needed, names)
         wanted = {*free} & {*(used or free)} | {*needed}
         self.inputs = [name for name in names if name in wanted and name != self.target]
         if not self.inputs:

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 from pandas.api import types
 
+from polyfunc.data.kinds import Kind, kind_of
 from polyfunc.data.schema import as_frame, listed
 from polyfunc.data.training import name_of
 from polyfunc.estimators.classifier import SymbolicClassifier
@@ -15,6 +16,7 @@ ESTIMATORS = {"regression": SymbolicRegressor, "classification": SymbolicClassif
 
 _MOST_CODES = 5
 _ROWS_PER_CODE = 10
+_FEWEST_NAMES = 5
 
 
 class Task(NamedTuple):
@@ -31,12 +33,17 @@ def choose_task(target: pd.Series) -> Task:
     Task(name='regression', reason="'mass' holds 3 distinct numbers")
     """
     name, count = repr(name_of(target)), target.nunique()
-    present = target.dropna()
+    present, kind = target.dropna(), kind_of(target.rename("y"))
+    if kind in (Kind.DATE, Kind.DURATION) or (kind is Kind.IDENTIFIER and count >= _FEWEST_NAMES):
+        raise ValueError(
+            f"The target {name} holds {kind.value}s, which are neither numbers nor classes."
+            " Convert it, or pick another target."
+        )
     values = pd.to_numeric(present.astype(object), errors="coerce").dropna().astype(float)
     # Mostly numbers means numbers, so that a stray word is the regressor's error and no class.
     if types.infer_dtype(present) in ("boolean", "categorical") or 2 * len(values) < len(present):
         return Task("classification", f"{name} holds {count} distinct labels")
-    is_whole = not (values % 1).any()
+    is_whole = len(values) == len(present) and not (values % 1).any()
     are_codes = count <= _MOST_CODES and values.max() - values.min() == count - 1
     is_repeated = len(values) >= _ROWS_PER_CODE * count
     if is_whole and (count == 2 or (count > 2 and are_codes and is_repeated)):

@@ -95,6 +95,19 @@ def test_columns_can_be_chosen(run, table, options, inputs):
     assert [c["name"] for c in strict_json(run(*LINEAR, "--json", *options))["columns"]] == inputs
 
 
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        (pd.date_range("2024-01-01", periods=40), "holds dates"),
+        ([f"run {number}" for number in range(40)], "holds identifiers"),
+        (["?!", *[0, 2, 2] * 13], "must hold numbers, but row 2 has '?!'"),
+    ],
+)
+def test_a_target_that_is_neither_numbers_nor_classes_is_refused(run, table, last, message):
+    table.assign(last=last).to_csv("t.csv", index=False)
+    assert message in run(*LINEAR, exit_code=1).stderr
+
+
 def test_a_reading_can_be_overruled(run, table):
     table.assign(id=range(40), lot=[1, 2] * 20).to_csv("t.csv", index=False)
     facts = strict_json(run(*LINEAR, "-t", "y", "--number", "id", "--category", "lot", "--json"))
