@@ -7,11 +7,17 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from polyfunc.estimators.base import TableModel, defined_values
+from polyfunc.estimators.base import defined_values
+from polyfunc.estimators.explanations import ExplainedModel
 from polyfunc.estimators.noise import checked_sigma
-from polyfunc.estimators.summary import missing_value_rules, regression_summary, significance_lines
-from polyfunc.explain.latex import to_latex
+from polyfunc.estimators.summary import (
+    error_lines,
+    missing_value_rules,
+    regression_summary,
+    significance_lines,
+)
 from polyfunc.explain.text import Text, to_text
+from polyfunc.export.subject import Subject
 from polyfunc.language.program import Program, columns_of
 from polyfunc.stats.estimate import CONFIDENCE, Estimate
 
@@ -19,7 +25,7 @@ if TYPE_CHECKING:
     import sympy
 
 
-class FormulaModel(RegressorMixin, TableModel):
+class FormulaModel(RegressorMixin, ExplainedModel):
     estimate_: Estimate
 
     @property
@@ -78,10 +84,6 @@ class FormulaModel(RegressorMixin, TableModel):
         """The formula as plain text, with every digit that `predict` uses."""
         return to_text(self.program_)
 
-    def to_latex(self) -> str:
-        """The formula as LaTeX, for math mode."""
-        return to_latex(self.program_)
-
     def to_sympy(self) -> "sympy.Expr":
         """The formula as a sympy expression, whose symbols have the columns' names."""
         from polyfunc.explain.symbolic import to_sympy  # sympy is slow to import
@@ -103,8 +105,16 @@ class FormulaModel(RegressorMixin, TableModel):
         ]
         return "\n\n".join([fit, *missing_value_rules(filled)])
 
+    def _subject(self) -> Subject:
+        program, by_name = self.program_, hasattr(self, "feature_names_in_")
+        structure = getattr(self, "structure_", None)
+        return Subject(self.target_name_, program, self.schema_, by_name, structure)
+
     def _left_side(self) -> str:
         return Text().name(self.target_name_)
+
+    def _remarks(self) -> list[str]:
+        return [*error_lines(self.estimate_), *self._notes()]
 
     def _notes(self) -> list[str]:
         return significance_lines(self)

@@ -12,13 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 from polyfunc.classify.examples import Examples, importance
 from polyfunc.classify.rule import UNDEFINED, Rule
 from polyfunc.classify.uncertainty import constants_table, rule_constants, standard_errors
-from polyfunc.classify.writing import rule_latex, rule_sympy, rule_text
+from polyfunc.classify.writing import rule_sympy, rule_text
 from polyfunc.data.training import checked_weights, training_sample
-from polyfunc.estimators.base import TableModel
+from polyfunc.estimators.explanations import ExplainedModel
 from polyfunc.estimators.labels import encode_labels
 from polyfunc.estimators.summary import coefficient_table, missing_value_rules, significance_lines
 from polyfunc.explain.domain import undefined_because
 from polyfunc.explain.text import Text
+from polyfunc.export.subject import Subject
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.language.types import Type
 
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 _LEAD = 1e-6
 
 
-class RuleModel(ClassifierMixin, TableModel):
+class RuleModel(ClassifierMixin, ExplainedModel):
     """Its fitted state is plain data, and holds no training rows.
 
     Attributes:
@@ -64,7 +65,7 @@ class RuleModel(ClassifierMixin, TableModel):
 
     def predict(self, X: Any) -> np.ndarray:
         """The rule's answers. Outside its domain: the commonest class, with one warning."""
-        answers, _ = self._answer(X)
+        answers, _ = self._answer(self._columns(X))
         return self.classes_[answers]
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -72,12 +73,19 @@ class RuleModel(ClassifierMixin, TableModel):
 
         For two classes, those of the second. Otherwise a column for each, up to a constant.
         """
-        logs = _siding_with(*self._answer(X, with_odds=True))
+        logs = _siding_with(*self._answer(self._columns(X), with_odds=True))
         return logs[1] - logs[0] if len(logs) == 2 else logs.T
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class. Class weights and costs move the answers, not these."""
-        answers, logs = self._answer(X, with_odds=True)
+        return self._probabilities(self._columns(X))
+
+    def _columns(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self._read_columns(X, self.rule_.columns)
+
+    def _probabilities(self, columns: np.ndarray) -> np.ndarray:
+        answers, logs = self._answer(columns, with_odds=True)
         mistakes = self.costs_[~np.eye(len(logs), dtype=bool)]
         if len(np.unique(mistakes)) < 2:
             return softmax(_siding_with(answers, logs), axis=0).T
@@ -87,11 +95,6 @@ class RuleModel(ClassifierMixin, TableModel):
         """The rule as plain text, with every digit that `predict` uses."""
         check_is_fitted(self)
         return rule_text(self.rule_, self._labels)
-
-    def to_latex(self) -> str:
-        """The rule as LaTeX, for math mode."""
-        check_is_fitted(self)
-        return rule_latex(self.rule_, self._labels)
 
     def to_sympy(self) -> "sympy.Expr":
         """The rule as a piecewise sympy expression, whose value is an index into `classes_`."""
@@ -105,8 +108,7 @@ class RuleModel(ClassifierMixin, TableModel):
         facts = [
             f"Complexity: {self.complexity_} elementary operations",
             f"Training accuracy: {self.training_accuracy_:.3f}",
-            *self._facts(),
-            *significance_lines(self),
+            *self._remarks(),
         ]
         confusion = pd.DataFrame(self.confusion_, self._labels, self._labels)
         table = confusion.rename_axis(index="true", columns="predicted").to_string(
@@ -120,6 +122,25 @@ class RuleModel(ClassifierMixin, TableModel):
         if any(column.type is Type.CATEGORY for column in self.rule_.columns):
             sections.append("A category that training did not see equals none of those named.")
         return "\n\n".join(sections)
+
+    def _subject(self) -> Subject:
+        check_is_fitted(self)
+        return Subject(
+            self.target_name_,
+            self.rule_,
+            self.schema_,
+            hasattr(self, "feature_names_in_"),
+            classes=self.classes_.tolist(),
+            fallback=int(self._shares.argmax()),
+        )
+
+    @property
+    def _shares(self) -> np.ndarray:
+        """Each class's weight in training. The heaviest is the answer where the rule has none."""
+        return self.confusion_.sum(axis=1) * importance(self.costs_)
+
+    def _remarks(self) -> list[str]:
+        return [*self._facts(), *significance_lines(self)]
 
     def _facts(self) -> list[str]:
         """Lines of the summary on how the rule was found."""
@@ -152,13 +173,14 @@ class RuleModel(ClassifierMixin, TableModel):
         self.std_errors_ = standard_errors(rule, rows) if with_errors else unknown
         self.rule_ = rule
 
-    def _answer(self, X: Any, with_odds: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    def _answer(
+        self, columns: np.ndarray, with_odds: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Each row's class and, if asked for, each class's weighted log-probabilities."""
-        check_is_fitted(self)
-        rule, columns = self.rule_, self._read_columns(X, self.rule_.columns)
+        rule = self.rule_
         answers = rule.decide(columns)
         undefined = np.flatnonzero(answers == UNDEFINED)
-        shares = self.confusion_.sum(axis=1) * importance(self.costs_)
+        shares = self._shares
         if len(undefined):
             row = columns.take(undefined[:1], axis=1)
             scores = (branch.score for branch in rule.branches)

@@ -24,12 +24,12 @@ def regression_summary(
     if names := constant_names(program):
         template = to_text(program, {id(node): name for name, node in names})
         sections += [f"{target} = {template}", coefficient_table(table)]
-    if lines := [*_error_lines(estimate), *notes]:
+    if lines := [*error_lines(estimate), *notes]:
         sections.append("\n".join(lines))
     return "\n\n".join(sections)
 
 
-def _error_lines(estimate: Estimate) -> list[str]:
+def error_lines(estimate: Estimate) -> list[str]:
     """What the standard errors assume, and why any are missing."""
     lines = []
     if names := estimate.undetermined:

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Mapping
+from html.entities import html5
 
-from polyfunc.explain.notation import Binding, Notation, Piece, decimal
+from polyfunc.explain.notation import Binding, Notation, Piece, decimal, filled_in
 from polyfunc.language.loops import Kind
 from polyfunc.language.program import Call, Program
 
-_GREEK = re.compile(
-    "alpha|beta|[gG]amma|[dD]elta|epsilon|zeta|eta|[tT]heta|iota|kappa|[lL]ambda|mu|nu|[xX]i"
-    "|rho|[sS]igma|tau|[uU]psilon|[pP]hi|chi|[pP]si|[oO]mega"
+_LETTERS = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau"
+    " upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 )
-_SUBSCRIPTED = re.compile(rf"({_GREEK.pattern}|[A-Za-z])(?:_?(\d+)|_([A-Za-z]))?", re.ASCII)
+GREEK = {name: html5[f"{name};"] for name in _LETTERS.split()}
+# A column named pi must not look like the number.
+_NAMED = "|".join(name for name in GREEK if name != "pi")
+SUBSCRIPTED = re.compile(rf"({_NAMED}|[A-Za-z])(?:_?(\d+)|_([A-Za-z]))?", re.ASCII)
 _FOLDS = {
     Kind.SUM: r"\sum",
     Kind.PRODUCT: r"\prod",
@@ -29,15 +33,18 @@ _ESCAPES = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        "\n": " ",
-        "\r": " ",
+        '"': r'\texttt{"}',
+        "`": "{}`",
+        "°": r"\ensuremath{^\circ}",
     }
+    | {letter: rf"\ensuremath{{\{name}}}" for name, letter in GREEK.items()}
+    | {chr(code): " " for code in (*range(32), *range(127, 160))}
 )
 
 
 def escape(text: str) -> str:
     """Users' text for LaTeX's text mode."""
-    return text.translate(_ESCAPES)
+    return re.sub("-(?=-)", "-{}", text.translate(_ESCAPES))
 
 
 class Latex(Notation):
@@ -45,7 +52,7 @@ class Latex(Notation):
     times = r" \, "
 
     def name(self, name: str) -> str:
-        match = _SUBSCRIPTED.fullmatch(name)
+        match = SUBSCRIPTED.fullmatch(name)
         if not match:
             return rf"\text{{{escape(name)}}}"
         letter, subscript = match[1], match[2] or match[3]
@@ -71,8 +78,8 @@ class Latex(Notation):
     def fraction(self, above: Piece, below: Piece) -> Piece:
         return Piece(rf"\frac{{{above.text}}}{{{below.text}}}", Binding.PRODUCT)
 
-    def root(self, text: str) -> str:
-        return rf"\sqrt{{{text}}}"
+    def root(self, of: Piece) -> Piece:
+        return Piece(rf"\sqrt{{{of.text}}}")
 
     def raised(self, base: str, exponent: Piece) -> str:
         return f"{base}^{{{exponent.text}}}"
@@ -84,10 +91,13 @@ class Latex(Notation):
         for place, arg in enumerate(node.args, 1):
             if not arg.args and self.piece(arg).binding is Binding.ATOM:
                 template = template.replace(rf"{{\left(#{place}\right)}}", f"{{#{place}}}")
-        return re.sub(r"#(\d)", lambda place: args[int(place[1]) - 1], template)
+        return filled_in(template, args)
 
     def filled(self, name: str, value: str) -> str:
         return self._operator("fillna", [name, value])
+
+    def reading(self, reader: str, vector: str) -> str:
+        return self._operator(reader, [vector])
 
     def lag(self, text: str, steps: str) -> str:
         return f"{{{text}}}_{{t-{steps}}}"

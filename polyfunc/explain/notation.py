@@ -1,13 +1,14 @@
 """What the written notations share: precedence, signs and fractions."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
 from polyfunc.language.canonical import split_factor
 from polyfunc.language.exact import ExactForm, exact_form
-from polyfunc.language.history import Change, Lag
+from polyfunc.language.history import Change, Lag, Reading
 from polyfunc.language.loops import Element, Fold, Index, Kind, Recurrence
 from polyfunc.language.program import (
     ONE,
@@ -46,6 +47,11 @@ def spelling(number: Number) -> ExactForm | None:
     return exact_form(number.value) if isinstance(number, Constant | Recognized) else None
 
 
+def filled_in(template: str, args: Sequence[str]) -> str:
+    """A template with its `#1`, `#2`, ... replaced."""
+    return re.sub(r"#(\d)", lambda place: args[int(place[1]) - 1], template)
+
+
 def decimal(value: float) -> str:
     """The shortest decimal that reads back as exactly this value."""
     mantissa, _, exponent = repr(float(value)).partition("e")
@@ -56,7 +62,7 @@ def decimal(value: float) -> str:
     return mantissa.removesuffix(".0") + (f"e{int(exponent)}" if exponent else "")
 
 
-class Notation(ABC):
+class Writer(ABC):
     """Writes a program in the order of its tree. Subclasses supply the symbols.
 
     `symbols` maps the `id` of a constant to a name that is written in place of its value.
@@ -64,10 +70,10 @@ class Notation(ABC):
 
     pi: str
     times: str
+    plus, minus, negative = " + ", " - ", "-"
 
     def __init__(self, symbols: Mapping[int, str] | None = None) -> None:
         self.symbols = symbols or {}
-        self._in_window = False
 
     @abstractmethod
     def name(self, name: str) -> str: ...
@@ -85,7 +91,7 @@ class Notation(ABC):
     def fraction(self, above: Piece, below: Piece) -> Piece: ...
 
     @abstractmethod
-    def root(self, text: str) -> str: ...
+    def root(self, of: Piece) -> Piece: ...
 
     @abstractmethod
     def raised(self, base: str, exponent: Piece) -> str: ...
@@ -94,22 +100,16 @@ class Notation(ABC):
     def call(self, node: Call, args: list[str]) -> str: ...
 
     @abstractmethod
-    def filled(self, name: str, value: str) -> str: ...
+    def _column(self, column: Column) -> Piece: ...
 
     @abstractmethod
-    def lag(self, text: str, steps: str) -> str: ...
+    def _fold(self, fold: Fold) -> Piece: ...
 
     @abstractmethod
-    def change(self, word: str, of: Piece, time: str) -> Piece: ...
+    def _recurrence(self, node: Recurrence) -> Piece: ...
 
-    @abstractmethod
-    def element(self, name: str, place: str) -> str: ...
-
-    @abstractmethod
-    def fold(self, kind: Kind, body: Piece, first: int, last: int, bound: str) -> Piece: ...
-
-    @abstractmethod
-    def recurrence(self, step: str, start: str) -> str: ...
+    def whole(self, number: int) -> Piece:
+        return Piece(str(number))
 
     def write(self, program: Program) -> str:
         return self.piece(program).text
@@ -118,7 +118,7 @@ class Notation(ABC):
         if isinstance(node, Column):
             return self._column(node)
         if isinstance(node, Index):
-            return Piece("i")
+            return Piece(self.name("i"))
         if isinstance(node, Fold):
             return self._fold(node)
         if isinstance(node, Recurrence):
@@ -131,9 +131,9 @@ class Notation(ABC):
         negative, first = signed[0]
         if len(signed) == 1 and not negative:
             return first
-        text = "-" * negative + self.bound(first, Binding.PRODUCT)
+        text = self.negative * negative + self.bound(first, Binding.PRODUCT)
         for negative, term in signed[1:]:
-            text += f" {'-' if negative else '+'} {self.bound(term, Binding.PRODUCT)}"
+            text += (self.minus if negative else self.plus) + self.bound(term, Binding.PRODUCT)
         return Piece(text, Binding.SUM)
 
     def bound(self, piece: Piece, binding: Binding) -> str:
@@ -142,44 +142,9 @@ class Notation(ABC):
 
     def product(self, factors: list[Piece]) -> Piece:
         if len(factors) < 2:
-            return factors[0] if factors else Piece("1")
+            return factors[0] if factors else self.whole(1)
         text = self.times.join(self.bound(factor, Binding.PRODUCT) for factor in factors)
         return Piece(text, Binding.PRODUCT)
-
-    def _column(self, column: Column) -> Piece:
-        name, definition = self.name(column.name), column.definition
-        if isinstance(column, Element):
-            if not column.vector.is_window:
-                return Piece(self.element(name, "i-1" if column.back else "i"))
-            now = self._column(column.vector.columns[-1])
-            return Piece(self.lag(now.text, "i")) if self._in_window else now
-        if isinstance(definition, Lag):
-            return Piece(self.lag(self.write(definition.source), str(definition.steps)))
-        if isinstance(definition, Change):
-            source, time = self.piece(definition.source), self.write(definition.time)
-            return self.change(definition.word, source, time)
-        if column.has_gaps and column.type is Type.NUMBER:
-            return Piece(self.filled(name, self.write(Constant(column.fill))))
-        return Piece(name)
-
-    def _fold(self, fold: Fold) -> Piece:
-        if fold.kind is Kind.CHANGE:
-            return self.change("diff", self.piece(fold.body), "")
-        self._in_window = any(vector.is_window for vector in fold.vectors)
-        span = (0, len(fold.turns) - 1) if self._in_window else (fold.turns[0] + 1, fold.turns.stop)
-        body, self._in_window = self.piece(fold.body), False
-        return self.fold(fold.kind, body, *span, "".join(map(self.write, fold.args[1:])))
-
-    def _recurrence(self, node: Recurrence) -> Piece:
-        source, rate = (self.piece(arg) for arg in node.args)
-        before, rate = self.element("s", "t-1"), Piece(self.bound(rate, Binding.PRODUCT))
-        if node.averages:
-            gap = Piece(f"{source.text} - {before}", Binding.SUM)
-            step = f"{before} + {self.product([rate, gap]).text}"
-        else:
-            kept = [Piece(before)] if rate.text == "1" else [rate, Piece(before)]
-            step = f"{self.product(kept).text} + {source.text}"
-        return Piece(self.recurrence(step, source.text))
 
     def _call(self, node: Call) -> Piece:
         args = [self.piece(arg) for arg in node.args]
@@ -222,8 +187,8 @@ class Notation(ABC):
             return
         pi = abs(form.pi_power)
         top, bottom = (
-            [Piece(str(whole))] * (whole != 1)
-            + [self._power(Piece(self.pi), Piece(str(pi)))] * has_pi
+            [self.whole(whole)] * (whole != 1)
+            + [self._power(Piece(self.pi), self.whole(pi))] * has_pi
             for whole, has_pi in (
                 (form.ratio.numerator, form.pi_power > 0),
                 (form.ratio.denominator, form.pi_power < 0),
@@ -233,9 +198,9 @@ class Notation(ABC):
             above += top
             below += bottom
         elif top:
-            above.append(Piece(self.root(self._quotient(top, bottom).text)))
+            above.append(self.root(self._quotient(top, bottom)))
         else:
-            below.append(Piece(self.root(self.product(bottom).text)))
+            below.append(self.root(self.product(bottom)))
 
     def _add_power(self, factor: Power, above: list[Piece], below: list[Piece]) -> None:
         base, exponent = split_factor(factor)
@@ -245,11 +210,75 @@ class Notation(ABC):
         negative, magnitude = self._term(exponent)
         side = below if negative else above
         if abs(exponent.value) == 0.5:
-            side.append(Piece(self.root(self.write(base))))
+            side.append(self.root(self.piece(base)))
         else:
             side.append(self._power(self.piece(base), magnitude))
 
     def _power(self, base: Piece, exponent: Piece) -> Piece:
-        if exponent.text == "1":
+        if exponent == self.whole(1):
             return base
         return Piece(self.raised(self.bound(base, Binding.ATOM), exponent), Binding.POWER)
+
+
+class Notation(Writer):
+    """A writer for people: it names lags, loops and gaps, where code would compute them."""
+
+    _in_window = False
+
+    @abstractmethod
+    def filled(self, name: str, value: str) -> str: ...
+
+    @abstractmethod
+    def reading(self, reader: str, vector: str) -> str: ...
+
+    @abstractmethod
+    def lag(self, text: str, steps: str) -> str: ...
+
+    @abstractmethod
+    def change(self, word: str, of: Piece, time: str) -> Piece: ...
+
+    @abstractmethod
+    def element(self, name: str, place: str) -> str: ...
+
+    @abstractmethod
+    def fold(self, kind: Kind, body: Piece, first: int, last: int, bound: str) -> Piece: ...
+
+    @abstractmethod
+    def recurrence(self, step: str, start: str) -> str: ...
+
+    def _column(self, column: Column) -> Piece:
+        name, definition = self.name(column.name), column.definition
+        if isinstance(column, Element):
+            if not column.vector.is_window:
+                return Piece(self.element(name, "i-1" if column.back else "i"))
+            now = self._column(column.vector.columns[-1])
+            return Piece(self.lag(now.text, "i")) if self._in_window else now
+        if isinstance(definition, Lag):
+            return Piece(self.lag(self.write(definition.source), str(definition.steps)))
+        if isinstance(definition, Change):
+            source, time = self.piece(definition.source), self.write(definition.time)
+            return self.change(definition.word, source, time)
+        if isinstance(definition, Reading) and definition.vector:
+            return Piece(self.reading(definition.reader.name, self.name(definition.vector.name)))
+        if column.has_gaps and column.type is Type.NUMBER:
+            return Piece(self.filled(name, self.write(Constant(column.fill))))
+        return Piece(name)
+
+    def _fold(self, fold: Fold) -> Piece:
+        if fold.kind is Kind.CHANGE:
+            return self.change("diff", self.piece(fold.body), "")
+        self._in_window = any(vector.is_window for vector in fold.vectors)
+        span = (0, len(fold.turns) - 1) if self._in_window else (fold.turns[0] + 1, fold.turns.stop)
+        body, self._in_window = self.piece(fold.body), False
+        return self.fold(fold.kind, body, *span, "".join(map(self.write, fold.args[1:])))
+
+    def _recurrence(self, node: Recurrence) -> Piece:
+        source, rate = (self.piece(arg) for arg in node.args)
+        before, rate = self.element(self.name("s"), "t-1"), Piece(self.bound(rate, Binding.PRODUCT))
+        if node.averages:
+            gap = Piece(source.text + self.minus + before, Binding.SUM)
+            step = before + self.plus + self.product([rate, gap]).text
+        else:
+            kept = [Piece(before)] if rate == self.whole(1) else [rate, Piece(before)]
+            step = self.product(kept).text + self.plus + source.text
+        return Piece(self.recurrence(step, source.text))

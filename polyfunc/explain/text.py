@@ -36,8 +36,8 @@ class Text(Notation):
         text = f"{self.bound(above, Binding.PRODUCT)}/{self.bound(below, Binding.POWER)}"
         return Piece(text, Binding.PRODUCT)
 
-    def root(self, text: str) -> str:
-        return f"sqrt({text})"
+    def root(self, of: Piece) -> Piece:
+        return Piece(f"sqrt({of.text})")
 
     def raised(self, base: str, exponent: Piece) -> str:
         return f"{base}**{self.bound(exponent, Binding.ATOM)}"
@@ -49,6 +49,9 @@ class Text(Notation):
 
     def filled(self, name: str, value: str) -> str:
         return f"fillna({name}, {value})"
+
+    def reading(self, reader: str, vector: str) -> str:
+        return f"{reader}({vector})"
 
     def lag(self, text: str, steps: str) -> str:
         return f"lag({text}, {steps})"

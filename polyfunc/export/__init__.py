@@ -1,0 +1,1 @@
+"""Whole models as words, NumPy code, SQL and LaTeX tables."""

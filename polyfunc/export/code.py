@@ -1,0 +1,121 @@
+"""What the writers of NumPy code and of SQL share."""
+
+import re
+import unicodedata
+from abc import abstractmethod
+from collections.abc import Collection, Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from polyfunc.explain.notation import Binding, Piece, Writer
+from polyfunc.export.expansion import UNDEFINED, Extra, expanded
+from polyfunc.export.subject import Subject
+from polyfunc.fitting.evaluation import evaluate
+from polyfunc.language.loops import Recurrence
+from polyfunc.language.program import Call, Column, Power, Program
+from polyfunc.language.types import Type
+
+
+class Code(Writer):
+    """Writes expressions, and collects the named `steps` that they need, in order."""
+
+    times = "*"
+    nan: str
+
+    def __init__(self, subject: Subject) -> None:
+        super().__init__()
+        self.subject = subject
+        self.steps: dict[str, str] = {}
+        self._names: dict[Hashable, str] = {}
+
+    @property
+    def variables(self) -> Collection[str]:
+        return self._names.values()
+
+    @abstractmethod
+    def is_free(self, name: str) -> bool:
+        """Whether the language, and the code around the steps, have no use for a name."""
+
+    @abstractmethod
+    def function(self, name: str, args: list[str]) -> str: ...
+
+    @abstractmethod
+    def _opaque(self, node: Call) -> Piece:
+        """A call of a user's primitive that cannot be written out."""
+
+    def name(self, name: str) -> str:
+        return name
+
+    def brackets(self, text: str) -> str:
+        return f"({text})"
+
+    def fraction(self, above: Piece, below: Piece) -> Piece:
+        text = f"{self.bound(above, Binding.PRODUCT)}/{self.bound(below, Binding.POWER)}"
+        return Piece(text, Binding.PRODUCT)
+
+    def root(self, of: Piece) -> Piece:
+        return Piece(self.function("sqrt", [of.text]))
+
+    def piece(self, node: Program) -> Piece:
+        if node is UNDEFINED:
+            return Piece(self.nan)
+        if isinstance(node, Extra):
+            return Piece(self.function(node.name, [self.write(arg) for arg in node.args]))
+        if isinstance(node, Call) and not node.primitive.built_in:
+            definition = expanded(node)
+            return self._opaque(node) if definition is None else self.piece(definition)
+        return super().piece(node)
+
+    def variable(self, key: Hashable, hint: str) -> str:
+        """An ASCII identifier like the hint, which is the same for the same key and no other."""
+        if key not in self._names:
+            letters = unicodedata.normalize("NFKD", hint).encode("ascii", "ignore").decode()
+            stem = "_".join(re.findall("[A-Za-z0-9]+", letters))[:40]
+            name = stem = stem if stem[:1].isalpha() else f"x{stem}"
+            copies = 1
+            while name in self.variables or not self.is_free(name):
+                copies += 1
+                name = f"{stem}_{copies}"
+            self._names[key] = name
+        return self._names[key]
+
+    def step(self, key: Hashable, hint: str, expression: str) -> Piece:
+        name = self.variable(key, hint)
+        self.steps[name] = expression
+        return Piece(name)
+
+
+def weights_of(node: Recurrence) -> tuple[float, float]:
+    """What a recurrence multiplies its state by, and what its new input."""
+    rate = float(evaluate(node.args[1], np.zeros((0, 1)))[0])
+    return (1 - rate, rate) if node.averages else (rate, 1.0)
+
+
+def can_fail(program: Program) -> bool:
+    """Whether it is more than sums, products and choices, which always have a value."""
+    return any(
+        isinstance(node, Power)
+        or (isinstance(node, Call) and not node.primitive.built_in)
+        or (isinstance(node, Call) and node.type is node.args[0].type is Type.NUMBER)
+        for node in program.nodes()
+    )
+
+
+def numeric_spellings(column: Column) -> dict[str, str]:
+    """How a level such as "01" or "2" reads once it is stored as a number, and that level."""
+    values = pd.to_numeric(pd.Series(column.levels, column.levels, object), errors="coerce")
+    values = values[np.isfinite(values)].drop_duplicates(keep=False).astype(float)
+    return {
+        spelled: str(level)
+        for level, value in values.items()
+        for spelled in (repr(value).removesuffix(".0"), repr(value))
+        if spelled not in column.levels
+    }
+
+
+def plain_label(label: Any) -> str | float | bool:
+    """A class as a literal can hold it."""
+    label = label.item() if isinstance(label, np.generic) else label
+    return label if type(label) in (int, float, bool) else str(label)

@@ -1,0 +1,122 @@
+"""A verbal account of a model: what it computes, what that implies, and how it treats gaps."""
+
+import math
+from collections.abc import Iterator
+
+from polyfunc.classify.rule import Rule
+from polyfunc.data.values import MISSING_LEVEL
+from polyfunc.explain.words import Words
+from polyfunc.export.code import can_fail
+from polyfunc.export.subject import Subject
+from polyfunc.language import standard
+from polyfunc.language.canonical import is_call
+from polyfunc.language.program import Column, Number, Power, Product, Program, Sum, columns_of
+from polyfunc.language.types import Type
+
+_WORDS = Words()
+_MOST_GAP_RULES = 12
+
+
+def to_words(subject: Subject) -> str:
+    return "\n\n".join(filter(None, [*account(subject), "\n".join(gap_rules(subject))]))
+
+
+def account(subject: Subject) -> Iterator[str]:
+    """Paragraphs on what the model computes."""
+    answer = subject.answer
+    return _rule(subject, answer) if isinstance(answer, Rule) else _formula(subject, answer)
+
+
+def gap_rules(subject: Subject) -> list[str]:
+    """What becomes of missing inputs, unseen categories, and rows outside a rule's domain."""
+    filled = [column for column in subject.inputs if subject.is_filled(column)]
+    rules = [
+        f"Where {_WORDS.name(column.name)} is missing, it counts as {_fill(subject, column)}."
+        for column in filled
+    ]
+    if len(rules) > _MOST_GAP_RULES and not any(column.has_gaps for column in filled):
+        rules = ["A missing input counts as its training median, or as a category of its own."]
+    if any(column.type is Type.CATEGORY for column in filled):
+        rules.append("A category that training did not see equals none of those named.")
+    answer = subject.answer
+    if isinstance(answer, Rule) and any(can_fail(branch.score) for branch in answer.branches):
+        fallback = _WORDS.label(subject.labels[subject.fallback])
+        rules.append(f"Where a formula has no value, the answer is {fallback}.")
+    return rules
+
+
+def _fill(subject: Subject, column: Column) -> str:
+    if column.type is Type.CATEGORY:
+        return f'the category "{MISSING_LEVEL}"'
+    if column.type is Type.BOOLEAN:
+        return f"{str(bool(column.fill)).lower()}, its commoner value"
+    is_median = column.fill == subject.field(column).column.fill
+    return f"{column.fill:.10g}" + ", its training median" * is_median
+
+
+def _formula(subject: Subject, program: Program) -> Iterator[str]:
+    target = "The rate of change of " * subject.is_rate + _WORDS.name(subject.target)
+    if not columns_of(program):
+        yield f"{target} is {_WORDS.write(program)}, whatever the inputs."
+        return
+    yield f"{target} is {_WORDS.write(program)}."
+    effects = [_effect(program, column) for column in columns_of(program)]
+    is_series = subject.structure is not None and subject.structure.time is not None
+    if any(effects) and not is_series:  # in a series, one input cannot move without its lags
+        yield "\n".join(["With the other inputs fixed:", *(f"- {e}." for e in effects if e)])
+
+
+def _effect(program: Program, column: Column) -> str | None:
+    """What an input does, where that is the same for all values of all the inputs."""
+    is_plain = type(column) is Column and not column.definition and column.type is Type.NUMBER
+    if not is_plain or list(program.nodes()).count(column) > 1:
+        return None
+    name = _WORDS.name(column.name)
+    if (slope := _slope(program, column)) is not None:
+        return f"each unit of {name} {'adds' if slope > 0 else 'takes away'} {abs(slope):.4g}"
+    for factor in _factors(program):
+        base, exponent = factor.args if isinstance(factor, Power) else (factor, None)
+        if column in _factors(base) and (exponent is None or isinstance(exponent, Number)):
+            power = 1.0 if exponent is None else exponent.value
+            return f"doubling {name} {_scaling(power * math.log(2))}"
+        if is_call(factor, standard.exp) and (rate := _slope(factor.args[0], column)):
+            return f"each unit of {name} {_scaling(rate)}"
+    return None
+
+
+def _scaling(logarithm: float) -> str | None:
+    if abs(logarithm) < math.log(1.01):
+        return f"{'raises' if logarithm > 0 else 'lowers'} it by {100 * abs(math.expm1(logarithm)):.3g}%"
+    factor = (
+        f"{math.exp(abs(logarithm)):.4g}" if abs(logarithm) < 100 else f"e**{abs(logarithm):.4g}"
+    )
+    return f"{'multiplies' if logarithm > 0 else 'divides'} it by {factor}"
+
+
+def _factors(program: Program) -> tuple[Program, ...]:
+    return program.args if isinstance(program, Product) else (program,)
+
+
+def _slope(program: Program, column: Column) -> float | None:
+    """The coefficient of the term that is a multiple of this column, if there is one."""
+    for term in program.args if isinstance(program, Sum) else (program,):
+        numbers = [factor.value for factor in _factors(term) if isinstance(factor, Number)]
+        if column in _factors(term) and len(numbers) == len(_factors(term)) - 1:
+            return math.prod(numbers)
+    return None
+
+
+def _rule(subject: Subject, rule: Rule) -> Iterator[str]:
+    target = _WORDS.name(subject.target)
+    names = [_WORDS.label(subject.labels[outcome]) for outcome in rule.outcomes]
+    phrases = list(zip(names, map(_WORDS.write, rule.programs), strict=False))
+    if not phrases:
+        yield f"{target} is {names[0]}, whatever the inputs."
+    elif rule.is_cascade:
+        tests = [f"it is {name} if {test}." for name, test in phrases]
+        yield "\nOtherwise ".join(
+            [target + tests[0].removeprefix("it"), *tests[1:], f"it is {names[-1]}."]
+        )
+    else:
+        scores = [f"- {name} scores {score}." for name, score in phrases]
+        yield "\n".join([f"{target} is the class with the highest score:", *scores])

@@ -1,0 +1,1 @@
+"""Plots, typeset equations and the HTML report."""

@@ -1,0 +1,206 @@
+"""One self-contained HTML page on a model: no script, and nothing to fetch."""
+
+import base64
+import io
+from collections.abc import Iterator, Sequence
+from html import escape
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from polyfunc.classify.rule import UNDEFINED, Rule
+from polyfunc.explain.mathml import MathML, math
+from polyfunc.export import tables
+from polyfunc.export.python import to_python
+from polyfunc.export.sql import to_sql
+from polyfunc.export.subject import Subject
+from polyfunc.export.words import account, gap_rules
+from polyfunc.fitting.evaluation import evaluate
+from polyfunc.language.program import Sum
+from polyfunc.report import plots
+from polyfunc.report.canvas import MOST_POINTS
+from polyfunc.report.equation import equation_html, equation_latex
+from polyfunc.report.rows import Rows, variables
+from polyfunc.stats.constants import constant_names
+
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_HELD = (
+    "Each input varies over its range while the others stay at their medians or commonest values."
+)
+_FORMULA_CAPTIONS = {
+    "fit": "The observed values, and the formula with its 95% bands.",
+    "residuals": "Residuals should scatter evenly about zero (left), and follow the line if the"
+    " noise is normal (right).",
+    "effects": f"{_HELD} Dots are the curve plus each row's residual.",
+    "front": "More size always buys some accuracy. The chosen formula is ringed.",
+    "derivation": "Each step names the change that led from the formula above it.",
+    "null": "The whole fit was repeated on shuffled targets. A real finding lies to their left.",
+}
+_RULE_CAPTIONS = _FORMULA_CAPTIONS | {
+    "fit": "The rows that reach each test, stacked by their true class.",
+    "effects": _HELD,
+}
+_MOST_COLUMNS = 40
+_BREAK = "<wbr>"  # where a formula in a table may continue on the next line
+
+
+def page(models: Sequence[tuple[Any, Subject]], X: Any, y: Any) -> str:
+    """With several models, `y` has a column for each."""
+    targets = [y] if len(models) == 1 else _targets(y, [subject for _, subject in models])
+    articles = [
+        "\n".join(
+            ["<article>", *_article(model, Rows.read(model, subject, X, target)), "</article>"]
+        )
+        for (model, subject), target in zip(models, targets, strict=True)
+    ]
+    title = escape(", ".join(subject.target for _, subject in models))
+    style = files("polyfunc.report").joinpath("page.css").read_text("utf-8")
+    return (
+        '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"<title>{title} · polyfunc</title>\n<style>\n{style}</style>\n</head>\n<body>\n"
+        + "\n".join(articles)
+        + "\n<footer>Made with polyfunc.</footer>\n</body>\n</html>\n"
+    )
+
+
+def _targets(y: Any, subjects: list[Subject]) -> list[Any]:
+    names = [subject.target for subject in subjects]
+    if set(names) <= set(getattr(y, "columns", [])):
+        return [y[name] for name in names]
+    return list(np.asarray(y).T)
+
+
+def _article(model: Any, rows: Rows) -> Iterator[str]:
+    subject, writer = rows.subject, MathML()
+    is_rule = isinstance(subject.answer, Rule)
+
+    def figure(kind: str) -> str:
+        if plots.obstacle(model, subject, kind):
+            return ""
+        caption = (_RULE_CAPTIONS if is_rule else _FORMULA_CAPTIONS)[kind]
+        if (
+            not is_rule
+            and kind in ("fit", "residuals", "effects")
+            and len(rows.target) > MOST_POINTS
+        ):
+            caption += f" At most {MOST_POINTS:,} rows are drawn in a panel."
+        return _figure(model, kind, rows, caption)
+
+    yield f"<h1>A {'rule' if is_rule else 'formula'} for {escape(rows.target_name)}</h1>"
+    yield f'<div class="headline">{equation_html(subject)}</div>'
+    yield _facts(model, rows)
+    yield from (f'<p class="words">{escape(paragraph)}</p>' for paragraph in account(subject))
+    yield from _section("Fit", figure("fit"), _confusion(rows) if is_rule else figure("residuals"))
+    if names := constant_names(Sum(tuple(subject.programs))):
+        template = equation_html(subject, {id(node): name for name, node in names})
+        yield from _section("Constants", template, _table(tables.coefficients_table(model, writer)))
+    yield from _section("How far to trust it", _list(_cautions(model)), figure("null"))
+    if is_rule or len(variables(subject.programs)) > 1:
+        yield from _section("Effect of each input", figure("effects"))
+    if len(getattr(model, "finalists_", [])) > 1:
+        front = tables.front_table(model, writer, lambda p: _BREAK.join(writer.parts(p)))
+        yield from _section("Accuracy against size", figure("front"), _table(front))
+        yield from _section("How it was found", figure("derivation"))
+    yield from _section("Data", _columns(model.columns_, subject), _list(gap_rules(subject)))
+    yield from _section("Use it", *_sources(model, subject))
+
+
+def _section(title: str, *parts: str) -> Iterator[str]:
+    if any(parts):
+        yield from (f"<h2>{title}</h2>", *filter(None, parts))
+
+
+def _facts(model: Any, rows: Rows) -> str:
+    answer = rows.subject.answer
+    if isinstance(answer, Rule):
+        facts = {"training accuracy": f"{model.training_accuracy_:.1%}"}
+        if getattr(model, "held_out_rows_", 0):
+            facts["held-out accuracy"] = f"{model.held_out_accuracy_:.1%}"
+        facts |= {"operations": str(answer.complexity), "rows shown": f"{len(rows.target):,}"}
+    else:
+        estimate = model.estimate_
+        facts = {"training R²": f"{estimate.r2:.6f}"} if np.isfinite(estimate.r2) else {}
+        facts |= {"training RMSE": f"{estimate.rmse:.4g}", "training rows": f"{estimate.rows:,}"}
+        errors = rows.target - evaluate(answer, rows.columns)
+        rmse = np.sqrt(np.mean(errors[np.isfinite(errors)] ** 2))
+        if len(errors) != estimate.rows or not np.isclose(rmse, estimate.rmse, 0.05, 1e-9):
+            facts[f"RMSE on the {np.isfinite(errors).sum():,} rows shown"] = f"{rmse:.4g}"
+        facts["size"] = str(answer.size)
+    if hasattr(model, "significance_"):
+        facts["permutation p"] = f"{model.significance_.p_value:.2g}"
+    items = "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in facts.items())
+    return f'<dl class="facts">{items}</dl>'
+
+
+def _cautions(model: Any) -> list[str]:
+    untested = "No permutation test was run, so chance has not been ruled out as the cause."
+    return [*model._remarks(), *[untested] * (not hasattr(model, "significance_"))]
+
+
+def _figure(model: Any, kind: str, rows: Rows, caption: str) -> str:
+    image = io.BytesIO()
+    plots.draw(model, kind, rows).savefig(image, format="svg", metadata={"Date": None})
+    source = "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+    return (
+        f'<figure><img src="{source}" alt="Plot of the {kind}">'
+        f"<figcaption>{escape(caption)}</figcaption></figure>"
+    )
+
+
+def _table(table: tables.Table) -> str:
+    def line(cells: Sequence[str], tag: str) -> str:
+        written = (
+            math(*cell.split(_BREAK)) if isinstance(cell, tables.Math) else escape(cell)
+            for cell in cells
+        )
+        pairs = zip(table.alignment, written, strict=True)
+        return f"<tr>{''.join(f'<{tag} class={side}>{cell}</{tag}>' for side, cell in pairs)}</tr>"
+
+    lines = [line(table.header, "th"), *(line(row, "td") for row in table.rows)]
+    return '<div class="table"><table>\n' + "\n".join(lines) + "\n</table></div>"
+
+
+def _list(lines: Sequence[str]) -> str:
+    return f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>" if lines else ""
+
+
+def _confusion(rows: Rows) -> str:
+    subject, labels = rows.subject, rows.subject.labels
+    assert isinstance(subject.answer, Rule)
+    answers = subject.answer.decide(rows.columns)
+    answers[answers == UNDEFINED] = subject.fallback
+    truths = [*enumerate(labels), *[(-1, "(other)")] * bool((rows.target < 0).any())]
+    lines = [
+        [label, *map(str, np.bincount(answers[rows.target == index], minlength=len(labels)))]
+        for index, label in truths
+    ]
+    header = ["True class", *(f"Answered {label}" for label in labels)]
+    return _table(tables.Table(header, "l" + "r" * len(labels), lines))
+
+
+def _columns(columns: pd.DataFrame, subject: Subject) -> str:
+    used = columns.index.isin([subject.field(column).name for column in subject.inputs])
+    columns = columns.assign(used=np.where(used, "yes", ""))
+    shown = columns if len(columns) <= _MOST_COLUMNS else columns[used].head(_MOST_COLUMNS)
+    lines = [list(map(str, row)) for row in shown.itertuples()]
+    if more := len(columns) - len(shown):
+        lines.append([f"and {more:,} more", "", "", "", ""])
+    return _table(tables.Table(["Column", "Read as", "Detail", "Missing", "Used"], "lllrl", lines))
+
+
+def _sources(model: Any, subject: Subject) -> Iterator[str]:
+    sources = {
+        "Text": model.to_text(),
+        "LaTeX": equation_latex(subject),
+        "Python": to_python(subject),
+    }
+    try:
+        sources["SQL"] = to_sql(subject, "data")
+    except ValueError as error:
+        sources["SQL"] = f"-- {error}"
+    for name, source in sources.items():
+        yield f"<details><summary>{name}</summary><pre>{escape(source)}</pre></details>"

@@ -1,0 +1,56 @@
+"""Which plots a model has, and how to draw one by its name."""
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.figure import Figure, FigureBase
+
+from polyfunc.classify.rule import Rule
+from polyfunc.export.subject import Subject
+from polyfunc.report import curves, scores, search
+from polyfunc.report.canvas import Picture
+from polyfunc.report.rows import Rows, variables
+
+_OF_FORMULAS = {"fit": curves.fit, "residuals": curves.residuals, "effects": curves.effects}
+_OF_RULES = {"fit": scores.fit, "effects": scores.effects}
+_OF_SEARCHES = {"front": search.front, "derivation": search.derivation, "null": search.null}
+
+
+def obstacle(model: Any, subject: Subject, kind: str) -> str | None:
+    """Why a model has no plot of this kind."""
+    kinds = [*_OF_FORMULAS, *_OF_SEARCHES]
+    if kind not in kinds:
+        return f"The kinds are {', '.join(map(repr, kinds))}."
+    if kind == "residuals" and isinstance(subject.answer, Rule):
+        return "Only a regressor has residuals."
+    if kind == "fit" and not subject.programs:
+        return "The rule always gives the same answer."
+    if kind == "effects" and not variables(subject.programs):
+        return "The model has no input that can be varied alone."
+    if kind in ("front", "derivation") and not hasattr(model, "finalists_"):
+        return "Only SymbolicRegressor keeps its front."
+    if kind == "null" and not hasattr(model, "significance_"):
+        return "Run permutation_test(model, X, y) first."
+    return None
+
+
+def draw(model: Any, kind: str, rows: Rows | None, figure: FigureBase | None = None) -> Figure:
+    figure = figure or Picture(layout="constrained")
+    if kind in _OF_SEARCHES:
+        _OF_SEARCHES[kind](figure, model)
+    elif rows is None:
+        raise ValueError(f"A model keeps no rows, so give them: plot({kind!r}, X, y).")
+    else:
+        is_rule = isinstance(rows.subject.answer, Rule)
+        drawing: Callable[..., None] = (_OF_RULES if is_rule else _OF_FORMULAS)[kind]
+        drawing(figure, model, rows)
+    return figure.figure  # type: ignore[return-value]
+
+
+def plot(
+    model: Any, subject: Subject, kind: str, X: Any, y: Any, figure: FigureBase | None
+) -> Figure:
+    if reason := obstacle(model, subject, kind):
+        raise ValueError(f"There is no plot {kind!r}. {reason}")
+    has_rows = kind not in _OF_SEARCHES and X is not None and y is not None
+    return draw(model, kind, Rows.read(model, subject, X, y) if has_rows else None, figure)

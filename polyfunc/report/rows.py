@@ -1,0 +1,62 @@
+"""The rows that a plot shows, as the model reads them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from polyfunc.classify.rule import Rule
+from polyfunc.data import series
+from polyfunc.data.training import numeric_target, target_column
+from polyfunc.export.subject import Subject
+from polyfunc.kernels.loops import AGE
+from polyfunc.language.loops import Fold, Recurrence
+from polyfunc.language.program import Column, Program, Sum, columns_of
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Encoded `columns`, and the `target`: numbers, or indices of classes (-1 for a new one)."""
+
+    subject: Subject
+    columns: np.ndarray
+    target: np.ndarray
+
+    @classmethod
+    def read(cls, model: Any, subject: Subject, X: Any, y: Any) -> "Rows":
+        used, structure = columns_of(Sum(tuple(subject.programs))), subject.structure
+        if structure and structure.time:
+            frame = model._frame(X, y)
+            table, order = structure.expand(frame, [*used, *filter(None, [structure.past])])
+            target = numeric_target(y, len(frame))[order]
+            target = series.rates(structure, table)[0] if subject.is_rate else target
+            kept = np.flatnonzero((table[AGE] >= structure.depth) & ~np.isnan(target))
+            return cls(subject, table.take(kept, axis=1), target[kept])
+        columns = model._read_columns(X, used)
+        if isinstance(subject.answer, Rule):
+            labels = target_column(y, columns.shape[1])
+            return cls(subject, columns, pd.Index(model.classes_).get_indexer(labels))
+        return cls(subject, columns, numeric_target(y, columns.shape[1]))
+
+    @property
+    def target_name(self) -> str:
+        return "rate of " * self.subject.is_rate + self.subject.target
+
+    @cached_property
+    def typical(self) -> np.ndarray:
+        """A row of each input's median, or of its commonest category."""
+        middle = np.quantile(np.asarray(self.columns), 0.5, axis=1, method="lower")
+        for column in variables(self.subject.programs):
+            if column.levels:
+                codes, counts = np.unique(self.columns[column.index], return_counts=True)
+                middle[column.index] = codes[counts.argmax()]
+        return middle
+
+
+def variables(programs: list[Program]) -> list[Column]:
+    """The inputs that can be varied one at a time: none, if a loop reads them together."""
+    whole = Sum(tuple(programs))
+    has_loop = any(isinstance(node, Fold | Recurrence) for node in whole.nodes())
+    return [] if has_loop else columns_of(whole)
