@@ -103,6 +103,12 @@ class SeveralTargets(StructuredModel):
             return super().to_text()
         return "\n".join(f"{m._left_side()} = {m.to_text()}" for m in self.models_.values())
 
+    def to_words(self) -> str:
+        """An account in English of each formula, and of what becomes of missing inputs."""
+        if not hasattr(self, "models_"):
+            return super().to_words()
+        return "\n\n\n".join(model.to_words() for model in self.models_.values())
+
     def summary(self) -> str:
         """Each formula, its fit, and its constants with their standard errors."""
         if not hasattr(self, "models_"):

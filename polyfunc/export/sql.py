@@ -243,7 +243,8 @@ class Sql(Code):
             join = "states JOIN history ON history.series = states.series"
             joined = f"{join} AND history.place = states.place"
             recursion = (
-                f"SELECT history.series, history.place, {starts} FROM history WHERE history.place = 1\n"
+                f"SELECT history.series, history.place, {starts} FROM history"
+                " WHERE history.place = 1\n"
                 f"UNION ALL\nSELECT history.series, history.place, {updates}\nFROM {joined} + 1"
             )
             names = ", ".join(self.states)

@@ -27,9 +27,10 @@ def number(value: float, digits: int, notation: Notation) -> str:
     if math.isnan(value):
         return "-"
     if math.isinf(value):
-        return "-" * (value < 0) + "inf"
+        return str(value)
+    sign = notation.negative if value < 0 else ""
     rounded = float(f"{abs(value):.{digits}g}")
-    return Math(notation.negative * (value < 0) + notation.magnitude(rounded).text)
+    return Math(sign + notation.magnitude(rounded).text)
 
 
 def coefficients_table(model: Any, notation: Notation) -> Table:

@@ -84,9 +84,10 @@ def _effect(program: Program, column: Column) -> str | None:
     return None
 
 
-def _scaling(logarithm: float) -> str | None:
+def _scaling(logarithm: float) -> str:
     if abs(logarithm) < math.log(1.01):
-        return f"{'raises' if logarithm > 0 else 'lowers'} it by {100 * abs(math.expm1(logarithm)):.3g}%"
+        percent = 100 * abs(math.expm1(logarithm))
+        return f"{'raises' if logarithm > 0 else 'lowers'} it by {percent:.3g}%"
     factor = (
         f"{math.exp(abs(logarithm)):.4g}" if abs(logarithm) < 100 else f"e**{abs(logarithm):.4g}"
     )
