@@ -14,7 +14,8 @@ from polyfunc.data.schema import Schema, as_frame, has_names
 from polyfunc.data.training import name_of
 from polyfunc.explain.domain import undefined_because
 from polyfunc.fitting.evaluation import evaluate
-from polyfunc.language.program import Column, Program
+from polyfunc.language.loops import Element
+from polyfunc.language.program import Column, Program, columns_of
 
 
 class TableModel(BaseEstimator):
@@ -22,6 +23,7 @@ class TableModel(BaseEstimator):
 
     schema_: Schema
     target_name_: str
+    ranges_: dict[str, tuple[float, float]]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -33,6 +35,22 @@ class TableModel(BaseEstimator):
         """What each training column was `read_as`, with a `detail` and how many were `missing`."""
         check_is_fitted(self)
         return self.schema_.describe()
+
+    def extrapolated(self, X: Any) -> np.ndarray:
+        """Whether each row has an input of the formula outside what training saw.
+
+        That is a number beyond its column's range in `ranges_`, or a new category.
+        """
+        check_is_fitted(self)
+        used = self._columns_read()
+        table = np.asarray(self._read_columns(X, used))
+        outside = np.zeros(table.shape[1], bool)
+        for column in used:
+            for each in column.vector.columns if isinstance(column, Element) else [column]:
+                values, (low, high) = table[each.index], self.ranges_[each.name]
+                was_filled_alike = each.has_gaps & (values == each.fill)
+                outside |= ((values < low) | (values > high)) & ~was_filled_alike
+        return outside
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON, for `polyfunc.load`. It holds no training rows and no code."""
@@ -49,7 +67,22 @@ class TableModel(BaseEstimator):
         vars(self).pop("feature_names_in_", None)
         if has_names(X):
             self.feature_names_in_ = np.array(self.schema_.headers, dtype=object)
-        return self.schema_.encode(frame)
+        encoded = self.schema_.encode(frame)
+        self._learn_ranges(encoded, self.schema_.columns)
+        return encoded
+
+    def _learn_ranges(self, table: np.ndarray, columns: list[Column]) -> None:
+        """A category's range is that of its codes, below which every new one falls."""
+        self.ranges_ = {
+            column.name: (float(np.fmin.reduce(values)), float(np.fmax.reduce(values)))
+            for column in columns
+            if not isinstance(column, Element)
+            for values in [table[column.index]]
+        }
+
+    def _columns_read(self: Any) -> list[Column]:
+        """The columns that the rule or the formula reads."""
+        return self.rule_.columns if hasattr(self, "rule_") else columns_of(self.program_)
 
     def _read_columns(self, X: Any, used: list[Column]) -> np.ndarray:
         """New inputs, laid out as the training inputs were. Only the `used` ones are filled in."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from polyfunc.data.structure import MOST_LAGS
 from polyfunc.estimators.constraints import Constraints, constant_units, make_rules
+from polyfunc.estimators.front import FrontModel
 from polyfunc.estimators.noise import precisions
 from polyfunc.estimators.progress import progress_bar
+from polyfunc.estimators.robust import solve
 from polyfunc.estimators.stability import term_stability
-from polyfunc.estimators.targets import SeveralTargets, several_targets
+from polyfunc.estimators.targets import several_targets
 from polyfunc.estimators.tasks import LinearTask, SearchTask, Session, Task, read_guesses
-from polyfunc.explain.text import to_text
 from polyfunc.extend import resolve_primitives
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.warmup import warm_up
@@ -33,11 +34,8 @@ from polyfunc.stats.estimate import reestimate
 from polyfunc.stats.permutation import outcomes
 from polyfunc.storage.checkpoint import Checkpoint, content_of, digest_of
 
-if TYPE_CHECKING:
-    import networkx as nx
 
-
-class SymbolicRegressor(SeveralTargets):
+class SymbolicRegressor(FrontModel):
     """Find the short formula behind a table.
 
     Parameters
@@ -73,6 +71,9 @@ class SymbolicRegressor(SeveralTargets):
         How many earlier values of the target it may read. Such a model can `forecast`.
     derivative : bool, default=False
         Model the target's rate of change along `order_by`, which finds differential equations.
+    loss : {"auto", "squared", "robust"}, default="auto"
+        "squared" fits every row. "robust" leaves out all rows over four standard deviations from
+        the formula. "auto" leaves out only a few gross ones, where they would hide a clear law.
     robust_errors : bool, default=False
         Give standard errors that hold when the noise varies from row to row (HC3).
     n_searches : int, default=1
@@ -93,6 +94,8 @@ class SymbolicRegressor(SeveralTargets):
         The best formula of each size. `select` switches to another of them.
     coefficients_ : DataFrame
         The chosen formula's constants, with standard errors and confidence intervals.
+    outliers_ : Index
+        The training rows far from the formula. `outliers_left_out_` says if the fit omits them.
     models_ : dict
         After a fit to several targets, a model for each, by name.
     derivation_ : networkx.DiGraph
@@ -122,6 +125,7 @@ class SymbolicRegressor(SeveralTargets):
         "lags": [Interval(Integral, 0, MOST_LAGS, closed="both"), None],
         "target_lags": [Interval(Integral, 0, MOST_LAGS, closed="both")],
         "derivative": ["boolean"],
+        "loss": [StrOptions({"auto", "squared", "robust"})],
         "robust_errors": ["boolean"],
         "n_searches": [Interval(Integral, 1, None, closed="left")],
         "checkpoint": [str, PathLike, None],
@@ -148,6 +152,7 @@ class SymbolicRegressor(SeveralTargets):
         lags: int | None = None,
         target_lags: int = 0,
         derivative: bool = False,
+        loss: str = "auto",
         robust_errors: bool = False,
         n_searches: int = 1,
         checkpoint: str | PathLike[str] | None = None,
@@ -170,6 +175,7 @@ class SymbolicRegressor(SeveralTargets):
         self.lags = lags
         self.target_lags = target_lags
         self.derivative = derivative
+        self.loss = loss
         self.robust_errors = robust_errors
         self.n_searches = n_searches
         self.checkpoint = checkpoint
@@ -211,12 +217,19 @@ class SymbolicRegressor(SeveralTargets):
             budget.started = time.perf_counter()
         with progress_bar() as watch:
             session = Session(budget, self.n_jobs, self.n_searches, checkpoint, watch)
-            front, chosen = task.solve(sample, session)
+            front, chosen, outliers, self.outliers_left_out_ = solve(
+                task, sample, session, self.loss
+            )
+        outlying = sample.take(np.flatnonzero(outliers))
+        if self.outliers_left_out_:
+            sample = sample.take(np.flatnonzero(~outliers))
         self.runs_ = checkpoint.runs + 1
         if sigma is not None or self.robust_errors:
             again = partial(reestimate, known=sigma is not None, robust=self.robust_errors)
             front = [replace(f, estimate=again(f.estimate, sample)) for f in front]
         self.finalists_, self.estimate_ = front, front[chosen].estimate
+        self.outliers_ = self._labels_of(outlying, X, y)
+        self._learn_ranges(sample.columns, inputs)
 
     def _progress(self) -> dict[str, Any]:
         candidates = [finalist.candidate for finalist in self.finalists_]
@@ -284,34 +297,3 @@ class SymbolicRegressor(SeveralTargets):
         """Each constant's `value`, `std_error`, `t`, `p`, 95% interval and, if known, `unit`."""
         table, units = super().coefficients_, constant_units(self.program_, self.rules_)
         return table if units is None else table.assign(unit=units)
-
-    @property
-    def front_(self) -> pd.DataFrame:
-        check_is_fitted(self)
-        return pd.DataFrame(
-            {
-                "size": finalist.estimate.program.size,
-                "rmse": finalist.estimate.rmse,
-                "r2": finalist.estimate.r2,
-                "description_length": finalist.length,
-                "chosen": finalist.estimate is self.estimate_,
-                "formula": to_text(finalist.estimate.program),
-            }
-            for finalist in self.finalists_
-        )
-
-    @property
-    def derivation_(self) -> "nx.DiGraph":
-        from polyfunc.search.derivation import derivation_graph  # networkx is slow to import
-
-        check_is_fitted(self)
-        return derivation_graph(self.finalists_)
-
-    def select(self, size: int) -> Self:
-        """Switch to the formula of this size in `front_`, for predictions and all outputs."""
-        check_is_fitted(self)
-        by_size = {f.estimate.program.size: f.estimate for f in self.finalists_}
-        if size not in by_size:
-            raise ValueError(f"The front has no formula of size {size}. It has {list(by_size)}.")
-        self.estimate_ = by_size[size]
-        return self

@@ -26,7 +26,7 @@ from polyfunc.storage.values import read_array, read_value, write_array, write_v
 
 # For each kind of model in the format: its class, and the plain facts that it keeps.
 _KINDS: dict[str, tuple[Any, tuple[str, ...]]] = {
-    "regressor": (SymbolicRegressor, ("data_digest", "runs")),
+    "regressor": (SymbolicRegressor, ("data_digest", "runs", "outliers_left_out")),
     "formula": (FormulaRegressor, ("converged",)),
     "classifier": (SymbolicClassifier, ("method", "held_out_accuracy", "held_out_rows")),
     "constrained": (
@@ -95,6 +95,7 @@ def _write(model: Any) -> Saved:
         content["facts"] = {
             name: write_value(getattr(model, f"{name}_")) for name in _KINDS[kind][1]
         }
+        content["ranges"] = tables.write_ranges(model.ranges_)
         content |= _write_findings(model, write)
     if hasattr(model, "significance_"):
         content["significance"] = results.write_significance(model.significance_)
@@ -110,6 +111,7 @@ def _write(model: Any) -> Saved:
 def _write_findings(model: Any, write: ProgramWriter) -> Saved:
     if isinstance(model, SymbolicRegressor):
         return {
+            "outliers": tables.write_labels(model.outliers_),
             "front": [results.write_finalist(finalist, write) for finalist in model.finalists_],
             "chosen": [finalist.estimate is model.estimate_ for finalist in model.finalists_].index(
                 True
@@ -176,6 +178,7 @@ def _read(content: Saved, given: list[Any]) -> Any:
         return model
     for name in facts:
         setattr(model, f"{name}_", read_value(content["facts"][name]))
+    model.ranges_ = tables.read_ranges(content["ranges"])
     _read_findings(model, content, read)
     return model
 
@@ -184,6 +187,7 @@ def _read_findings(model: Any, content: Saved, read: ProgramReader) -> None:
     if isinstance(model, SymbolicRegressor):
         model.finalists_ = [results.read_finalist(saved, read) for saved in content["front"]]
         model.estimate_ = model.finalists_[content["chosen"]].estimate
+        model.outliers_ = pd.Index(read_value(content["outliers"]))
         allowed = (model.constraints or Constraints()).dimensional_constants
         model.rules_ = make_rules(
             model.schema_.columns,

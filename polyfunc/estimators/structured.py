@@ -32,8 +32,7 @@ class StructuredModel(FormulaModel):
     structure_: Structure | None
 
     def predict(self, X: Any, y: Any = None) -> np.ndarray:
-        check_is_fitted(self)
-        return super().predict(X if y is None or not self.structure_ else self._frame(X, y))
+        return super().predict(self._with_past(X, y))
 
     def forecast(self, X: Any, y: Any = None) -> np.ndarray:
         """The target with its missing values filled in, each from the values before it.
@@ -104,6 +103,12 @@ class StructuredModel(FormulaModel):
 
         if self.order_by is not None or self.group_by is not None:
             self.series_null_ = SeriesNull(series.group_starts(sample), self.order_by is not None)
+
+    def _with_past(self, X: Any, y: Any) -> Any:
+        """The table, with the target in it if it is given and a formula may read it."""
+        if not hasattr(self, "estimate_"):
+            check_is_fitted(self)
+        return X if y is None or not self.structure_ else self._frame(X, y)
 
     def _frame(self, X: Any, y: Any) -> pd.DataFrame:
         assert self.structure_

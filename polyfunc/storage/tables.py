@@ -1,7 +1,10 @@
 """How a model reads a table, as JSON."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from numbers import Real
 from typing import Any
+
+import pandas as pd
 
 from polyfunc.data.fields import LEFT_OUT, Field
 from polyfunc.data.kinds import Kind
@@ -10,7 +13,7 @@ from polyfunc.data.schema import Reading, Schema
 from polyfunc.data.structure import MOST_LAGS, Arrangement, Observations, ReaderUse, Structure
 from polyfunc.language.program import Column
 from polyfunc.language.types import Type
-from polyfunc.storage.values import number
+from polyfunc.storage.values import number, write_value
 
 _TYPES = {Kind.BOOLEAN: Type.BOOLEAN, Kind.CATEGORY: Type.CATEGORY}
 
@@ -53,6 +56,25 @@ def read_schema(saved: list[dict[str, Any]]) -> Schema:
         )
         fields.append(Field(header, place, kind, column, entry["origin"]))
     return Schema(readings, fields)
+
+
+def write_ranges(ranges: dict[str, tuple[float, float]]) -> dict[str, Any]:
+    return {name: list(map(number, ends)) for name, ends in ranges.items()}
+
+
+def read_ranges(saved: dict[str, Any]) -> dict[str, tuple[float, float]]:
+    return {name: (float(low), float(high)) for name, (low, high) in saved.items()}
+
+
+def write_labels(labels: Iterable[Any]) -> list[Any]:
+    """Row labels can be any object. Those that JSON has no form for become text."""
+
+    def plain(label: Any) -> Any:
+        if isinstance(label, tuple):
+            return tuple(map(plain, label))
+        return label if isinstance(label, Real | pd.Timestamp) else str(label)
+
+    return [write_value(plain(label)) for label in labels]
 
 
 def write_structure(structure: Structure, needed: Collection[str]) -> dict[str, Any]:

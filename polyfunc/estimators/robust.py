@@ -1,0 +1,121 @@
+"""Search so that outliers do not decide the formula: find them, and search again without them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from polyfunc.estimators.tasks import Session, Task
+from polyfunc.fitting.sample import Sample
+from polyfunc.language.program import Program
+from polyfunc.search.archive import Candidate
+from polyfunc.search.budget import Budget
+from polyfunc.search.discovery import Finalist
+from polyfunc.search.strategy import RANKING_ROWS
+from polyfunc.stats.outliers import Deviations
+
+# Shares of the budget: where the first search ends if there are outliers, and then the others.
+# The last only refits the constants, to the rows that the final formula keeps.
+_FIRST_END, _LATER_ENDS = 0.35, (0.6, 0.95, 1.0)
+_CLEAR_LAW = 0.9  # the R2 on the other rows at which outliers can be told from rare large values
+_AS_CLOSE = 1.5  # the ratio of noise levels within which two formulas fit the bulk alike
+
+Test = Callable[[Deviations], np.ndarray]
+
+
+class Outcome(NamedTuple):
+    """A front, the place of the chosen formula, and a mask of the outliers among the rows."""
+
+    front: list[Finalist]
+    chosen: int
+    outliers: np.ndarray
+    are_left_out: bool = False
+
+    @property
+    def program(self) -> Program:
+        return self.front[self.chosen].estimate.program
+
+
+def solve(task: Task, sample: Sample, session: Session, loss: str) -> Outcome:
+    """Solve the task under one of `SymbolicRegressor`'s losses, within the session's budget."""
+    with np.errstate(all="ignore"):
+        if loss == "robust":
+            first = _plain(task, sample, _stage(session, 0.0, _FIRST_END))
+            return _without(first, Deviations.far, task, sample, session, _FIRST_END)
+        if loss == "squared" or sample.resolution:
+            return _plain(task, sample, session)
+        return _automatic(task, sample, session)
+
+
+def _plain(task: Task, sample: Sample, session: Session) -> Outcome:
+    found = Outcome(*task.solve(sample, session), np.zeros(len(sample), bool))
+    # The errors of a computed target are smooth, so none of them is a stray measurement.
+    if sample.resolution or found.front[found.chosen].candidate.is_exact:
+        return found
+    return found._replace(outliers=Deviations.resistant(found.program, sample).gross())
+
+
+def _automatic(task: Task, sample: Sample, session: Session) -> Outcome:
+    """The plain search, unless a few scattered rows hide a law that the others clearly follow."""
+    budget, spent = replace(session.budget), 0.0
+
+    def watch(share: float, best: Candidate) -> None:
+        nonlocal spent
+        is_due = spent < _FIRST_END <= share
+        if is_due and Deviations.resistant(best.program, sample).has_deciding_strays():
+            budget.effort *= share
+            budget.seconds = budget.seconds and budget.seconds * share
+        spent = share
+        if session.watch:
+            session.watch(share, best)
+
+    plain = _plain(task, sample, session._replace(budget=budget, watch=watch))
+    if plain.front[plain.chosen].candidate.is_exact or session.budget.is_overdue():
+        return plain
+    if not _unbent(plain, sample).has_deciding_strays():
+        return plain
+    other = _without(plain, Deviations.gross, task, sample, session, spent)
+    is_clear = other.front[other.chosen].estimate.r2 >= _CLEAR_LAW
+    are_strays = Deviations.of(other.program, sample).are_scattered(other.outliers)
+    return other if is_clear and are_strays else plain
+
+
+def _without(
+    found: Outcome, test: Test, task: Task, sample: Sample, session: Session, spent: float
+) -> Outcome:
+    """Search on without the outliers, choosing them anew as the formula improves."""
+    for end in [end for end in _LATER_ENDS if end > spent]:
+        outliers = test(_unbent(found, sample))
+        is_settled = end == 1 and np.array_equal(outliers, found.outliers)
+        if session.budget.is_overdue() or (found.are_left_out and is_settled):
+            break
+        session.checkpoint.candidates += [finalist.candidate for finalist in found.front]
+        rows = sample.take(np.flatnonzero(~outliers))
+        found, spent = Outcome(*task.solve(rows, _stage(session, spent, end)), outliers, True), end
+    return found
+
+
+def _unbent(found: Outcome, sample: Sample) -> Deviations:
+    """The rows about the chosen formula or, if that has spikes through outliers, a simpler one.
+
+    A spike, unlike a real feature, takes in no more rows than it has constants.
+    """
+    chosen = Deviations.resistant(found.program, sample)
+    for simpler in found.front[: found.chosen] if len(sample) <= RANKING_ROWS else ():
+        program = simpler.estimate.program
+        rough = Deviations.of(program, sample)
+        if rough.outweigh_the_rest(rough.gross()):
+            rival = Deviations.resistant(program, sample)
+            taken_in = np.count_nonzero(rival.gross() & ~chosen.gross())
+            spare = len(found.program.parameters) - len(program.parameters)
+            if 0 < taken_in <= spare and rival.scale() <= _AS_CLOSE * chosen.scale():
+                return rival
+    return chosen
+
+
+def _stage(session: Session, start: float, end: float) -> Session:
+    """The session between two shares of its budget."""
+    whole = session.budget
+    seconds = whole.seconds and whole.seconds * end
+    return session._replace(budget=Budget(whole.effort * (end - start), seconds, whole.started))
