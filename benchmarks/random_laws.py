@@ -71,10 +71,12 @@ def random_law(rng):
         terms[rng.integers(len(terms))].append(curve())
     size = 10 ** rng.uniform(-3, 4)
     bodies = ["*".join(factors) or "1" for factors in terms]
-    formula = " + ".join(
-        f"{number(size * rng.choice([1, 1, -1]) * rng.uniform(0.5, 2) / np.sqrt(np.mean(values(body) ** 2)))}*{body}"
-        for body in bodies
-    )
+
+    def coefficient(body):
+        weight = size * rng.choice([1, 1, -1]) * rng.uniform(0.5, 2)
+        return number(weight / np.sqrt(np.mean(values(body) ** 2)))
+
+    formula = " + ".join(f"{coefficient(body)}*{body}" for body in bodies)
     shown = count + rng.choice([0, 0, 1, 2])
     variables = " ".join(f"v{i}:{low:g}:{high:g}" for i, (low, high) in enumerate(ranges[:shown]))
     return formula, variables

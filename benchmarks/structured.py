@@ -37,14 +37,27 @@ def logistic_map(draw, rng):
     values = [rng.uniform(0.2, 0.8)]
     for _ in range(ROWS - 1):
         values.append((3.7 + 0.29 * draw[0]) * values[-1] * (1 - values[-1]))
-    form = r"c\*lag\(y, c\)\*\(c - (c\*)?lag\(y, c\)\)|-?c\*lag\(y, c\)\*\(lag\(y, c\) - c\)|c - c\*\(lag\(y, c\) - c\)\*\*c"
-    return pd.DataFrame({"t": np.arange(ROWS)}), np.array(values), {"order_by": "t", "target_lags": 1}, form
+    form = (
+        r"c\*lag\(y, c\)\*\(c - (c\*)?lag\(y, c\)\)|-?c\*lag\(y, c\)\*\(lag\(y, c\) - c\)"
+        r"|c - c\*\(lag\(y, c\) - c\)\*\*c"
+    )
+    return (
+        pd.DataFrame({"t": np.arange(ROWS)}),
+        np.array(values),
+        {"order_by": "t", "target_lags": 1},
+        form,
+    )
 
 
 def smoothing(draw, rng):
     X = pd.DataFrame({"t": np.arange(ROWS), "x": rng.normal(1, 1, ROWS)})
     y = X.x.ewm(alpha=0.05 + 0.5 * draw[0], adjust=False).mean().to_numpy()
-    return X, y, {"order_by": "t"}, r"(c\*)?\(s\[t\] where s\[t\] = s\[t-c\] \+ c\*\(x - s\[t-c\]\), starting at x\)"
+    return (
+        X,
+        y,
+        {"order_by": "t"},
+        r"(c\*)?\(s\[t\] where s\[t\] = s\[t-c\] \+ c\*\(x - s\[t-c\]\), starting at x\)",
+    )
 
 
 def _trajectories(draw, rng):
@@ -76,13 +89,23 @@ def weighted_squares(draw, rng):
     v, w = _vector(rng), _vector(rng, 0.1, name="w")
     y = (1 + 3 * draw[0]) * (w.to_numpy() * v.to_numpy() ** 2).sum(axis=1)
     vectors = {"v": list(v), "w": list(w)}
-    return v.join(w), y, {"vectors": vectors}, r"c\*sum\((w\[i\]\*v\[i\]\*\*c|v\[i\]\*\*c\*w\[i\]) for i from c to c\)"
+    return (
+        v.join(w),
+        y,
+        {"vectors": vectors},
+        r"c\*sum\((w\[i\]\*v\[i\]\*\*c|v\[i\]\*\*c\*w\[i\]) for i from c to c\)",
+    )
 
 
 def total_variation(draw, rng):
     v = _vector(rng)
     y = (1 + draw[0]) * np.abs(np.diff(v, axis=1)).sum(axis=1)
-    return v, y, {"vectors": {"v": list(v)}}, r"c\*sum\(abs\(v\[i(-c)?\] - v\[i(-c)?\]\) for i from c to c\)"
+    return (
+        v,
+        y,
+        {"vectors": {"v": list(v)}},
+        r"c\*sum\(abs\(v\[i(-c)?\] - v\[i(-c)?\]\) for i from c to c\)",
+    )
 
 
 def count_above(draw, rng):
@@ -94,12 +117,25 @@ def count_above(draw, rng):
 def steps_until(draw, rng):
     v = _vector(rng, 0.0, 20)
     y = 1.0 + (v.cumsum(axis=1) <= 4 + 6 * draw[0]).sum(axis=1).to_numpy()
-    return v, y, {"vectors": {"v": list(v)}}, r"(c\*)?steps_until\(running sum of v\[i\] > c for i from c to c\)"
+    return (
+        v,
+        y,
+        {"vectors": {"v": list(v)}},
+        r"(c\*)?steps_until\(running sum of v\[i\] > c for i from c to c\)",
+    )
 
 
 LAWS = {
     law.__name__: law
-    for law in (newton, logistic_map, smoothing, weighted_squares, total_variation, count_above, steps_until)
+    for law in (
+        newton,
+        logistic_map,
+        smoothing,
+        weighted_squares,
+        total_variation,
+        count_above,
+        steps_until,
+    )
 } | {"prey": _population("prey", "predator", 0), "predator": _population("predator", "prey", 1)}
 
 
@@ -160,7 +196,9 @@ def main():
         found, formula = trial(LAWS[name], seed, noise, time_limit=args.seconds)
         recovered.append(found)
         seconds = time.perf_counter() - start
-        print(f"{name}, noise {noise}, seed {seed}: {found}, {seconds:.1f} s, {formula}", flush=True)
+        print(
+            f"{name}, noise {noise}, seed {seed}: {found}, {seconds:.1f} s, {formula}", flush=True
+        )
     print(f"recovered {sum(recovered)} of {len(recovered)}")
     if args.data:
         sunspots(args.data, args.seconds)
