@@ -27,6 +27,8 @@ __all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("polyfunc")
     if name not in _MODULES:
         raise AttributeError(f"module 'polyfunc' has no attribute {name!r}")
     return getattr(import_module(f"polyfunc.{_MODULES[name]}"), name)

@@ -19,6 +19,7 @@ from polyfunc.search.present import with_digits
 _FEWEST_DIGITS = 3
 _UNNOTICED = 0.02  # how far rounding may move the log-odds, as a root mean square
 _TIE = 1e-9
+_SURE_ENOUGH = 0.6
 
 Terms = list[tuple[int, Program]]
 
@@ -43,9 +44,19 @@ class Draft:
         shifts = np.bincount(np.array(owners, int), slopes * means[usable], len(truth))
         self.intercepts = np.r_[0.0, intercepts] - shifts
 
-        def claim(k: int) -> tuple[bool, bool, float]:
+        # Every other coefficient is measured against the lead's, so that one must be sure.
+        gram = values[usable] @ values[usable].T / values.shape[1]
+        inflation = np.linalg.inv(gram + 1e-9 * np.eye(len(gram))).diagonal()
+        sureness = np.abs(standard_slopes) / np.sqrt(inflation)
+
+        def claim(k: int) -> tuple[bool, bool, bool, float]:
             is_switched = any(map(is_indicator, split_term(terms[k][1])[1]))
-            return not is_switched, slopes[k] > 0, abs(standard_slopes[k])
+            return (
+                sureness[k] > _SURE_ENOUGH * sureness.max(),
+                not is_switched,
+                slopes[k] > 0,
+                sureness[k],
+            )
 
         lead = max((k for k in range(len(terms)) if slopes[k]), key=claim, default=None)
         self.unit = 1.0 if lead is None else float(slopes[lead])

@@ -1,16 +1,18 @@
 """Ask whether a model has found anything, by giving it targets in which there is nothing."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, validate_params
 
 from polyfunc.estimators.base import TableModel
+from polyfunc.fitting.parallel import in_parallel
 from polyfunc.fitting.warmup import warm_up
 from polyfunc.stats.permutation import Significance, shuffle_rows
 
@@ -62,13 +64,14 @@ def permutation_test(
     """
     solver = clone(estimator)
     target, error_of = solver._error_function(X, y, sample_weight, effort)
-    warm_up()  # or each worker would compile the kernels for itself
+    warm_up()
     seeds = check_random_state(random_state).randint(2**31 - 1, size=n_permutations)
     batches = np.array_split(seeds, min(_BATCHES_PER_JOB * effective_n_jobs(n_jobs), len(seeds)))
     error = error_of(target)
-    parallel = Parallel(n_jobs, max_nbytes=None)  # the kernels cannot take read-only memory maps
     draw = getattr(solver, "series_null_", None) or shuffle_rows
-    errors = parallel(delayed(_null_errors)(error_of, draw, target, batch) for batch in batches)
+    errors = in_parallel(
+        (partial(_null_errors, error_of, draw, target, b) for b in batches), n_jobs
+    )
     result = Significance(error, np.concatenate(errors))
     if _table_traits(estimator) == _table_traits(solver):
         estimator.significance_ = result

@@ -1,18 +1,19 @@
 """Which terms of a formula come back when the rows change."""
 
 from collections import Counter
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.utils import check_random_state, check_scalar
 
 from polyfunc.data.schema import as_frame
 from polyfunc.data.training import checked_weights, numeric_target
 from polyfunc.explain.text import to_text
+from polyfunc.fitting.parallel import in_parallel
 from polyfunc.language import standard
 from polyfunc.language.canonical import (
     add,
@@ -44,9 +45,9 @@ def term_stability(
     for half in kept:
         half[rng.choice(rows, (len(rows) + 1) // 2, replace=False)] = True
     # Rows leave by their weight, so that every half reads the columns alike.
-    programs = Parallel(model.n_jobs)(
-        delayed(_refit)(clone(model), frame, target, weights * half) for half in kept
-    )
+    named = pd.Series(target, name=model.target_name_)  # units know the target by its name
+    refits = (partial(_refit, clone(model), frame, named, weights * half) for half in kept)
+    programs = in_parallel(refits, model.n_jobs)
     own = term_names(model.program_)
     counts = Counter(dict.fromkeys(own, 0))
     counts.update(name for program in programs for name in term_names(program))
@@ -56,8 +57,9 @@ def term_stability(
     ).set_index("term")
 
 
-def _refit(model: Any, frame: pd.DataFrame, target: np.ndarray, weights: np.ndarray) -> Program:
-    return model.set_params(n_jobs=1).fit(frame, target, weights).program_
+def _refit(model: Any, frame: pd.DataFrame, target: pd.Series, weights: np.ndarray) -> Program:
+    model.set_params(n_jobs=1, checkpoint=None, warm_start=False)
+    return model.fit(frame, target, weights).program_
 
 
 def term_names(program: Program) -> list[str]:

@@ -1,16 +1,17 @@
 """Several targets at once: a model for each, behind one interface."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from sklearn.base import clone
 from sklearn.utils import Tags
 
 from polyfunc.data.schema import as_frame, has_names
 from polyfunc.estimators.structured import StructuredModel
-from polyfunc.fitting.warmup import warm_up
+from polyfunc.fitting.parallel import in_parallel
 
 
 def several_targets(y: Any) -> pd.DataFrame | None:
@@ -40,13 +41,13 @@ class SeveralTargets(StructuredModel):
         """The time limit is for all of them together."""
         jobs = min(effective_n_jobs(self.n_jobs), targets.shape[1])
         seconds = self.time_limit and self.time_limit / -(-targets.shape[1] // jobs)
-        warm_up()  # or each worker would compile the kernels for itself
-        models = Parallel(jobs, max_nbytes=None)(
-            delayed(self._for_target(name, list(targets), seconds).fit)(X, values, **fit_options)
+        fits = (
+            partial(self._for_target(name, list(targets), seconds).fit, X, values, **fit_options)
             for name, values in targets.items()
         )
+        models = in_parallel(fits, jobs)
         self._learn_columns(X, None)
-        self.structure_, self.models_ = None, dict(zip(targets, models, strict=True))
+        self.structure_, self.models_ = None, dict(zip(targets.columns, models, strict=True))
 
     def _for_target(self, name: Any, names: list[Any], seconds: float | None) -> Any:
         model = clone(self).set_params(time_limit=seconds, n_jobs=1)

@@ -19,7 +19,10 @@ class _Notice(event.Listener):
     def on_start(self, _: Any) -> None:
         if not self.shown:
             self.shown = True
-            print("polyfunc: compiling its kernels, about 20 s on the first run", file=sys.stderr)
+            print(
+                "polyfunc: compiling its kernels, which takes about half a minute, once",
+                file=sys.stderr,
+            )
 
     def on_end(self, _: Any) -> None:
         pass

@@ -264,6 +264,9 @@ def _exponential(node: Call) -> Program:
             outside.append(call(standard.exp, coefficient))
         elif len(factors) == 1 and is_call(factors[0], standard.log):
             outside.append(power(factors[0].args[0], coefficient))
+        elif len(factors) == 1 and is_indicator(factors[0]) and coefficient.parameters:
+            rise = Parameter(standard.exp.value(coefficient.value) - 1)
+            outside.append(add(ONE, multiply(rise, factors[0])))
         else:
             inside.append(term)
     return multiply(*outside, call(standard.exp, add(*inside))) if outside else node

@@ -8,8 +8,8 @@ from polyfunc.fitting.evaluation import evaluate, trace
 from polyfunc.fitting.fitter import EXACT_LOSS, Fit
 from polyfunc.fitting.sample import Sample
 from polyfunc.language import standard
-from polyfunc.language.canonical import is_call
-from polyfunc.language.program import Column, Number, Power, Program
+from polyfunc.language.canonical import is_call, terms_of
+from polyfunc.language.program import Column, Number, Parameter, Power, Program
 from polyfunc.language.rules import Rules
 from polyfunc.language.scaling import count_units
 from polyfunc.language.types import Type
@@ -63,8 +63,9 @@ class Judge:
         if not most or fit.loss < 100 * EXACT_LOSS or sample.resolution:
             return 0.0
         errors = sample.target - evaluate(fit.program, sample.columns)
-        # The outliers have pulled the fit's level, too.
-        squares = np.sort((sample.unit_weights * (errors - np.median(errors))) ** 2)
+        if isinstance(terms_of(fit.start)[0], Parameter):  # the outliers have pulled it, too
+            errors -= np.median(errors)
+        squares = np.sort((sample.unit_weights * errors) ** 2)
         counts = np.arange(1, most + 1)
         variances = (squares.cumsum()[-1 - counts] + EXACT_LOSS) / (rows - counts)
         apart = np.log(squares[-counts] + EXACT_LOSS).cumsum() / 2

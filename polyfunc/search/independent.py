@@ -3,11 +3,13 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
+from itertools import repeat
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 
+from polyfunc.fitting.parallel import in_parallel
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column, Program
 from polyfunc.language.rules import Rules
@@ -36,18 +38,11 @@ def search_apart(
     seconds = budget.seconds and budget.seconds * (1 - _SHARE_FOR_MERGING)
     began = time.time() - (time.perf_counter() - budget.started)
     rows = sample.draw(_MOST_ROWS_SENT, np.random.default_rng(streams[0]))
-    found = Parallel(jobs, max_nbytes=None)(
-        delayed(_search)(
-            columns,
-            rows,
-            rules,
-            seeds,
-            stream,
-            budget.effort,
-            seconds and began + seconds * (1 + k // jobs) / rounds,
-        )
-        for k, stream in enumerate(streams)
+    deadlines = (
+        seconds and began + seconds * (1 + k // jobs) / rounds for k in range(len(streams))
     )
+    search = partial(_search, columns, rows, rules, seeds, budget.effort)
+    found = in_parallel(map(partial, repeat(search), streams, deadlines), jobs)
     return [candidate for candidates in found for candidate in candidates]
 
 
@@ -56,12 +51,11 @@ def _search(
     sample: Sample,
     rules: Rules,
     seeds: Sequence[Program],
-    stream: int,
     effort: float,
+    stream: int,
     deadline: float | None,
 ) -> list[Candidate]:
     """The deadline is on the wall clock, since a worker takes an unknown time to start."""
-    sample = replace(sample, columns=sample.columns.copy(), target=sample.target.copy())
     with search_threads(1) as fitter:
         search = Search(FullSearch.of(columns, sample, rules), sample, rules, fitter, stream, seeds)
         run(search, Budget(effort, deadline and max(deadline - time.time(), 0.05)), 0)

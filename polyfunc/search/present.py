@@ -33,10 +33,11 @@ def present(program: Program, sample: Sample, fitter: Fitter) -> Estimate | None
     fit = fitter.fit([place_thresholds(arrange(program), sample)], sample)[0]
     if fit.loss == math.inf:
         return None
-    found = estimate(fit.program, sample)
+    measured = found = estimate(fit.program, sample)
     while simpler := _recognize_one(found, sample, fitter):
         found = estimate(simpler, sample)
-    return replace(found, program=_rounded(found.program, sample))
+    # The table of constants shows what was measured, beside the simple value that is printed.
+    return replace(measured, program=_rounded(found.program, sample), rmse=found.rmse, r2=found.r2)
 
 
 def _recognize_one(found: Estimate, sample: Sample, fitter: Fitter) -> Program | None:

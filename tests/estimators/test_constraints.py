@@ -174,7 +174,7 @@ def test_a_primitive_follows_its_own_unit_rule():
 
     @primitive
     def plain(x: float, k: float) -> float:
-        return x / (k + x)
+        return x / (k + x + x * x)
 
     rules = make_rules(COLUMNS, "y", primitives=[softer, plain], units=UNITS)
     ruled = multiply(Call(softer, (d, Parameter(2))), power(t, Constant(-1)))

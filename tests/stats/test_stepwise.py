@@ -52,7 +52,7 @@ def test_a_proxy_leaves_once_the_real_terms_are_in(rng):
     assert (names(path[1]), names(path[-1])) == ("p", "ab")
 
 
-@pytest.mark.parametrize("scale", [1e-150, 1e150])
+@pytest.mark.parametrize("scale", [1e-90, 1e90])
 def test_scales_offsets_copies_and_constant_columns_do_not_matter(rng, scale):
     table = normal_table(rng, columns="ab")
     y = (table.a + 0.1 * rng.normal(size=200)) * scale

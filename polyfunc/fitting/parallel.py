@@ -1,0 +1,20 @@
+"""Run independent jobs through joblib: on processes, or on whatever backend the user has set."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from joblib import Parallel, delayed
+
+from polyfunc.fitting.warmup import warm_up
+
+Result = TypeVar("Result")
+
+
+def in_parallel(jobs: Iterable[Callable[[], Result]], n_jobs: int | None) -> list[Result]:
+    """The jobs' results, in order.
+
+    Each job carries its own data. Arguments would become read-only memory maps, which the kernels
+    do not take; and Dask would scatter them, and lose them with a worker that dies.
+    """
+    warm_up()  # or each worker would compile the kernels for itself
+    return list(Parallel(n_jobs, max_nbytes=None)(delayed(job)() for job in jobs))
