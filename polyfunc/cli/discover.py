@@ -107,8 +107,9 @@ def discover(
     TABLE is a CSV, TSV, Excel or Parquet file.
     """
     from polyfunc.cli.problem import columns_named, read_problem
-    from polyfunc.cli.results import add_significance, deliver, select_size
+    from polyfunc.cli.results import add_significance, deliver, hush_repeats, select_size
 
+    hush_repeats(output)
     vectors = settings.get("vectors", {})
     keys = [settings[name] for name in ("order_by", "group_by") if name in settings]
     problem = read_problem(table, reading, roles, needed=[*keys, *vectors.values()])

@@ -25,7 +25,7 @@ Examples:
     is_flag=False,
     flag_value="data",
     metavar="[TABLE]",
-    help="Print a query that predicts for each row of TABLE (data).",
+    help="Print an SQL expression or, for a series, a query of TABLE (data).",
 )
 @options.format_options
 @options.size_option

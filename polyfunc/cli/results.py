@@ -2,6 +2,7 @@
 
 import json
 import math
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from sklearn.base import is_classifier
 
 from polyfunc.cli.problem import Problem
 from polyfunc.cli.terminal import export, remark, show
-from polyfunc.data.schema import listed
+from polyfunc.data.kinds import Kind
+from polyfunc.data.schema import LeftOutWarning, listed
 from polyfunc.estimators.noise import precisions
 from polyfunc.estimators.permutation import permutation_test
 from polyfunc.estimators.saving import load
@@ -41,6 +43,12 @@ def select_size(model: Any, size: int) -> None:
     if nearest != size:
         remark(f"The front has no formula of size {size}, so that of size {nearest} is taken.")
     model.select(nearest)
+
+
+def hush_repeats(output: dict[str, Any]) -> None:
+    """The result lists the columns that were left out, unless it is bare LaTeX."""
+    if "latex" not in output:
+        warnings.simplefilter("ignore", LeftOutWarning)
 
 
 def add_significance(model: Any, problem: Problem, **settings: Any) -> None:
@@ -147,7 +155,8 @@ def _front(front: pd.DataFrame) -> str:
     for row in front.to_dict("records"):
         text = row["formula"]
         text = text if len(text) <= _FORMULA_WIDTH else text[: _FORMULA_WIDTH - 3] + "..."
-        lines.append(f"{'>' * row['chosen']:1} {row['size']:4} {row['rmse']:10.4g}  {text}")
+        rmse = float(f"{row['rmse']:.4g}")
+        lines.append(f"{'>' * row['chosen']:1} {row['size']:4} {rmse:10g}  {text}")
     return "\n".join(lines)
 
 
@@ -157,4 +166,6 @@ def _readings(columns: pd.DataFrame) -> str:
     for (kind, detail, missing), alike in columns.groupby(list(columns), sort=False):
         facts = "; ".join(filter(None, [str(detail), f"{missing} missing" if missing else ""]))
         lines.append(f"  {listed(list(alike.index))}: {kind}" + f" ({facts})" * bool(facts))
+    if (columns["read_as"] == Kind.IDENTIFIER.value).any():
+        lines.append("To use an identifier after all, give --number or --category.")
     return "\n".join(lines)

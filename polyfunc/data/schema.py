@@ -23,7 +23,9 @@ class LeftOutWarning(UserWarning):
 
 def as_frame(X: Any) -> pd.DataFrame:
     """Any table as a DataFrame with text names. Unnamed columns become x0, x1, and so on."""
-    if isinstance(X, pd.Series) and X.name is not None:
+    if isinstance(X, dict):
+        X = pd.DataFrame(X if any(map(np.ndim, X.values())) else [X])
+    elif isinstance(X, pd.Series) and X.name is not None:
         X = X.to_frame()
     elif not hasattr(X, "columns"):
         array = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
@@ -50,7 +52,7 @@ def _from_polars(column: Any) -> Any:
 def has_names(X: Any) -> bool:
     if isinstance(X, pd.Series):
         return X.name is not None
-    names = getattr(X, "columns", None)
+    names = X if isinstance(X, dict) else getattr(X, "columns", None)
     return names is not None and list(names) != list(range(len(names)))
 
 

@@ -1,11 +1,13 @@
 """One call for any table: pick regression or classification from the target, and fit."""
 
 import sys
+from os import PathLike
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 from pandas.api import types
 
+from polyfunc.data.files import read_table
 from polyfunc.data.kinds import Kind, kind_of
 from polyfunc.data.schema import as_frame, listed
 from polyfunc.data.training import name_of
@@ -58,7 +60,7 @@ def discover(
 
     Parameters
     ----------
-    table : DataFrame, array, or dict of columns
+    table : DataFrame, array, dict of columns, or the path of a file for `read_table`
     target : str, optional
         The column to explain. By default it is the last.
     task : {"regression", "classification"}, optional
@@ -66,7 +68,7 @@ def discover(
     **options
         Parameters of `SymbolicRegressor` or `SymbolicClassifier`.
     """
-    frame = as_frame(pd.DataFrame(table) if isinstance(table, dict) else table)
+    frame = as_frame(read_table(table) if isinstance(table, str | PathLike) else table)
     name = frame.columns[-1] if target is None else str(target)
     if name not in frame:
         raise ValueError(f"The table has no column {name!r}. It has {listed(list(frame.columns))}.")
@@ -76,4 +78,7 @@ def discover(
         print(f"polyfunc: {task}, since {reason}. task={other!r} overrides it.", file=sys.stderr)
     if task not in ESTIMATORS:
         raise ValueError(f"task must be 'regression' or 'classification', not {task!r}.")
-    return ESTIMATORS[task](**options).fit(frame.drop(columns=name), frame[name])
+    model = ESTIMATORS[task]()
+    if unknown := sorted(options.keys() - model.get_params().keys()):
+        raise TypeError(f"This is {task}, and {type(model).__name__} takes no {listed(unknown)}.")
+    return model.set_params(**options).fit(frame.drop(columns=name), frame[name])

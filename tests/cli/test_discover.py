@@ -48,7 +48,7 @@ def test_it_finds_keplers_law_and_says_how_it_read_the_table(run):
     assert "'name': identifier (left out)" in result.stdout
     assert "'distance', 'eccentricity': number" in result.stdout
     assert "This is regression" in result.stderr
-    assert "\nWarning: Left out as identifying rows: 'name'" in result.stderr
+    assert "Warning" not in result.stderr
 
 
 def test_json_and_latex_agree_with_the_saved_model(run):
@@ -57,7 +57,9 @@ def test_json_and_latex_agree_with_the_saved_model(run):
     assert facts["formula"] == model.to_text()
     assert [row["value"] for row in facts["coefficients"]] == list(model.coefficients_["value"])
     assert facts["significance"]["p_value"] == 1 / 3
-    assert run(*KEPLER, "--latex").stdout == model.to_latex() + "\n"
+    latex = run(*KEPLER, "--latex")
+    assert latex.stdout == model.to_latex() + "\n"
+    assert "\nWarning: Left out as identifying rows: 'name'" in latex.stderr
 
 
 def test_json_has_null_for_what_is_unknown(run, table):

@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from polyfunc import SymbolicClassifier, SymbolicRegressor, fit_formula
+from polyfunc import SymbolicClassifier, SymbolicRegressor, discover, fit_formula
 from polyfunc.data.kinds import Kind, kind_of
 from polyfunc.data.schema import LeftOutWarning
 
@@ -78,6 +78,21 @@ def test_bad_input_to_predict_is_named(inputs, message):
 
 def test_predict_finds_columns_by_name():
     np.testing.assert_allclose(linear(X, Y).predict(X.assign(extra="x")[["extra", "b", "a"]]), Y)
+
+
+def test_a_dict_is_a_table_or_one_row():
+    model = linear(X.to_dict("list"), Y)
+    np.testing.assert_allclose(model.predict({"b": [0, 0], "a": [1, 2]}), [3, 5])
+    np.testing.assert_allclose(model.predict({"b": 0, "a": 2}), [5])
+
+
+def test_discover_reads_a_file_and_names_an_option_of_the_other_task(tmp_path):
+    X.assign(out=Y).to_csv(tmp_path / "t.csv", index=False)
+    np.testing.assert_allclose(discover(tmp_path / "t.csv", method="linear").predict(X), Y)
+    with pytest.raises(
+        TypeError, match="This is regression, and SymbolicRegressor takes no 'costs'"
+    ):
+        discover(tmp_path / "t.csv", costs={})
 
 
 @pytest.mark.parametrize(
