@@ -23,7 +23,7 @@ class LeftOutWarning(UserWarning):
 
 def as_frame(X: Any) -> pd.DataFrame:
     """Any table as a DataFrame with text names. Unnamed columns become x0, x1, and so on."""
-    if isinstance(X, dict):
+    if _is_dict(X):
         X = pd.DataFrame(X if any(map(np.ndim, X.values())) else [X])
     elif isinstance(X, pd.Series) and X.name is not None:
         X = X.to_frame()
@@ -43,6 +43,10 @@ def as_frame(X: Any) -> pd.DataFrame:
     return frame
 
 
+def _is_dict(X: Any) -> bool:
+    return isinstance(X, dict) and not hasattr(X, "shape")  # a sparse DOK matrix is a dict too
+
+
 def _from_polars(column: Any) -> Any:
     """Unlike `to_pandas`, this does not need pyarrow."""
     is_category = str(column.dtype).startswith(("Categorical", "Enum"))
@@ -52,7 +56,7 @@ def _from_polars(column: Any) -> Any:
 def has_names(X: Any) -> bool:
     if isinstance(X, pd.Series):
         return X.name is not None
-    names = X if isinstance(X, dict) else getattr(X, "columns", None)
+    names = X if _is_dict(X) else getattr(X, "columns", None)
     return names is not None and list(names) != list(range(len(names)))
 
 
