@@ -52,7 +52,7 @@ class Words(Text):
     times, plus, minus, negative = " times ", " plus ", " minus ", "minus "
 
     def name(self, name: str) -> str:
-        return name if name.isidentifier() else super().name(name)
+        return name if name.isidentifier() else self.label(name)
 
     def fraction(self, above: Piece, below: Piece) -> Piece:
         if above.text.isdigit() and below.text.isdigit():

@@ -58,14 +58,14 @@ def front_table(model: Any, notation: Notation, write: Callable[[Program], str])
     front = front_of(model)
     rows = [
         [
-            "(chosen) " * bool(row.chosen) + str(row.size),
+            str(row.size) + " (chosen)" * bool(row.chosen),
             number(row.rmse, 3, notation),
-            number(row.r2, 6, notation),
+            number(round(row.r2, 6), 6, notation),
             Math(write(finalist.estimate.program)),
         ]
         for row, finalist in zip(front.itertuples(), model.finalists_, strict=True)
     ]
-    return Table(["Size", "RMSE", "R2", "Formula"], "rrrl", rows)
+    return Table(["Size", "RMSE", "R2", "Formula"], "lrrl", rows)
 
 
 def front_of(model: Any) -> pd.DataFrame:

@@ -152,7 +152,7 @@ def _curve(
 ) -> dict[str, Any]:
     """The formula on these rows, with its bands. Returns their entries in a legend."""
     y, errors = _values(estimate, columns), estimate.value_errors(columns)
-    entries: dict[str, Any] = {"formula": axes.plot(x, y, color=BLUE, lw=width, zorder=2.4)[0]}
+    entries: dict[str, Any] = {"formula": axes.plot(x, y, color=BLUE, lw=width, zorder=2.6)[0]}
     bands = [("confidence", errors, 0.3)] * with_error
     bands += [("prediction", np.hypot(errors, estimate.noise), 0.13)] * with_noise
     for name, spread, alpha in bands:

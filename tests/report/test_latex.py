@@ -1,0 +1,31 @@
+import shutil
+import subprocess
+
+import pytest
+
+from polyfunc.explain.latex import to_latex
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_everything_compiles(cases, programs, tmp_path):
+    models = [model for model, _, _ in cases.values()]
+    parts = [
+        *(model._repr_mimebundle_()["text/latex"] for model in models),
+        *(model.to_latex("coefficients") for model in models),
+        cases["searched"][0].to_latex("front"),
+        *(f"${to_latex(program)}$" for program in programs[:100]),
+    ]
+    opening = r"\documentclass{article}\usepackage{amsmath}\begin{document}"
+    (tmp_path / "all.tex").write_text("\n\n".join([opening, *parts, r"\end{document}"]), "utf-8")
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-draftmode", "all.tex"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert run.returncode == 0, run.stdout[-1500:]
+
+
+def test_tables_have_a_line_for_each_constant_and_each_formula(cases):
+    model = cases["searched"][0]
+    assert model.to_latex("coefficients").count("$c_{") == len(model.coefficients_)
+    (chosen,) = (line for line in model.to_latex("front").splitlines() if "chosen" in line)
+    assert model.to_latex() in chosen
+    with pytest.raises(ValueError, match="has no front"):
+        cases["rule"][0].to_latex("front")
