@@ -22,7 +22,7 @@ for name, planet in planets.iterrows():
     axes.annotate(name, place, (7, -9), textcoords="offset points", size=9, color="#5f6b7a")
 law = rf"$\mathrm{{period}} = {model.to_latex()}$".replace(r"\frac{3}{2}", "3/2")
 axes.text(0.04, 0.86, law, transform=axes.transAxes, size=15, color="#0072b2")
-axes.set(xlabel="distance from the Sun (AU)", ylabel="period (days)", xlim=(0.3, 55))
+axes.set(xlabel="distance from the Sun (AU)", ylabel="period (days)", xlim=(0.3, 62))
 axes.xaxis.set_major_formatter("{x:g}")
 axes.yaxis.set_major_formatter("{x:,.0f}")
 figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "kepler.png", dpi=160)

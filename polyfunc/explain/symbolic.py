@@ -60,6 +60,11 @@ def to_sympy(program: Program) -> sympy.Basic:
         return (smooth if program.averages else accumulate)(*args)
     if isinstance(program, Call):
         primitive = program.primitive
+        if not primitive.built_in:  # inside its definition, sympy takes a bare symbol to be true
+            args = [
+                arg > 0 if isinstance(node, Column) and node.type is Type.BOOLEAN else arg
+                for node, arg in zip(program.args, args, strict=True)
+            ]
         if primitive.symbolic:
             return primitive.symbolic(sympy, *args)
         return with_math(primitive.function, sympy)(*args)

@@ -100,22 +100,28 @@ def expanded(call: Call) -> Program | None:
 
     if call.primitive.symbolic is None:
         return None
-    symbols = sympy.symbols(f"argument:{len(call.args)}", real=True)
-    expression = call.primitive.symbolic(sympy, *symbols)
+    given, arguments = [], {}
+    for place, arg in enumerate(call.args):
+        symbol = sympy.Symbol(f"argument{place}", real=True)
+        if arg.type is Type.BOOLEAN:  # sympy takes a bare symbol to be true
+            arguments[symbol] = _if(arg, ONE, ZERO)
+            symbol = symbol > 0
+        given.append(symbol)
+        arguments[symbol] = arg
     try:
-        body = _program(expression, dict(zip(symbols, call.args, strict=True)))
+        body = _program(call.primitive.symbolic(sympy, *given), arguments)
     except _Inexpressible:
         return None
     # A primitive has no value where an argument has none, whichever branch it would take.
     for arg in call.args:
         is_plain = isinstance(arg, Number) or (isinstance(arg, Column) and not arg.definition)
         if arg.type is Type.NUMBER and not is_plain:
-            test = is_finite(arg)
+            test = _is_finite(arg)
             body = _both(test, body) if call.type is Type.BOOLEAN else _if(test, body, UNDEFINED)
     return body
 
 
-def is_finite(program: Program) -> Program:
+def _is_finite(program: Program) -> Program:
     return _less(_abs(program), Constant(10.0**sys.float_info.max_10_exp))
 
 
@@ -131,11 +137,7 @@ def _program(expression: Any, arguments: Mapping[Any, Program]) -> Program:
         rest: Program = UNDEFINED
         for value, test in reversed(expression.args):
             chosen = _program(value, arguments)
-            rest = (
-                _if(_program(test, arguments), chosen, rest)
-                if test.args or test.is_Symbol
-                else chosen
-            )
+            rest = _if(_program(test, arguments), chosen, rest) if test.args else chosen
         return rest
     if kind not in _BUILDERS:
         raise _Inexpressible

@@ -216,7 +216,7 @@ def _indices(outcomes: list[int]) -> list[int]:
 def _helpers_of(source: str) -> list[Callable[..., Any]]:
     """The helpers that some code calls, directly or not."""
     names = [name for name in re.findall(r"(?<!def )\b(_\w+)\(", source) if name in _HELPERS]
-    found = {}
+    found: dict[Callable[..., Any], None] = {}
     for helper in (_HELPERS[name] for name in dict.fromkeys(names)):
         found |= dict.fromkeys([helper, *_helpers_of(inspect.getsource(helper))])
     return list(found)

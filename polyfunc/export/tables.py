@@ -55,20 +55,20 @@ def coefficients_table(model: Any, notation: Notation) -> Table:
 
 
 def front_table(model: Any, notation: Notation, write: Callable[[Program], str]) -> Table:
-    front = front_of(model)
+    front = _front_of(model)
     rows = [
         [
-            str(row.size) + " (chosen)" * bool(row.chosen),
-            number(row.rmse, 3, notation),
-            number(round(row.r2, 6), 6, notation),
+            str(row["size"]) + " (chosen)" * bool(row["chosen"]),
+            number(row["rmse"], 3, notation),
+            number(round(row["r2"], 6), 6, notation),
             Math(write(finalist.estimate.program)),
         ]
-        for row, finalist in zip(front.itertuples(), model.finalists_, strict=True)
+        for row, finalist in zip(front.to_dict("records"), model.finalists_, strict=True)
     ]
     return Table(["Size", "RMSE", "R2", "Formula"], "lrrl", rows)
 
 
-def front_of(model: Any) -> pd.DataFrame:
+def _front_of(model: Any) -> pd.DataFrame:
     if not hasattr(model, "finalists_"):
         raise ValueError(f"A {type(model).__name__} has no front; only SymbolicRegressor has.")
     return model.front_

@@ -20,7 +20,9 @@ _BINS = 30
 def fit(figure: FigureBase, model: Any, rows: Rows) -> None:
     rule: Rule = model.rule_
     count = min(len(rule.programs), MOST_PANELS)
-    reaching, entries = np.ones(len(rows.target), bool), {}
+    reaching = np.ones(len(rows.target), bool)
+    entries: dict[str, Any] = {}
+    cut: float | None
     for k, axes in enumerate(canvas.panels(figure, count, height=3.2)):
         branch = rule.branches[k]
         name = rows.subject.labels[branch.outcome]

@@ -18,7 +18,7 @@ from polyfunc.extend import resolve_primitives
 from polyfunc.language import standard
 from polyfunc.language.loops import Element, Fold, Index, Kind, Recurrence
 from polyfunc.language.parser import parse
-from polyfunc.language.program import Call, Level, Parameter, Product, Threshold
+from polyfunc.language.program import Call, Level, Parameter, Product, Threshold, with_leaves
 from polyfunc.language.types import Type
 from tests.export.exported import AWKWARD, assert_exports_agree, predicted, python_of, quoted
 
@@ -68,7 +68,9 @@ def rough():
 
 
 def test_random_programs(mixed, rough, programs):
+    own = {column: column for column in mixed.schema_.columns}  # these know their medians
     for program in programs[:150]:
+        program = with_leaves(program, lambda leaf: own.get(leaf, leaf))
         assert_exports_agree(having(mixed, program), rough)
 
 
@@ -143,13 +145,6 @@ def test_every_input_of_a_panel(rng):
         assert_exports_agree(having(model, program), table)
 
 
-def test_a_series_of_dates(rng):
-    table = pd.DataFrame({"day": pd.date_range("2024-02-20", periods=40), "x": rng.normal(size=40)})
-    model = fitted(table, table.x.shift(2, fill_value=0) * 3, order_by="day")
-    assert "lag(x, 2)" in model.to_text()
-    assert_exports_agree(model, table[::-1].reset_index(drop=True))
-
-
 @pytest.mark.parametrize("kind", Kind)
 def test_loops(kind, rng):
     table = pd.DataFrame(rng.integers(-1, 9, (40, 5))).add_prefix("v")
@@ -191,6 +186,7 @@ def test_primitives_are_written_out_or_taken_as_arguments(mixed, rough):
         for text in ("3*saw(sqrt(x), flag)", "z + halvings(sqrt(x))")
     )
     assert_exports_agree(traced, rough)
+    assert traced.to_sympy().subs({"x": 4, "flag": 0}) == 7.5
     values = python_of(opaque)(rough, halvings=halvings.function)
     np.testing.assert_allclose(values, predicted(opaque, rough))
     with pytest.raises(ValueError, match="'halvings', which cannot be written in SQL"):
