@@ -4,6 +4,7 @@ python benchmarks/calibration.py coverage    # 95% intervals of given formulas
 python benchmarks/calibration.py optimism    # the same intervals after a search
 python benchmarks/calibration.py noise       # how often pure noise gets a constant
 python benchmarks/calibration.py p-values    # permutation tests of pure noise
+python benchmarks/calibration.py series      # permutation tests of unrelated series
 python benchmarks/calibration.py speed       # one default permutation test of 300 rows
 """
 
@@ -13,7 +14,7 @@ import time
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy import stats
+from scipy import signal, stats
 
 from polyfunc import SymbolicRegressor, fit_formula, permutation_test
 from polyfunc.language.program import columns_of
@@ -109,6 +110,17 @@ def p_value(trial: int, permutations: int, effort: float) -> float:
     ).p_value
 
 
+def series(trial: int) -> list[dict]:
+    """Pairs of independent series of 150 rows, with 19 surrogates each."""
+    rng, results = np.random.default_rng(trial), []
+    for case, persistence in (("random walks", 1.0), ("AR(1)", rng.uniform(0.5, 0.95))):
+        x, y = signal.lfilter([1], [1, -persistence], rng.normal(size=(2, 150)))
+        table, model = pd.DataFrame({"t": np.arange(150), "x": x}), SymbolicRegressor(order_by="t")
+        test = permutation_test(model, table, y, 19, effort=0.01, n_jobs=1, random_state=trial)
+        results.append({"case": case, "significant": test.p_value <= 0.05, "p": test.p_value})
+    return results
+
+
 def report_p_values(p_values: np.ndarray, permutations: int) -> None:
     """They take only `permutations + 1` values, so they are compared with that discrete law."""
     ranks = np.rint(p_values * (permutations + 1)).astype(int) - 1
@@ -129,7 +141,12 @@ def speed(jobs: int) -> None:
 
 
 def main() -> None:
-    studies = {"coverage": (coverage, 2000), "optimism": (optimism, 40), "noise": (noise, 200)}
+    studies = {
+        "coverage": (coverage, 2000),
+        "optimism": (optimism, 40),
+        "noise": (noise, 200),
+        "series": (series, 100),
+    }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
