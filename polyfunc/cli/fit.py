@@ -7,6 +7,7 @@ import click
 
 from polyfunc.cli import options
 from polyfunc.cli.command import Command, Section
+from polyfunc.cli.primitives import primitives_option
 
 FITTING = Section("settings", "Fitting")
 
@@ -31,6 +32,7 @@ Examples:
 @options.test_options
 @options.output_options
 @options.reading_options
+@primitives_option
 def fit(
     table: Path,
     formula: str,
@@ -39,6 +41,7 @@ def fit(
     test: dict[str, Any],
     output: dict[str, Any],
     reading: dict[str, Any],
+    primitives: list[str | Path],
 ) -> None:
     """Fit the constants of FORMULA to TABLE, with standard errors.
 
@@ -48,17 +51,13 @@ def fit(
     from polyfunc import fit_formula
     from polyfunc.cli.problem import read_problem
     from polyfunc.cli.results import add_significance, deliver
-    from polyfunc.data.schema import listed
     from polyfunc.language.lexer import words_of
 
     roles["mentioned"] = [word.text.strip("`").replace("``", "`") for word in words_of(formula)]
     problem = read_problem(table, reading, roles)
-    model = fit_formula(formula, problem.X, problem.y, **problem.noise, **settings)
-    for name in model.coefficients_.index.intersection([*problem.X.columns, problem.y.name]):
-        raise ValueError(
-            f"The formula names the column {name!r}, which is not one of its inputs:"
-            f" {listed(model.schema_.names)}."
-        )
+    model = fit_formula(
+        formula, problem.X, problem.y, primitives=primitives, **problem.noise, **settings
+    )
     if test:
         add_significance(model, problem, **test)
     deliver(model, problem, output)

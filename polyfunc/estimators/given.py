@@ -11,17 +11,20 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
-from polyfunc.data.schema import as_frame, has_names
+from polyfunc.data.schema import as_frame, has_names, listed
 from polyfunc.data.training import numeric_target
 from polyfunc.estimators.formula import FormulaModel
 from polyfunc.estimators.noise import precisions
 from polyfunc.explain.domain import undefined_because
+from polyfunc.extend import resolve_primitives
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.warmup import warm_up
 from polyfunc.language.lexer import words_of
 from polyfunc.language.parser import parse
+from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import Column, Program, columns_of
+from polyfunc.language.standard import STANDARD
 from polyfunc.language.types import Type
 from polyfunc.stats.constants import Constants
 from polyfunc.stats.estimate import estimate
@@ -40,6 +43,7 @@ def fit_formula(
     sample_weight: Any = None,
     sigma: Any = None,
     robust_errors: bool = False,
+    primitives: Any = None,
 ) -> "FormulaRegressor":
     """Fit a formula by least squares. `FormulaRegressor` describes the arguments.
 
@@ -50,7 +54,9 @@ def fit_formula(
     >>> model.coefficients_["value"].round(6).to_dict()
     {'b1': 240.0, 'b2': 0.3}
     """
-    model = FormulaRegressor(formula, start=start, robust_errors=robust_errors)
+    model = FormulaRegressor(
+        formula, start=start, robust_errors=robust_errors, primitives=primitives
+    )
     return model.fit(X, y, sample_weight, sigma)
 
 
@@ -66,6 +72,8 @@ class FormulaRegressor(FormulaModel):
         Starting values for some or all of the constants. The rest are searched for.
     robust_errors : bool, default=False
         Give standard errors that hold when the noise varies from row to row (HC3).
+    primitives : list, optional
+        Functions that the formula may call besides the standard ones, as for `SymbolicRegressor`.
 
     Attributes
     ----------
@@ -73,18 +81,25 @@ class FormulaRegressor(FormulaModel):
         The constants under your names, with standard errors and confidence intervals.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
         "formula": [str],
         "start": [Mapping, pd.Series, None],
         "robust_errors": ["boolean"],
+        "primitives": "no_validation",
     }
 
     def __init__(
-        self, formula: str, *, start: Mapping[str, float] | None = None, robust_errors: bool = False
+        self,
+        formula: str,
+        *,
+        start: Mapping[str, float] | None = None,
+        robust_errors: bool = False,
+        primitives: Any = None,
     ) -> None:
         self.formula = formula
         self.start = start
         self.robust_errors = robust_errors
+        self.primitives = primitives
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -121,7 +136,15 @@ class FormulaRegressor(FormulaModel):
         self._validate_params()
         X = self._as_table(X)
         rows = self._learn_columns(X, y).shape[1]
-        program = numeric_formula(self.formula, self.schema_.columns, self.start)
+        functions, _ = resolve_primitives(self.primitives)
+        program = numeric_formula(self.formula, self.schema_.columns, self.start, functions)
+        # It would be fitted as a constant, which nobody means.
+        for node in Constants(program).nodes:
+            if node.name in (*self.schema_.headers, getattr(y, "name", None)):
+                raise ValueError(
+                    f"The formula names the column {node.name!r}, which is not one of its inputs:"
+                    f" {listed(self.schema_.names)}."
+                )
         target, weights = numeric_target(y, rows), precisions(sample_weight, sigma, rows)
         # The formula's own columns know how it fills their gaps.
         columns = self.schema_.encode(as_frame(X), columns_of(program))
@@ -151,10 +174,13 @@ class FormulaRegressor(FormulaModel):
 
 
 def numeric_formula(
-    text: str, columns: list[Column], start: Mapping[str, float] | None = None
+    text: str,
+    columns: list[Column],
+    start: Mapping[str, float] | None = None,
+    functions: Collection[Primitive] = STANDARD,
 ) -> Program:
     """Parse a formula, and refuse one that cannot be meant as a regression on these columns."""
-    program = parse(text, columns, start)
+    program = parse(text, columns, start, functions)
     if program.type is not Type.NUMBER:
         raise ValueError(f"The formula must give a number, not a {program.type.value}.")
     names = [str(node.name) for node in Constants(program).nodes]

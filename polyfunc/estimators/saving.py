@@ -171,8 +171,10 @@ def _read(content: Saved, given: list[Any]) -> Any:
         model.feature_names_in_ = np.array(schema.headers, dtype=object)
     if "significance" in content:
         model.significance_ = results.read_significance(content["significance"])
+    if hasattr(model, "primitives"):
+        model.primitives = given or None
     if isinstance(model, SymbolicRegressor):
-        model.primitives, model.structure_ = given or None, structure
+        model.structure_ = structure
     if "targets" in content:
         model.models_ = {each["target"]: _read(each, given) for each in content["targets"]}
         return model

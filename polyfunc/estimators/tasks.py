@@ -150,7 +150,7 @@ Task = SearchTask | LinearTask
 
 def read_guesses(texts: Sequence[str], columns: list[Column], rules: Rules) -> list[Program]:
     """Parse them, and refuse any that the search could not return."""
-    guesses = [numeric_formula(text, columns) for text in texts]
+    guesses = [numeric_formula(text, columns, functions=rules.primitives) for text in texts]
     for text, guess in zip(texts, guesses, strict=True):
         if guess.size > rules.max_size or guess.nesting > rules.max_nesting:
             raise ValueError(

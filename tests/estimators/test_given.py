@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from polyfunc import FormulaRegressor, fit_formula
+from polyfunc import FormulaRegressor, fit_formula, load
 
 SATURATION = "b1*(1 - exp(-b2*x))"
 x = np.linspace(0.5, 10, 40)
@@ -156,3 +156,16 @@ def test_warns_of_a_minimum_at_the_edge_of_the_domain():
 def test_refuses(y, formula, options, message):
     with pytest.raises(ValueError, match=message):
         fit_formula(formula, pd.DataFrame({"x": x}), y, **options)
+
+
+def test_a_formula_may_call_a_pack(tmp_path):
+    x = np.linspace(0.5, 9, 20)
+    model = fit_formula("v*hill(x, k, n)", x, 3 * x**2 / (4 + x**2), primitives="kinetics")
+    np.testing.assert_allclose(model.coefficients_.value, [3, 2, 2])
+    model.save(tmp_path / "model.json")
+    np.testing.assert_array_equal(load(tmp_path / "model.json").predict(x), model.predict(x))
+
+
+def test_the_target_is_not_fitted_as_a_constant():
+    with pytest.raises(ValueError, match="names the column 'rate'"):
+        fit_formula("a*x + rate", np.arange(5.0), pd.Series(np.arange(5.0), name="rate"))
