@@ -217,9 +217,8 @@ class SymbolicRegressor(FrontModel):
             budget.started = time.perf_counter()
         with progress_bar() as watch:
             session = Session(budget, self.n_jobs, self.n_searches, checkpoint, watch)
-            front, chosen, outliers, self.outliers_left_out_ = solve(
-                task, sample, session, self.loss
-            )
+            front, chosen, outliers, left_out = solve(task, sample, session, self.loss)
+        self.outliers_left_out_ = left_out and bool(outliers.any())
         outlying = sample.take(np.flatnonzero(outliers))
         if self.outliers_left_out_:
             sample = sample.take(np.flatnonzero(~outliers))

@@ -1,6 +1,6 @@
 """Search so that outliers do not decide the formula: find them, and search again without them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from polyfunc.search.archive import Candidate
 from polyfunc.search.budget import Budget
 from polyfunc.search.discovery import Finalist
 from polyfunc.search.strategy import RANKING_ROWS
-from polyfunc.stats.outliers import Deviations
+from polyfunc.stats.outliers import Deviations, pivotal_rows
 
 # Shares of the budget: where the first search ends if there are outliers, and then the others.
 # The last only refits the constants, to the rows that the final formula keeps.
@@ -42,7 +42,8 @@ def solve(task: Task, sample: Sample, session: Session, loss: str) -> Outcome:
     with np.errstate(all="ignore"):
         if loss == "robust":
             first = _plain(task, sample, _stage(session, 0.0, _FIRST_END))
-            return _without(first, Deviations.far, task, sample, session, _FIRST_END)
+            later = _searches_without(first, Deviations.far, task, sample, session, _FIRST_END)
+            return [first, *(found for found, _ in later)][-1]
         if loss == "squared" or sample.resolution:
             return _plain(task, sample, session)
         return _automatic(task, sample, session)
@@ -75,25 +76,35 @@ def _automatic(task: Task, sample: Sample, session: Session) -> Outcome:
         return plain
     if not _unbent(plain, sample).has_deciding_strays():
         return plain
-    other = _without(plain, Deviations.gross, task, sample, session, spent)
-    is_clear = other.front[other.chosen].estimate.r2 >= _CLEAR_LAW
-    are_strays = Deviations.of(other.program, sample).are_scattered(other.outliers)
-    return other if is_clear and are_strays else plain
+    found = plain
+    for found, end in _searches_without(plain, Deviations.gross, task, sample, session, spent):
+        deviations = Deviations.of(found.program, sample)
+        is_clear = found.front[found.chosen].estimate.r2 >= _CLEAR_LAW
+        if not (is_clear and deviations.are_scattered(deviations.gross())):
+            is_spent = end == 1 or session.budget.is_overdue()
+            return plain if is_spent else _plain(task, sample, _stage(session, end, 1.0))
+    return found
 
 
-def _without(
+def _searches_without(
     found: Outcome, test: Test, task: Task, sample: Sample, session: Session, spent: float
-) -> Outcome:
-    """Search on without the outliers, choosing them anew as the formula improves."""
+) -> Iterator[tuple[Outcome, float]]:
+    """Search on without the outliers, choosing them anew as the formula improves.
+
+    Each outcome comes with the share of the budget at which its search ended.
+    """
     for end in [end for end in _LATER_ENDS if end > spent]:
         outliers = test(_unbent(found, sample))
+        if end == _LATER_ENDS[0] and outliers.any():
+            # A formula bent through an outlier hides it, so such rows must prove themselves anew.
+            outliers |= pivotal_rows(found.program, sample)
         is_settled = end == 1 and np.array_equal(outliers, found.outliers)
         if session.budget.is_overdue() or (found.are_left_out and is_settled):
-            break
+            return
         session.checkpoint.candidates += [finalist.candidate for finalist in found.front]
         rows = sample.take(np.flatnonzero(~outliers))
         found, spent = Outcome(*task.solve(rows, _stage(session, spent, end)), outliers, True), end
-    return found
+        yield found, end
 
 
 def _unbent(found: Outcome, sample: Sample) -> Deviations:

@@ -9,11 +9,14 @@ from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Program
+from polyfunc.stats.constants import Constants
+from polyfunc.stats.linearization import invert
 
 # Distances are in standard deviations of the noise.
 _ODD, _FAR, _GROSS, _BEYOND_DOUBT = 3.0, 4.0, 6.0, 20.0
 _GAP = 1.5  # the ratio of distances that sets gross rows apart from a long tail
 _CHANCE = 1e-3  # that scattered rows fall into so narrow a range of some column
+_HIGH_LEVERAGE = 0.3
 _FEWEST_ROWS = 15
 _FITTED_ROWS, _COMPARED_ROWS, _COMPARED_OUTLIERS = 2048, 8192, 32
 _REWEIGHTINGS = 12
@@ -91,6 +94,14 @@ class Deviations(NamedTuple):
         relative = np.nan_to_num(self.errors / sizes, posinf=0.0)
         growing = np.nan_to_num(sizes * _quantile(relative, share) / reach, posinf=0.0)
         return self.errors / np.maximum(self.scale(share, reach), growing)
+
+
+def pivotal_rows(program: Program, sample: Sample) -> np.ndarray:
+    """The rows with such leverage that the formula would pass near them wherever they lay."""
+    constants = Constants(program)
+    slopes = constants.slopes(constants.values, sample.columns, sample.unit_weights)
+    leverages = ((invert(slopes).root.T @ slopes) ** 2).sum(axis=0)
+    return leverages > max(_HIGH_LEVERAGE, 4 * leverages.mean())
 
 
 def _resistant_fit(program: Program, sample: Sample) -> Program:
