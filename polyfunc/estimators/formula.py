@@ -96,14 +96,7 @@ class FormulaModel(RegressorMixin, ExplainedModel):
         fit = regression_summary(
             self._left_side(), self.estimate_, self.coefficients_, self._notes()
         )
-        # A formula that fills a column in its own way says so itself.
-        filled = [
-            column
-            for column in columns_of(self.program_)
-            if column.has_gaps
-            and (column.levels or column.fill == self.schema_.columns[column.index].fill)
-        ]
-        return "\n\n".join([fit, *missing_value_rules(filled)])
+        return "\n\n".join([fit, *missing_value_rules(self._subject())])
 
     def _subject(self) -> Subject:
         program, by_name = self.program_, hasattr(self, "feature_names_in_")

@@ -21,7 +21,6 @@ from polyfunc.explain.domain import undefined_because
 from polyfunc.explain.text import Text
 from polyfunc.export.subject import Subject
 from polyfunc.fitting.evaluation import evaluate
-from polyfunc.language.types import Type
 
 if TYPE_CHECKING:
     import sympy
@@ -118,9 +117,7 @@ class RuleModel(ClassifierMixin, ExplainedModel):
         if names := rule_constants(self.rule_):
             template = rule_text(self.rule_, self._labels, {id(n): name for name, n in names})
             sections += [f"{target} = {template}", coefficient_table(self.coefficients_)]
-        sections += missing_value_rules(self.rule_.columns)
-        if any(column.type is Type.CATEGORY for column in self.rule_.columns):
-            sections.append("A category that training did not see equals none of those named.")
+        sections += missing_value_rules(self._subject())
         return "\n\n".join(sections)
 
     def _subject(self) -> Subject:

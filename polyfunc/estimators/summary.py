@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from polyfunc.data.schema import MISSING_LEVEL
-from polyfunc.explain.text import Text, to_text
-from polyfunc.language.program import Column
-from polyfunc.language.types import Type
+from polyfunc.explain.text import to_text
+from polyfunc.export.subject import Subject
+from polyfunc.export.words import gap_rules
 from polyfunc.stats.estimate import Estimate, constant_names
 
 
@@ -67,14 +66,7 @@ def significance_lines(model: object) -> list[str]:
     ]
 
 
-def missing_value_rules(columns: list[Column]) -> list[str]:
-    """How the gaps in these training columns were filled."""
-    rules = []
-    for column in (column for column in columns if column.has_gaps):
-        fill = {
-            Type.NUMBER: f"{column.fill:g}, its median",
-            Type.BOOLEAN: f"{bool(column.fill)}, its commoner value",
-            Type.CATEGORY: f'the category "{MISSING_LEVEL}"',
-        }[column.type]
-        rules.append(f"Where {Text().name(column.name)} is missing, it counts as {fill}.")
+def missing_value_rules(subject: Subject) -> list[str]:
+    """The summary's section on gaps and unseen categories, if it needs one."""
+    rules = gap_rules(subject, every_input=False)
     return ["\n".join(rules)] if rules else []

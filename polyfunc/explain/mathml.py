@@ -4,7 +4,7 @@ import html
 import re
 
 from polyfunc.explain.latex import GREEK, SUBSCRIPTED
-from polyfunc.explain.notation import Binding, Notation, Piece, decimal
+from polyfunc.explain.notation import Binding, Notation, Piece, decimal, legible
 from polyfunc.language import standard
 from polyfunc.language.loops import Kind
 from polyfunc.language.program import Call, Program, Sum
@@ -57,7 +57,7 @@ class MathML(Notation):
         return Piece(f"<mn>{number}</mn>")
 
     def magnitude(self, value: float) -> Piece:
-        mantissa, _, exponent = decimal(value).partition("e")
+        mantissa, _, exponent = decimal(legible(value)).partition("e")
         if not exponent:
             return Piece(f"<mn>{mantissa}</mn>")
         power = tag("msup", "<mn>10</mn>", f"<mn>{exponent.replace('-', '&minus;')}</mn>")

@@ -62,6 +62,11 @@ def decimal(value: float) -> str:
     return mantissa.removesuffix(".0") + (f"e{int(exponent)}" if exponent else "")
 
 
+def legible(value: float) -> float:
+    """Six digits of a constant that was never rounded, as those of a given formula are not."""
+    return value if float(f"{value:.12g}") == value else float(f"{value:.6g}")
+
+
 class Writer(ABC):
     """Writes a program in the order of its tree. Subclasses supply the symbols.
 

@@ -1,6 +1,6 @@
 """Programs as English phrases."""
 
-from polyfunc.explain.notation import Binding, Piece, filled_in
+from polyfunc.explain.notation import Binding, Piece, filled_in, legible
 from polyfunc.explain.text import Text
 from polyfunc.language import standard
 from polyfunc.language.loops import Kind
@@ -53,6 +53,9 @@ class Words(Text):
 
     def name(self, name: str) -> str:
         return name if name.isidentifier() else self.label(name)
+
+    def magnitude(self, value: float) -> Piece:
+        return super().magnitude(legible(value))
 
     def fraction(self, above: Piece, below: Piece) -> Piece:
         if above.text.isdigit() and below.text.isdigit():

@@ -65,6 +65,8 @@ class Python(Code):
         return Piece(decimal(value))
 
     def raised(self, base: str, exponent: Piece) -> str:
+        if not re.fullmatch(r"[\d./]+", exponent.text):
+            return f"_power({base}, {exponent.text})"
         return f"{base}**{self.bound(exponent, Binding.ATOM)}"
 
     def function(self, name: str, args: list[str]) -> str:
@@ -72,7 +74,7 @@ class Python(Code):
 
     def call(self, node: Call, args: list[str]) -> str:
         primitive = node.primitive
-        if primitive is standard.choose:  # an array of integers has no negative powers
+        if primitive is standard.choose:  # powers of an array of integers would wrap around
             args = [arg + ".0" * bool(re.fullmatch(r"-?\d+", arg)) for arg in args]
         if primitive in _TEMPLATES:
             return filled_in(_TEMPLATES[primitive], args)

@@ -74,6 +74,12 @@ def _recur(values, kept, gain, series):
     return states
 
 
+def _power(base, exponent):
+    """Unlike `**`, it gives no value to NaN**0, inf**0 or 1**NaN."""
+    is_whole = (base <= 0) & (exponent == np.rint(exponent))
+    return np.where(is_whole, np.float_power(base, exponent), np.exp(exponent * np.log(base)))
+
+
 def _position(find, terms, first):
     return np.where(np.isnan(terms).any(axis=0), np.nan, first + find(terms, axis=0))
 

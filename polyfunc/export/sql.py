@@ -24,6 +24,12 @@ _TEMPLATES = {
     standard.choose: "CASE WHEN #1 THEN #2 ELSE #3 END",
 }
 _FINITE = "ABS(#1) < 1e308"
+_CONSTANT = re.compile(r"([\d.*/]|PI\(\))+")
+_RECIPROCAL = ", -1)"  # the end of a POWER that is infinite at zero
+# POWER gives 1 for inf**0 and for 1**inf, which have no value in a formula.
+_STRICT_POWER = (
+    "CASE WHEN #1 = 0 OR #1 < 0 AND #2 = ROUND(#2) THEN POWER(#1, #2) ELSE EXP(#2*LN(#1)) END"
+)
 _SECONDS = (
     "CASE WHEN INSTR(#1, ':') THEN (1 - 2*(#1 LIKE '-%'))*(3600*ABS(CAST(#1 AS INTEGER))"
     " + 60*SUBSTR(#1, INSTR(#1, ':') + 1, 2) + SUBSTR(#1, INSTR(#1, ':') + 4)) ELSE #1 END"
@@ -85,10 +91,13 @@ class Sql(Code):
         return f"{name.upper()}({', '.join(args)})"
 
     def raised(self, base: str, exponent: Piece) -> str:
+        args = [base, self.bound(exponent, Binding.ATOM)]
+        if _RECIPROCAL in base + exponent.text and not _CONSTANT.fullmatch(exponent.text):
+            return filled_in(_STRICT_POWER, args)
         return self.function("power", [base, exponent.text])
 
     def fraction(self, above: Piece, below: Piece) -> Piece:
-        if re.fullmatch(r"([\d.*]|PI\(\))+", below.text):
+        if _CONSTANT.fullmatch(below.text):
             return super().fraction(above, below)
         if not self._infinity_counts:
             return super().fraction(above, Piece(f"NULLIF({below.text}, 0)"))

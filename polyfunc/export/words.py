@@ -27,15 +27,20 @@ def account(subject: Subject) -> Iterator[str]:
     return _rule(subject, answer) if isinstance(answer, Rule) else _formula(subject, answer)
 
 
-def gap_rules(subject: Subject) -> list[str]:
-    """What becomes of missing inputs, unseen categories, and rows outside a rule's domain."""
+def gap_rules(subject: Subject, every_input: bool = True) -> list[str]:
+    """What becomes of missing inputs, unseen categories, and rows outside a rule's domain.
+
+    Without `every_input`, it speaks only of those that had gaps in training.
+    """
     filled = [column for column in subject.inputs if subject.is_filled(column)]
+    is_brief = not every_input or len(filled) > _MOST_GAP_RULES
     rules = [
         f"Where {_WORDS.name(column.name)} is missing, it counts as {_fill(subject, column)}."
         for column in filled
+        if column.has_gaps or not is_brief
     ]
-    if len(rules) > _MOST_GAP_RULES and not any(column.has_gaps for column in filled):
-        rules = ["A missing input counts as its training median, or as a category of its own."]
+    if every_input and len(rules) < len(filled):
+        rules.append("Unless stated, a missing input counts as its median, or as a new category.")
     if any(column.type is Type.CATEGORY for column in filled):
         rules.append("A category that training did not see equals none of those named.")
     answer = subject.answer
@@ -51,7 +56,7 @@ def _fill(subject: Subject, column: Column) -> str:
     if column.type is Type.BOOLEAN:
         return f"{str(bool(column.fill)).lower()}, its commoner value"
     is_median = column.fill == subject.field(column).column.fill
-    return f"{column.fill:.10g}" + ", its training median" * is_median
+    return f"{column.fill:g}" + ", its median" * is_median
 
 
 def _formula(subject: Subject, program: Program) -> Iterator[str]:

@@ -69,7 +69,12 @@ def label(axes: Axes, x: str, y: str = "") -> None:
 def legend(figure: FigureBase, entries: dict[str, Any]) -> None:
     """Above the axes, where it hides nothing."""
     names = [plain(name, 32) for name in entries]
-    options = {"frameon": False, "fontsize": 9, "labelcolor": INK, "ncols": min(len(names), 4)}
+    options = {
+        "frameon": False,
+        "fontsize": 9,
+        "labelcolor": INK,
+        "ncols": min(len(names), 4 if max(map(len, names)) > 10 else 6),
+    }
     # matplotlib hides a label that starts with an underscore.
     figure.legend(entries.values(), [f" {n}" for n in names], loc="outside upper left", **options)
 

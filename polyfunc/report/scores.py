@@ -32,7 +32,9 @@ def fit(figure: FigureBase, model: Any, rows: Rows) -> None:
             title = f"lead of “{name}”"
         else:
             values, cut, title = _tested(axes, branch, rows, name)
-        entries |= _histogram(axes, values[reaching], rows.target[reaching], rows.subject.labels)
+        entries |= _histogram(
+            axes, values[reaching], rows.target[reaching], rows.subject.labels, cut
+        )
         if cut is not None:
             entries["threshold "] = axes.axvline(cut, color=canvas.INK, linewidth=1.2, ls="--")
         canvas.label(axes, title, "rows" if k == 0 else "")
@@ -55,11 +57,10 @@ def _tested(
 
 
 def _histogram(
-    axes: Axes, values: np.ndarray, classes: np.ndarray, labels: list[str]
+    axes: Axes, values: np.ndarray, classes: np.ndarray, labels: list[str], cut: float | None
 ) -> dict[str, Any]:
     finite = np.isfinite(values)
-    is_test = np.isin(values[finite], (0, 1)).all()
-    edges = [-0.4, 0.4, 0.6, 1.4] if is_test else np.histogram_bin_edges(values[finite], _BINS)
+    edges = np.array([-0.4, 0.4, 0.6, 1.4]) if cut is None else _edges(values[finite], cut)
     entries, below = {}, np.zeros(len(edges) - 1)
     for index, label in enumerate(labels):
         above = below + np.histogram(values[finite & (classes == index)], edges)[0]
@@ -67,6 +68,13 @@ def _histogram(
         entries[label] = axes.stairs(above, edges, baseline=below, fill=True, color=color, lw=0)
         below = above
     return entries
+
+
+def _edges(values: np.ndarray, cut: float) -> np.ndarray:
+    """The threshold is one of them, so that no bar mixes rows from its two sides."""
+    low, high = values.min(initial=cut), values.max(initial=cut)
+    width = (high - low) / _BINS or 1.0
+    return cut + width * np.arange((low - cut) // width - 1, (high - cut) // width + 2)
 
 
 def effects(figure: FigureBase, model: Any, rows: Rows) -> None:
