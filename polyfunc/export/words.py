@@ -33,14 +33,14 @@ def gap_rules(subject: Subject, every_input: bool = True) -> list[str]:
     Without `every_input`, it speaks only of those that had gaps in training.
     """
     filled = [column for column in subject.inputs if subject.is_filled(column)]
-    is_brief = not every_input or len(filled) > _MOST_GAP_RULES
     rules = [
         f"Where {_WORDS.name(column.name)} is missing, it counts as {_fill(subject, column)}."
         for column in filled
-        if column.has_gaps or not is_brief
+        if column.has_gaps
     ]
-    if every_input and len(rules) < len(filled):
-        rules.append("Unless stated, a missing input counts as its median, or as a new category.")
+    whole = [column for column in filled if not column.has_gaps]
+    if every_input and whole:
+        rules.append(_unexpected_gaps(whole))
     if any(column.type is Type.CATEGORY for column in filled):
         rules.append("A category that training did not see equals none of those named.")
     answer = subject.answer
@@ -50,13 +50,24 @@ def gap_rules(subject: Subject, every_input: bool = True) -> list[str]:
     return rules
 
 
-def _fill(subject: Subject, column: Column) -> str:
+def _unexpected_gaps(columns: list[Column]) -> str:
+    """One sentence for all the inputs that had no gaps in training."""
+    if len(columns) > _MOST_GAP_RULES:
+        return "An input that had no gaps in training counts as its median, should it be missing."
+    fills = ", ".join(f"{_WORDS.name(column.name)} as {_stand_in(column)}" for column in columns)
+    return f"An input that had no gaps in training is filled in, should it be missing: {fills}."
+
+
+def _stand_in(column: Column) -> str:
     if column.type is Type.CATEGORY:
         return f'the category "{MISSING_LEVEL}"'
-    if column.type is Type.BOOLEAN:
-        return f"{str(bool(column.fill)).lower()}, its commoner value"
-    is_median = column.fill == subject.field(column).column.fill
-    return f"{column.fill:g}" + ", its median" * is_median
+    return str(bool(column.fill)).lower() if column.type is Type.BOOLEAN else f"{column.fill:g}"
+
+
+def _fill(subject: Subject, column: Column) -> str:
+    why = ", its commoner value" if column.type is Type.BOOLEAN else ", its median"
+    is_learned = not column.levels and column.fill == subject.field(column).column.fill
+    return _stand_in(column) + why * is_learned
 
 
 def _formula(subject: Subject, program: Program) -> Iterator[str]:
@@ -68,7 +79,8 @@ def _formula(subject: Subject, program: Program) -> Iterator[str]:
     effects = [_effect(program, column) for column in columns_of(program)]
     is_series = subject.structure is not None and subject.structure.time is not None
     if any(effects) and not is_series:  # in a series, one input cannot move without its lags
-        yield "\n".join(["With the other inputs fixed:", *(f"- {e}." for e in effects if e)])
+        lead = "With the other inputs fixed, " if len(effects) > 1 else "So "
+        yield lead + "; ".join(filter(None, effects)) + "."
 
 
 def _effect(program: Program, column: Column) -> str | None:

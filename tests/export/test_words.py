@@ -15,7 +15,7 @@ X = pd.DataFrame({"x": [1.0, 2, 3, 4, 5], "v": [2.0, 1, 4, 3, 9]})
         ("v*exp(-2*x)", ["(e to the power (minus 2 times x))", "x divides it by 7.389"]),
         ("sin(x)*v", ["(the sine of x) times v"]),
         ("fillna(x, 7)", ["Where x is missing, it counts as 7."]),
-        ("x", ["Where x is missing, it counts as 3, its median."]),
+        ("x", ["So each unit of x adds 1.", "should it be missing: x as 3."]),
     ],
 )
 def test_formulas(formula, phrases):
