@@ -130,9 +130,8 @@ class Structure:
             c for c in self.schema.columns if (c in needed or c is self.time) and c is not self.past
         ]
         if self.time:
-            complete_column(
-                frame[self.time.name], len(frame), f"order_by column {self.time.name!r}"
-            )
+            name = self.schema.fields[self.time.index].name
+            complete_column(frame[name], len(frame), f"order_by column {name!r}")
         encoded = self.schema.encode(frame, own)
         if self.past and self.past in needed:
             encoded[self.past.index] = numbers_of(

@@ -60,17 +60,18 @@ class Judge:
         """What sending a few gross residuals apart saves. It denies a formula credit for them."""
         sample, rows = self.sample, len(self.sample)
         most = min(rows // _ROWS_PER_OUTLIER, _MOST_OUTLIERS)
-        if not most or fit.loss < 100 * EXACT_LOSS or sample.resolution:
+        if not most or fit.loss < 100 * EXACT_LOSS:
             return 0.0
         errors = sample.target - evaluate(fit.program, sample.columns)
         if isinstance(terms_of(fit.start)[0], Parameter):  # the outliers have pulled it, too
             errors -= np.median(errors)
         squares = np.sort((sample.unit_weights * errors) ** 2)
         counts = np.arange(1, most + 1)
-        variances = (squares.cumsum()[-1 - counts] + EXACT_LOSS) / (rows - counts)
-        apart = np.log(squares[-counts] + EXACT_LOSS).cumsum() / 2
+        floor = sample.resolution + EXACT_LOSS
+        variances = (squares.cumsum()[-1 - counts] + floor) / (rows - counts)
+        apart = np.log(squares[-counts] + floor / rows).cumsum() / 2
         lengths = (rows - counts) / 2 * np.log(variances) + apart + counts * (math.log(rows) + 3)
-        return max(rows / 2 * math.log(fit.loss / rows) - float(lengths.min()), 0.0)
+        return max(rows / 2 * math.log((fit.loss + floor) / rows) - float(lengths.min()), 0.0)
 
     def _cost_of_units(self, program: Program) -> float:
         """Of naming its constants' dimensions or, with no units given, of needing none."""

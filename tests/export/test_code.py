@@ -145,6 +145,13 @@ def test_every_input_of_a_panel(rng):
         assert_exports_agree(having(model, program), table)
 
 
+def test_a_series_of_dates(rng):
+    table = pd.DataFrame({"day": pd.date_range("2024-02-20", periods=40), "x": rng.normal(size=40)})
+    model = fitted(table, table.x.shift(2, fill_value=0) * 3, order_by="day")
+    assert "lag(x, 2)" in model.to_text()
+    assert_exports_agree(model, table[::-1].reset_index(drop=True))
+
+
 @pytest.mark.parametrize("kind", Kind)
 def test_loops(kind, rng):
     table = pd.DataFrame(rng.integers(-1, 9, (40, 5))).add_prefix("v")
