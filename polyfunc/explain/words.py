@@ -7,28 +7,6 @@ from polyfunc.language.loops import Kind
 from polyfunc.language.program import Call
 from polyfunc.language.types import Type
 
-_TEMPLATES = {
-    standard.exp: "e to the power #1",
-    standard.log: "the natural logarithm of #1",
-    standard.sin: "the sine of #1",
-    standard.cos: "the cosine of #1",
-    standard.tan: "the tangent of #1",
-    standard.asin: "the arcsine of #1",
-    standard.acos: "the arccosine of #1",
-    standard.atan: "the arctangent of #1",
-    standard.sinh: "the hyperbolic sine of #1",
-    standard.cosh: "the hyperbolic cosine of #1",
-    standard.tanh: "the hyperbolic tangent of #1",
-    standard.asinh: "the inverse hyperbolic sine of #1",
-    standard.acosh: "the inverse hyperbolic cosine of #1",
-    standard.atanh: "the inverse hyperbolic tangent of #1",
-    standard.absolute: "the absolute value of #1",
-    standard.greater: "#1 is above #2",
-    standard.less: "#1 is below #2",
-    standard.equals: "#1 is #2",
-    standard.negation: "it is not so that #1",
-    standard.choose: "#2 if #1, and otherwise #3",
-}
 _FOLDS = {
     Kind.SUM: "the sum of #1",
     Kind.COUNT: "the number of times that #1",
@@ -71,11 +49,11 @@ class Words(Text):
         return f"{base} " + {"2": "squared", "3": "cubed"}.get(exponent.text, power)
 
     def call(self, node: Call, args: list[str]) -> str:
-        template = _TEMPLATES.get(node.primitive)
+        template = node.primitive.words
         return super().call(node, args) if template is None else filled_in(template, args)
 
     def _call(self, node: Call) -> Piece:
-        if node.primitive.operator or node.primitive not in _TEMPLATES:
+        if node.primitive.operator or not node.primitive.words:
             return super()._call(node)
         is_bare = node.primitive is standard.choose
         args = [

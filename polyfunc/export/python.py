@@ -21,13 +21,6 @@ from polyfunc.language.loops import Element, Fold, Kind, Recurrence, Vector
 from polyfunc.language.program import Call, Column, Program
 from polyfunc.language.types import Type
 
-_TEMPLATES = {
-    standard.equals: "#1 == #2",
-    standard.both: "(#1) & (#2)",
-    standard.either: "(#1) | (#2)",
-    standard.negation: "np.logical_not(#1)",
-    standard.choose: "np.where(#1, #2, #3)",
-}
 _FOLDS = {
     Kind.SUM: "np.sum(#1, axis=0)",
     Kind.COUNT: "np.sum(#1, axis=0, dtype=float)",
@@ -76,8 +69,8 @@ class Python(Code):
         primitive = node.primitive
         if primitive is standard.choose:  # powers of an array of integers would wrap around
             args = [arg + ".0" * bool(re.fullmatch(r"-?\d+", arg)) for arg in args]
-        if primitive in _TEMPLATES:
-            return filled_in(_TEMPLATES[primitive], args)
+        if primitive.numpy:
+            return filled_in(primitive.numpy, args)
         if primitive.operator:
             return f" {primitive.operator} ".join(args)
         return self.function(primitive.name, args)

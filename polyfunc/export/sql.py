@@ -18,11 +18,6 @@ from polyfunc.language.loops import Element, Fold, Kind, Recurrence
 from polyfunc.language.program import Call, Column, Level, Number, Power, Program
 from polyfunc.language.types import Type
 
-_TEMPLATES = {
-    standard.log: "LN(#1)",
-    standard.negation: "(NOT COALESCE(#1, 1 = 0))",
-    standard.choose: "CASE WHEN #1 THEN #2 ELSE #3 END",
-}
 _FINITE = "ABS(#1) < 1e308"
 _CONSTANT = re.compile(r"([\d.*/]|PI\(\))+")
 _RECIPROCAL = ", -1)"  # the end of a POWER that is infinite at zero
@@ -112,8 +107,8 @@ class Sql(Code):
             return filled_in("CASE WHEN #1 = 0 THEN -POWER(ABS(#1), -1) ELSE LN(#1) END", args)
         if primitive is standard.equals and len(stored := _stored_forms(*node.args)) > 1:
             return f"{args[0]} IN ({', '.join(map(literal, stored))})"
-        if primitive in _TEMPLATES:
-            return filled_in(_TEMPLATES[primitive], args)
+        if primitive.sql:
+            return filled_in(primitive.sql, args)
         if primitive.operator:
             return f" {primitive.operator.upper()} ".join(args)
         return self.function(primitive.name, args)

@@ -41,6 +41,7 @@ class Primitive:
         cost: Its description length, in nats.
         operator: The word or sign of an operator, which is written between its arguments.
         latex: A template with `#1`, `#2`, ... for the arguments.
+        numpy, sql, words: Such templates too, where its name or its operator would not serve.
         symbolic: Builds it from the sympy module and the arguments, where running `function`
             on symbols would not.
         domain: What its argument must be, for messages.
@@ -59,6 +60,9 @@ class Primitive:
     cost: float = 3.0
     operator: str | None = None
     latex: str | None = None
+    numpy: str | None = None
+    sql: str | None = None
+    words: str | None = None
     symbolic: Callable[..., Any] | None = None
     domain: str | None = None
     parity: Parity | None = None

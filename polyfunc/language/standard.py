@@ -7,27 +7,56 @@ from polyfunc.language.primitive import Parity, primitive
 EVEN, ODD = Parity.EVEN, Parity.ODD
 
 
-@primitive(slopes=lambda x, y: (y,), cost=2.5, latex=r"\exp\left(#1\right)", positive=True)
+@primitive(
+    slopes=lambda x, y: (y,),
+    cost=2.5,
+    latex=r"\exp\left(#1\right)",
+    positive=True,
+    words="e to the power #1",
+)
 def exp(x: float) -> float:
     return math.exp(x)
 
 
-@primitive(slopes=lambda x, y: (1 / x,), cost=2.5, latex=r"\ln\left(#1\right)", domain="positive")
+@primitive(
+    slopes=lambda x, y: (1 / x,),
+    cost=2.5,
+    latex=r"\ln\left(#1\right)",
+    domain="positive",
+    sql="LN(#1)",
+    words="the natural logarithm of #1",
+)
 def log(x: float) -> float:
     return math.log(x)
 
 
-@primitive(slopes=lambda x, y: (math.cos(x),), latex=r"\sin\left(#1\right)", parity=ODD)
+@primitive(
+    slopes=lambda x, y: (math.cos(x),),
+    latex=r"\sin\left(#1\right)",
+    parity=ODD,
+    words="the sine of #1",
+)
 def sin(x: float) -> float:
     return math.sin(x)
 
 
-@primitive(slopes=lambda x, y: (-math.sin(x),), latex=r"\cos\left(#1\right)", parity=EVEN)
+@primitive(
+    slopes=lambda x, y: (-math.sin(x),),
+    latex=r"\cos\left(#1\right)",
+    parity=EVEN,
+    words="the cosine of #1",
+)
 def cos(x: float) -> float:
     return math.cos(x)
 
 
-@primitive(slopes=lambda x, y: (1 + y * y,), cost=4.5, latex=r"\tan\left(#1\right)", parity=ODD)
+@primitive(
+    slopes=lambda x, y: (1 + y * y,),
+    cost=4.5,
+    latex=r"\tan\left(#1\right)",
+    parity=ODD,
+    words="the tangent of #1",
+)
 def tan(x: float) -> float:
     return math.tan(x)
 
@@ -38,6 +67,7 @@ def tan(x: float) -> float:
     latex=r"\arcsin\left(#1\right)",
     domain="between -1 and 1",
     parity=ODD,
+    words="the arcsine of #1",
 )
 def asin(x: float) -> float:
     return math.asin(x)
@@ -48,19 +78,30 @@ def asin(x: float) -> float:
     cost=4.5,
     latex=r"\arccos\left(#1\right)",
     domain="between -1 and 1",
+    words="the arccosine of #1",
 )
 def acos(x: float) -> float:
     return math.acos(x)
 
 
 @primitive(
-    slopes=lambda x, y: (1 / (1 + x * x),), cost=5.0, latex=r"\arctan\left(#1\right)", parity=ODD
+    slopes=lambda x, y: (1 / (1 + x * x),),
+    cost=5.0,
+    latex=r"\arctan\left(#1\right)",
+    parity=ODD,
+    words="the arctangent of #1",
 )
 def atan(x: float) -> float:
     return math.atan(x)
 
 
-@primitive(slopes=lambda x, y: (math.cosh(x),), cost=5.0, latex=r"\sinh\left(#1\right)", parity=ODD)
+@primitive(
+    slopes=lambda x, y: (math.cosh(x),),
+    cost=5.0,
+    latex=r"\sinh\left(#1\right)",
+    parity=ODD,
+    words="the hyperbolic sine of #1",
+)
 def sinh(x: float) -> float:
     return math.sinh(x)
 
@@ -71,27 +112,50 @@ def sinh(x: float) -> float:
     latex=r"\cosh\left(#1\right)",
     parity=EVEN,
     positive=True,
+    words="the hyperbolic cosine of #1",
 )
 def cosh(x: float) -> float:
     return math.cosh(x)
 
 
-@primitive(slopes=lambda x, y: (1 - y * y,), cost=4.0, latex=r"\tanh\left(#1\right)", parity=ODD)
+@primitive(
+    slopes=lambda x, y: (1 - y * y,),
+    cost=4.0,
+    latex=r"\tanh\left(#1\right)",
+    parity=ODD,
+    words="the hyperbolic tangent of #1",
+)
 def tanh(x: float) -> float:
     return math.tanh(x)
 
 
-@primitive(slopes=lambda x, y: (1 / math.sqrt(x * x + 1),), cost=6.0, parity=ODD)
+@primitive(
+    slopes=lambda x, y: (1 / math.sqrt(x * x + 1),),
+    cost=6.0,
+    parity=ODD,
+    words="the inverse hyperbolic sine of #1",
+)
 def asinh(x: float) -> float:
     return math.asinh(x)
 
 
-@primitive(slopes=lambda x, y: (1 / math.sqrt(x * x - 1),), cost=6.0, domain="at least 1")
+@primitive(
+    slopes=lambda x, y: (1 / math.sqrt(x * x - 1),),
+    cost=6.0,
+    domain="at least 1",
+    words="the inverse hyperbolic cosine of #1",
+)
 def acosh(x: float) -> float:
     return math.acosh(x)
 
 
-@primitive(slopes=lambda x, y: (1 / (1 - x * x),), cost=6.0, domain="between -1 and 1", parity=ODD)
+@primitive(
+    slopes=lambda x, y: (1 / (1 - x * x),),
+    cost=6.0,
+    domain="between -1 and 1",
+    parity=ODD,
+    words="the inverse hyperbolic tangent of #1",
+)
 def atanh(x: float) -> float:
     return math.atanh(x)
 
@@ -102,42 +166,64 @@ def atanh(x: float) -> float:
     cost=3.0,
     latex=r"\left|#1\right|",
     parity=EVEN,
+    words="the absolute value of #1",
 )
 def absolute(x: float) -> float:
     return abs(x)
 
 
-@primitive(operator=">", cost=0.7, latex="#1 > #2")
+@primitive(operator=">", cost=0.7, latex="#1 > #2", words="#1 is above #2")
 def greater(a: float, b: float) -> bool:
     return a > b
 
 
-@primitive(operator="<", cost=0.7, latex="#1 < #2")
+@primitive(operator="<", cost=0.7, latex="#1 < #2", words="#1 is below #2")
 def less(a: float, b: float) -> bool:
     return a < b
 
 
-@primitive(operator="=", cost=0.0, latex="#1 = #2", symbolic=lambda sympy, a, b: sympy.Eq(a, b))
+@primitive(
+    operator="=",
+    cost=0.0,
+    latex="#1 = #2",
+    symbolic=lambda sympy, a, b: sympy.Eq(a, b),
+    numpy="#1 == #2",
+    words="#1 is #2",
+)
 def equals(a: str, b: str) -> bool:
     return a == b
 
 
 @primitive(
-    operator="and", cost=1.0, latex=r"#1 \land #2", symbolic=lambda sympy, a, b: sympy.And(a, b)
+    operator="and",
+    cost=1.0,
+    latex=r"#1 \land #2",
+    symbolic=lambda sympy, a, b: sympy.And(a, b),
+    numpy="(#1) & (#2)",
 )
 def both(a: bool, b: bool) -> bool:
     return a and b
 
 
 @primitive(
-    operator="or", cost=1.0, latex=r"#1 \lor #2", symbolic=lambda sympy, a, b: sympy.Or(a, b)
+    operator="or",
+    cost=1.0,
+    latex=r"#1 \lor #2",
+    symbolic=lambda sympy, a, b: sympy.Or(a, b),
+    numpy="(#1) | (#2)",
 )
 def either(a: bool, b: bool) -> bool:
     return a or b
 
 
 @primitive(
-    name="not", cost=0.5, latex=r"\lnot\left(#1\right)", symbolic=lambda sympy, a: sympy.Not(a)
+    name="not",
+    cost=0.5,
+    latex=r"\lnot\left(#1\right)",
+    symbolic=lambda sympy, a: sympy.Not(a),
+    numpy="np.logical_not(#1)",
+    sql="(NOT COALESCE(#1, 1 = 0))",
+    words="it is not so that #1",
 )
 def negation(a: bool) -> bool:
     return not a
@@ -150,6 +236,9 @@ def negation(a: bool) -> bool:
     latex=r"\left\{\begin{array}{ll} #2 & \text{if } #1 \\ #3 & \text{otherwise} \end{array}"
     r"\right\}",
     symbolic=lambda sympy, test, a, b: sympy.Piecewise((a, test), (b, True)),
+    numpy="np.where(#1, #2, #3)",
+    sql="CASE WHEN #1 THEN #2 ELSE #3 END",
+    words="#2 if #1, and otherwise #3",
 )
 def choose(test: bool, a: float, b: float) -> float:
     return a if test else b
