@@ -13,13 +13,14 @@ from polyfunc.search.archive import Candidate
 from polyfunc.search.budget import Budget
 from polyfunc.search.discovery import Finalist
 from polyfunc.search.strategy import RANKING_ROWS
-from polyfunc.stats.outliers import Deviations, pivotal_rows
+from polyfunc.stats.outliers import Deviations, leverages
 
 # Shares of the budget: where the first search ends if there are outliers, and then the others.
 # The last only refits the constants, to the rows that the final formula keeps.
 _FIRST_END, _LATER_ENDS = 0.35, (0.6, 0.95, 1.0)
 _CLEAR_LAW = 0.9  # the R2 on the other rows at which outliers can be told from rare large values
 _AS_CLOSE = 1.5  # the ratio of noise levels within which two formulas fit the bulk alike
+_INTERPOLATED = 0.999  # the leverage of a row that has a constant to itself
 
 Test = Callable[[Deviations], np.ndarray]
 
@@ -76,14 +77,17 @@ def _automatic(task: Task, sample: Sample, session: Session) -> Outcome:
         return plain
     if not _unbent(plain, sample).has_deciding_strays():
         return plain
-    found = plain
+    best = plain
     for found, end in _searches_without(plain, Deviations.gross, task, sample, session, spent):
-        deviations = Deviations.of(found.program, sample)
-        is_clear = found.front[found.chosen].estimate.r2 >= _CLEAR_LAW
-        if not (is_clear and deviations.are_scattered(deviations.gross())):
-            is_spent = end == 1 or session.budget.is_overdue()
-            return plain if is_spent else _plain(task, sample, _stage(session, end, 1.0))
-    return found
+        deviations = Deviations.resistant(found.program, sample)
+        gross, is_clear = deviations.gross(), found.front[found.chosen].estimate.r2 >= _CLEAR_LAW
+        if is_clear and deviations.are_scattered(gross):
+            best = found
+        elif end > _LATER_ENDS[0] or session.budget.is_overdue():
+            return plain
+        elif not (gross & ~found.outliers).any():  # or those may be what still hides the law
+            return _plain(task, sample, _stage(session, end, 1.0))
+    return best
 
 
 def _searches_without(
@@ -95,9 +99,6 @@ def _searches_without(
     """
     for end in [end for end in _LATER_ENDS if end > spent]:
         outliers = test(_unbent(found, sample))
-        if end == _LATER_ENDS[0] and outliers.any():
-            # A formula bent through an outlier hides it, so such rows must prove themselves anew.
-            outliers |= pivotal_rows(found.program, sample)
         is_settled = end == 1 and np.array_equal(outliers, found.outliers)
         if session.budget.is_overdue() or (found.are_left_out and is_settled):
             return
@@ -110,19 +111,25 @@ def _searches_without(
 def _unbent(found: Outcome, sample: Sample) -> Deviations:
     """The rows about the chosen formula or, if that has spikes through outliers, a simpler one.
 
-    A spike, unlike a real feature, takes in no more rows than it has constants.
+    A spike, unlike a real feature, takes in no more rows than it has constants. It also does
+    nothing for the other rows, or else it would have passed through its own wherever they lay.
     """
     chosen = Deviations.resistant(found.program, sample)
-    for simpler in found.front[: found.chosen] if len(sample) <= RANKING_ROWS else ():
+    best, seen = chosen, chosen.gross()
+    for simpler in reversed(found.front[: found.chosen]) if len(sample) <= RANKING_ROWS else ():
         program = simpler.estimate.program
         rough = Deviations.of(program, sample)
-        if rough.outweigh_the_rest(rough.gross()):
-            rival = Deviations.resistant(program, sample)
-            taken_in = np.count_nonzero(rival.gross() & ~chosen.gross())
-            spare = len(found.program.parameters) - len(program.parameters)
-            if 0 < taken_in <= spare and rival.scale() <= _AS_CLOSE * chosen.scale():
-                return rival
-    return chosen
+        if not rough.outweigh_the_rest(rough.gross()):
+            continue
+        rival = Deviations.resistant(program, sample)
+        gross, spare = rival.gross(), len(found.program.parameters) - len(program.parameters)
+        taken_in = gross & ~seen
+        if gross.sum() <= best.gross().sum() or taken_in.sum() > spare:
+            continue
+        is_as_close = rival.scale() <= _AS_CLOSE * chosen.scale()
+        if is_as_close or leverages(found.program, sample)[taken_in].min() > _INTERPOLATED:
+            best = rival
+    return best
 
 
 def _stage(session: Session, start: float, end: float) -> Session:

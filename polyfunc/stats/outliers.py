@@ -16,7 +16,6 @@ from polyfunc.stats.linearization import invert
 _ODD, _FAR, _GROSS, _BEYOND_DOUBT = 3.0, 4.0, 6.0, 20.0
 _GAP = 1.5  # the ratio of distances that sets gross rows apart from a long tail
 _CHANCE = 1e-3  # that scattered rows fall into so narrow a range of some column
-_HIGH_LEVERAGE = 0.3
 _FEWEST_ROWS = 15
 _FITTED_ROWS, _COMPARED_ROWS, _COMPARED_OUTLIERS = 2048, 8192, 32
 _REWEIGHTINGS = 12
@@ -96,12 +95,11 @@ class Deviations(NamedTuple):
         return self.errors / np.maximum(self.scale(share, reach), growing)
 
 
-def pivotal_rows(program: Program, sample: Sample) -> np.ndarray:
-    """The rows with such leverage that the formula would pass near them wherever they lay."""
+def leverages(program: Program, sample: Sample) -> np.ndarray:
+    """How closely the fitted value on each row follows that row's own target, from 0 to 1."""
     constants = Constants(program)
     slopes = constants.slopes(constants.values, sample.columns, sample.unit_weights)
-    leverages = ((invert(slopes).root.T @ slopes) ** 2).sum(axis=0)
-    return leverages > max(_HIGH_LEVERAGE, 4 * leverages.mean())
+    return ((invert(slopes).root.T @ slopes) ** 2).sum(axis=0)
 
 
 def _resistant_fit(program: Program, sample: Sample) -> Program:

@@ -47,6 +47,15 @@ def test_the_squared_loss_names_outliers_but_fits_them(spoiled):
     assert "in the fit" in model.summary()
 
 
+@pytest.mark.parametrize("loss", ["auto", "robust"])
+def test_no_spike_is_grown_through_an_outlier(loss):
+    X, y, _ = table(60)
+    y.iloc[[7, 31]] = 300, 500
+    model = SymbolicRegressor(effort=0.4, loss=loss).fit(X, y)
+    assert list(model.outliers_) == ["run 7", "run 31"]
+    assert model.to_text().endswith("*a*b/c")
+
+
 def test_a_rare_regime_is_not_left_out():
     X, y, _ = table(500)
     model = SymbolicRegressor(effort=0.2).fit(X, y + 100 * (X.a > 4.9))
