@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ from polyfunc.data.training import complete_column
 from polyfunc.data.values import labels_of, numbers_of
 from polyfunc.fitting.timeline import Timeline
 from polyfunc.kernels.loops import AGE, PLACE
+from polyfunc.language.history import Lag
 from polyfunc.language.loops import Element, Vector
-from polyfunc.language.program import Column
+from polyfunc.language.program import ZERO, Column, Product, Program, Sum, columns_of
 from polyfunc.language.types import Type
 
 MOST_ELEMENTS = 1024
@@ -114,6 +116,20 @@ class Structure:
         """The inputs, and the columns that they are computed from."""
         return [*self.inputs, *with_sources(self.inputs)]
 
+    def guarded(self, program: Program) -> Program:
+        """The program, made undefined where a condition in it lacks its history.
+
+        A comparison with a missing value is false, so by itself it would give an answer there.
+        """
+        tested = (columns_of(node) for node in program.nodes() if node.type is Type.BOOLEAN)
+        guards: dict[Program, None] = {}
+        for column in sorted(with_sources(list(chain(*tested))), key=lambda column: column.index):
+            if isinstance(lag := column.definition, Lag) and self.time:
+                is_number = column.type is Type.NUMBER
+                witness = column if is_number else self._computed.lags(self.time, lag.steps)[-1]
+                guards[Product((ZERO, witness))] = None
+        return Sum((program, *guards)) if guards else program
+
     def expand(
         self, frame: pd.DataFrame, used: list[Column] | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -202,6 +218,7 @@ class Structure:
         for column in moving if lags else ():
             self.depth = max(self.depth, lags)
             lagged = computed.lags(column, lags)
+            computed.lags(time, lags)  # for `guarded`
             yield from lagged[1:]
             if column.type is Type.NUMBER:
                 yield from computed.changes(column, time, lags, words)

@@ -44,7 +44,11 @@ class FormulaModel(RegressorMixin, ExplainedModel):
 
     def predict(self, X: Any) -> np.ndarray:
         """The formula's value on each row: NaN, with one warning, outside its domain."""
-        return defined_values(self.program_, self._read_columns(X, columns_of(self.program_)))
+        program = self._predicting()
+        return defined_values(program, self._read_columns(X, columns_of(program)))
+
+    def _predicting(self) -> Program:
+        return self.program_
 
     def confidence_interval(self, X: Any, level: float = CONFIDENCE) -> pd.DataFrame:
         """Where the true curve lies on each row: `value`, `std_error`, `low` and `high`."""
@@ -65,8 +69,8 @@ class FormulaModel(RegressorMixin, ExplainedModel):
     def _interval(self, X: Any, level: float, noise: float | np.ndarray) -> pd.DataFrame:
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-        columns = self._read_columns(X, columns_of(self.program_))
-        values = defined_values(self.program_, columns)
+        columns = self._read_columns(X, columns_of(self._predicting()))
+        values = defined_values(self._predicting(), columns)
         errors = np.hypot(self.estimate_.value_errors(columns), noise)
         errors[np.isnan(values)] = np.nan
         margins = self.estimate_.quantile(level) * errors

@@ -15,7 +15,7 @@ from polyfunc.data.training import checked_weights, name_of, numeric_target, tra
 from polyfunc.estimators.base import defined_values
 from polyfunc.estimators.formula import FormulaModel
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import Column
+from polyfunc.language.program import Column, Program
 
 _DEFAULT_LAGS = 2
 
@@ -42,7 +42,7 @@ class StructuredModel(FormulaModel):
         check_is_fitted(self)
         if not (self.structure_ and self.structure_.arrangement.past_lags) or self.derivative:
             raise ValueError("forecast needs a model of the target itself, with target_lags.")
-        return series.forecast(self.structure_, self.program_, self._frame(X, y))
+        return series.forecast(self.structure_, self._predicting(), self._frame(X, y))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         check_is_fitted(self)
@@ -120,6 +120,10 @@ class StructuredModel(FormulaModel):
             return super()._read_columns(X, used)
         table, order = self.structure_.expand(self._frame(X, None), used)
         return table.take(order.argsort(), axis=1)
+
+    def _predicting(self) -> Program:
+        program = self.program_
+        return self.structure_.guarded(program) if self.structure_ else program
 
     def _left_side(self) -> str:
         return f"rate({super()._left_side()})" if self.derivative else super()._left_side()

@@ -180,7 +180,7 @@ class Python(Code):
 
 
 def to_python(subject: Subject) -> str:
-    writer, answer = Python(subject), subject.answer
+    writer, answer = Python(subject), subject.computed
     ending = writer.rule(answer) if isinstance(answer, Rule) else writer.formula(answer)
     if subject.by_name:
         table = "a DataFrame, or a dict of columns"

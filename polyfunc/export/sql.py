@@ -263,7 +263,7 @@ class Sql(Code):
 
 
 def to_sql(subject: Subject, table: str) -> str:
-    answer = subject.answer
+    answer = subject.computed
     if isinstance(answer, Rule):
         return Sql(subject, None).rule(answer)
     if not any(map(_reads_other_rows, answer.nodes())):

@@ -31,6 +31,13 @@ class Subject:
     fallback: int = 0
 
     @property
+    def computed(self) -> Program | Rule:
+        """The answer as code must compute it, to agree with `predict` at a series' start."""
+        if isinstance(self.answer, Rule) or self.structure is None:
+            return self.answer
+        return self.structure.guarded(self.answer)
+
+    @property
     def programs(self) -> list[Program]:
         return self.answer.programs if isinstance(self.answer, Rule) else [self.answer]
 

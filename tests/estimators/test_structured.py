@@ -99,7 +99,9 @@ def test_smoothing_rate_has_the_standard_error_of_least_squares(rng):
     model = SymbolicRegressor(order_by="t", effort=0.3).fit(table, y)
     values, covariance = curve_fit(smoothed, None, y[2:], [1, 0.1])
     np.testing.assert_allclose(model.coefficients_.value, values, rtol=1e-6)
-    np.testing.assert_allclose(model.coefficients_.std_error, covariance.diagonal() ** 0.5, rtol=1e-3)
+    np.testing.assert_allclose(
+        model.coefficients_.std_error, covariance.diagonal() ** 0.5, rtol=1e-3
+    )
     exported = sympy.lambdify(sympy.symbols("x"), model.to_sympy())(table.x.to_numpy())
     np.testing.assert_allclose(exported, model.predict(table))
 
@@ -160,3 +162,11 @@ def test_permutation_test_tells_related_walks_from_unrelated_ones(rng):
         for y in (2 * x + rng.normal(0, 0.3, 120), other)
     )
     assert related == 0.05 < unrelated
+
+
+def test_a_condition_on_missing_history_is_undefined(rng):
+    table = pd.DataFrame({"t": np.arange(60), "on": rng.random(60) < 0.5})
+    y = np.where(table.on.shift(1, fill_value=False), 3.7, 1.2)
+    model = SymbolicRegressor(order_by="t").fit(table, y)
+    with pytest.warns(RuntimeWarning, match="needs earlier values"):
+        np.testing.assert_allclose(model.predict(table), [np.nan, *y[1:]])
