@@ -64,7 +64,7 @@ class TableModel(BaseEstimator):
         self.schema_ = Schema.infer(frame)
         self.target_name_ = name_of(y)
         self.n_features_in_ = frame.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if has_names(X):
             self.feature_names_in_ = np.array(self.schema_.headers, dtype=object)
         encoded = self.schema_.encode(frame)

@@ -81,7 +81,7 @@ class FrontModel(SeveralTargets):
             table = np.asarray(self._read_columns(self._with_past(X, y), used))
             read = [column.index for column in used]
             wanted = set(zip(rows.target, *rows.columns[read], strict=True))
-            given = zip(target[places], *table[np.ix_(read, places)], strict=True)
+            given = zip(target[places], *table[:, places][read], strict=True)
             places = places[[row in wanted for row in given]]
         return pd.Index(places) if labels is None else labels[places]
 

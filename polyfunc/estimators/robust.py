@@ -13,7 +13,7 @@ from polyfunc.search.archive import Candidate
 from polyfunc.search.budget import Budget
 from polyfunc.search.discovery import Finalist
 from polyfunc.search.strategy import RANKING_ROWS
-from polyfunc.stats.outliers import Deviations, leverages
+from polyfunc.stats.outliers import REAL_ERROR, Deviations, leverages
 
 # Shares of the budget: where the first search ends if there are outliers, and then the others.
 # The last only refits the constants, to the rows that the final formula keeps.
@@ -64,7 +64,7 @@ def _automatic(task: Task, sample: Sample, session: Session) -> Outcome:
 
     def watch(share: float, best: Candidate) -> None:
         nonlocal spent
-        is_due = spent < _FIRST_END <= share
+        is_due = spent < _FIRST_END <= share and best.loss > REAL_ERROR * sample.spread
         if is_due and Deviations.resistant(best.program, sample).has_deciding_strays():
             budget.effort *= share
             budget.seconds = budget.seconds and budget.seconds * share
@@ -75,18 +75,24 @@ def _automatic(task: Task, sample: Sample, session: Session) -> Outcome:
     plain = _plain(task, sample, session._replace(budget=budget, watch=watch))
     if plain.front[plain.chosen].candidate.is_exact or session.budget.is_overdue():
         return plain
-    if not _unbent(plain, sample).has_deciding_strays():
-        return plain
-    best = plain
-    for found, end in _searches_without(plain, Deviations.gross, task, sample, session, spent):
-        deviations = Deviations.resistant(found.program, sample)
-        gross, is_clear = deviations.gross(), found.front[found.chosen].estimate.r2 >= _CLEAR_LAW
-        if is_clear and deviations.are_scattered(gross):
-            best = found
-        elif end > _LATER_ENDS[0] or session.budget.is_overdue():
-            return plain
-        elif not (gross & ~found.outliers).any():  # or those may be what still hides the law
-            return _plain(task, sample, _stage(session, end, 1.0))
+    best, start, was_cut = plain, spent, budget != session.budget
+    if _unbent(plain, sample).has_deciding_strays():
+        for found, spent in _searches_without(
+            plain, Deviations.gross, task, sample, session, start
+        ):
+            deviations = Deviations.resistant(found.program, sample)
+            gross, is_clear = (
+                deviations.gross(),
+                found.front[found.chosen].estimate.r2 >= _CLEAR_LAW,
+            )
+            best = found if is_clear and deviations.are_scattered(gross) else plain
+            # Outliers that have only now come to light may be what still hides the law.
+            has_hope = spent == _LATER_ENDS[0] and (gross & ~found.outliers).any()
+            if best is plain and not has_hope:
+                break
+    if best is plain and was_cut and spent < 1 and not session.budget.is_overdue():
+        session.checkpoint.candidates += [finalist.candidate for finalist in plain.front]
+        return _plain(task, sample, _stage(session, spent, 1.0))
     return best
 
 

@@ -213,7 +213,7 @@ def _read_findings(model: Any, content: Saved, read: ProgramReader) -> None:
         model.rule_ = results.read_rule(content["rule"], read, len(labels))
         if content["cv_errors"]:
             errors = pd.Series(read_value(content["cv_errors"]), name="error")
-            vars(model)["cv_errors_"] = errors.rename_axis("bound")
+            model.__dict__["cv_errors_"] = errors.rename_axis("bound")
     else:
         model.estimate_ = results.read_estimate(content["estimate"], read)
 

@@ -12,6 +12,9 @@ from polyfunc.language.program import Program
 from polyfunc.stats.constants import Constants
 from polyfunc.stats.linearization import invert
 
+# A formula that leaves less of the variance is more likely a near miss than a victim of outliers.
+REAL_ERROR = 1e-3
+
 # Distances are in standard deviations of the noise.
 _ODD, _FAR, _GROSS, _BEYOND_DOUBT = 3.0, 4.0, 6.0, 20.0
 _GAP = 1.5  # the ratio of distances that sets gross rows apart from a long tail
@@ -45,6 +48,8 @@ class Deviations(NamedTuple):
         return cls.of(_resistant_fit(program, sample), sample)
 
     def has_deciding_strays(self) -> bool:
+        if self.errors @ self.errors <= REAL_ERROR * self.sample.spread:
+            return False
         gross = self.gross()
         return self.outweigh_the_rest(gross) and self.are_scattered(gross)
 

@@ -140,8 +140,8 @@ class ProgramReader:
             case ["call", name, *args]:
                 return Call(self._primitives[name], self._arguments(args, depth))
             case ["loop", word, int(start), int(stop), body, *bound]:
-                args = (self._node(body, depth + 1), *(numbers(bound) if bound else ()))
-                return _checked(Fold(_KINDS[word], range(start, stop), args))
+                parts = (self._node(body, depth + 1), *(numbers(bound) if bound else ()))
+                return _checked(Fold(_KINDS[word], range(start, stop), parts))
             case ["index"]:
                 return Index()
             case ["element", name, 1]:
