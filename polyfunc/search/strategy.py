@@ -228,6 +228,7 @@ class Search:
             return _EXACT_PATIENCE * (suspicion(program) - 3)
         calls = sum(isinstance(node, Call) for node in program.nodes())
         doubt = 1 + len(program.parameters) + 2 * calls + suspicion(program) / 2
+        doubt *= min(0.5 + len(self.sample) / 40, 1)  # a few rows cannot support a subtler formula
         return _PATIENCE * self.persistence * doubt * (1 + 30 * best.loss / self.sample.spread)
 
     def near_front(self) -> list[Candidate]:
