@@ -38,7 +38,7 @@ def harvest(search: Search, allowance: Allowance) -> list[Term]:
             break
     if not allowance.is_overdue:
         search.collect()
-    best = sorted(search.hall.values(), key=lambda entry: entry.length)[:_FORMULAS]
+    best = sorted(search.hall, key=lambda entry: entry.length)[:_FORMULAS]
     return [
         Term(body, _PRICE_OF_COST * body.cost)
         for entry in best

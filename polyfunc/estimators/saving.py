@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from polyfunc import packs as shipped
+import polyfunc.packs
 from polyfunc.classify.rule import Rule
 from polyfunc.estimators.base import TableModel
 from polyfunc.estimators.classifier import SymbolicClassifier
@@ -53,22 +53,13 @@ def load(path: str | os.PathLike[str], primitives: Any = None) -> Any:
             f"{path} is a checkpoint. Resume it with SymbolicRegressor(checkpoint=...)."
         )
     with document.understanding(path):
-        packs = [
-            name
-            for name in content["packs"]
-            if name in [m.name for m in pkgutil.iter_modules(shipped.__path__)]
-        ]
+        shipped = {module.name for module in pkgutil.iter_modules(polyfunc.packs.__path__)}
+        packs = [name for name in content["packs"] if name in shipped]
         needed = list(map(str, content["primitives"]))
-    given = (
-        list(primitives)
-        if isinstance(primitives, list | tuple)
-        else [primitives] * (primitives is not None)
-    )
-    supplied = {each.name for group in resolve_primitives(given) for each in group}
-    if not supplied.issuperset(needed):
+    given = _as_list(primitives)
+    if _lacking(needed, given):
         given = [*packs, *given]
-        supplied = {each.name for group in resolve_primitives(given) for each in group}
-    if lacking := [name for name in needed if name not in supplied]:
+    if lacking := _lacking(needed, given):
         raise ValueError(
             f"The model in {path} calls {', '.join(map(repr, lacking))}, and a file holds no code."
             " Pass the same functions to load, as primitives=[...]."
@@ -77,10 +68,21 @@ def load(path: str | os.PathLike[str], primitives: Any = None) -> Any:
         return _read(content, given or packs)
 
 
+def _as_list(primitives: Any) -> list[Any]:
+    if isinstance(primitives, list | tuple):
+        return list(primitives)
+    return [] if primitives is None else [primitives]
+
+
+def _lacking(needed: list[str], given: list[Any]) -> list[str]:
+    supplied = {each.name for group in resolve_primitives(given) for each in group}
+    return [name for name in needed if name not in supplied]
+
+
 def _write(model: Any) -> Saved:
     kind = next(kind for kind, (cls, _) in _KINDS.items() if isinstance(model, cls))
     write, options = ProgramWriter(model.schema_.columns), model.get_params(deep=False)
-    given = options.pop("primitives", None)
+    given = _as_list(options.pop("primitives", None))
     content: Saved = {
         "kind": kind,
         "options": {name: _write_option(name, value, write) for name, value in options.items()},
@@ -101,10 +103,9 @@ def _write(model: Any) -> Saved:
         content["significance"] = results.write_significance(model.significance_)
     if getattr(model, "structure_", None):
         content["structure"] = tables.write_structure(model.structure_, write.custom)
-    names = given if isinstance(given, list | tuple) else [given]
     return content | {
         "primitives": list(write.custom),
-        "packs": [n for n in names if isinstance(n, str)],
+        "packs": [n for n in given if isinstance(n, str)],
     }
 
 

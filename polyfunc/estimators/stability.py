@@ -11,9 +11,11 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state, check_scalar
 
 from polyfunc.data.schema import as_frame
+from polyfunc.data.series import series_frame
 from polyfunc.data.training import checked_weights, numeric_target
 from polyfunc.explain.text import to_text
 from polyfunc.fitting.parallel import in_parallel
+from polyfunc.kernels.loops import AGE
 from polyfunc.language import standard
 from polyfunc.language.canonical import (
     add,
@@ -32,6 +34,8 @@ from polyfunc.language.program import ONE, Constant, Program, Recognized, with_l
 from polyfunc.language.reading import arrange
 from polyfunc.stats.constants import constant_names
 
+_FEWEST_GROUPS, _STRETCHES = 4, 10
+
 
 def term_stability(
     model: Any, X: Any, y: Any, n_resamples: int, sample_weight: Any
@@ -41,9 +45,12 @@ def term_stability(
     frame = as_frame(X)
     target, weights = numeric_target(y, len(frame)), checked_weights(sample_weight, len(frame))
     rng, rows = check_random_state(model.random_state), np.flatnonzero(weights)
-    kept = np.zeros((n_resamples, len(frame)), dtype=bool)
-    for half in kept:
-        half[rng.choice(rows, (len(rows) + 1) // 2, replace=False)] = True
+    blocks = _blocks(model, frame, y)
+    units = np.unique(blocks[rows])
+    kept = [
+        np.isin(blocks, rng.choice(units, (len(units) + 1) // 2, replace=False))
+        for _ in range(n_resamples)
+    ]
     # Rows leave by their weight, so that every half reads the columns alike.
     named = pd.Series(target, name=model.target_name_)  # units know the target by its name
     refits = (partial(_refit, clone(model), frame, named, weights * half) for half in kept)
@@ -55,6 +62,17 @@ def term_stability(
         [(name, count / n_resamples, name in own) for name, count in counts.most_common()],
         columns=["term", "share", "in_formula"],
     ).set_index("term")
+
+
+def _blocks(model: Any, frame: pd.DataFrame, y: Any) -> np.ndarray:
+    """Which rows stay or leave together: each alone, whole groups, or stretches of a series."""
+    structure = model.structure_
+    if not (structure and (structure.time or structure.arrangement.group_by)):
+        return np.arange(len(frame))
+    table, order = structure.expand(series_frame(frame, y, structure.arrangement), used=[])
+    groups = np.cumsum(table[AGE] == 0)
+    stretches = np.arange(len(frame)) * _STRETCHES // len(frame)
+    return (groups if groups[-1] >= _FEWEST_GROUPS else stretches)[order.argsort()]
 
 
 def _refit(model: Any, frame: pd.DataFrame, target: pd.Series, weights: np.ndarray) -> Program:

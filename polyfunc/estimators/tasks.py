@@ -92,7 +92,7 @@ class SearchTask:
             rivals = [(search.judge.description_length(fallback), fallback.start)]
             rivals += [
                 (entry.length, entry.candidate.program)
-                for entry in search.hall.values()
+                for entry in search.hall
                 if columns_of(entry.candidate.program)
             ]
             return standard_error(min(rivals, key=itemgetter(0))[1], sample)

@@ -1,9 +1,15 @@
 """Rows to fit, in the layout that the kernels take."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+
+from polyfunc.language.program import Column
+from polyfunc.language.types import Type
+
+_ROWS_PER_LEVEL = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +64,19 @@ class Sample:
         columns = self.columns.take(rows, axis=1)
         return Sample(columns, self.target[rows], self.weights[rows], self.resolution)
 
-    def draw(self, count: int, rng: np.random.Generator) -> "Sample":
-        """At most `count` random rows, in their present order."""
+    def draw(
+        self, count: int, rng: np.random.Generator, columns: Iterable[Column] = ()
+    ) -> "Sample":
+        """About `count` random rows in their present order, with a few of every rare category."""
         if count >= len(self):
             return self
-        return self.take(np.sort(rng.choice(len(self), count, replace=False)))
+        rows = rng.choice(len(self), count, replace=False)
+        least = min(1 + count // 64, _ROWS_PER_LEVEL)
+        for column in (column for column in columns if column.type is not Type.NUMBER):
+            codes = self.columns[column.index].astype(int)
+            present = np.bincount(codes)
+            drawn = np.bincount(codes[rows], minlength=len(present))
+            for code in np.flatnonzero(drawn < np.minimum(present, least)):
+                if len(rows) < 1.5 * count:
+                    rows = np.union1d(rows, rng.permutation(np.flatnonzero(codes == code))[:least])
+        return self.take(np.sort(rows))

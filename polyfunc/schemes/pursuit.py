@@ -69,55 +69,60 @@ def pursue(
     uses: int = ANYTHING,
     most: int = _MOST_TERMS,
 ) -> list[Program]:
-    """The best program found for each number of terms. Those `offered` are the first choice.
-
-    Terms are added while they pay, then removed again. Each step screens the bank for more
-    candidates and exchanges terms, which undoes greedy mistakes.
-    """
+    """The best program found for each number of terms. Those `offered` are the first choice."""
     pool = _Pool(columns, target, weights)
     pool.extend([(_NUMERATOR, program) for program in offered])
     chosen = list(range(len(pool.terms)))
     pool.extend([(_NUMERATOR, ONE)])
     if not pool.terms or not 0 < pool.target @ pool.target < math.inf:
         return []
+    narrowed, most = screen.within(uses), min(most, len(target) // 3)
+    best, price = _grow(pool, chosen, narrowed, rational, most)
+    sides = (_NUMERATOR, _DENOMINATOR) if rational else (_NUMERATOR,)
+    plain = screen.shifts.programs[:_PLAIN_TERMS]
+    pool.extend([(side, program) for side in sides for program in plain if program is not ONE])
+    _reconsider(best, _subsets(pool, price), most)
+    screen.work += narrowed.work + _WORK_PER_CANDIDATE * len(pool.terms)
+    return [pool.program(best[size]) for size in sorted(best)]
+
+
+def _grow(
+    pool: _Pool, chosen: list[int], screen: Screen, rational: bool, most: int
+) -> tuple[dict[int, list[int]], float]:
+    """Add terms while they pay. Return the subset of each size, and the last price of a nat."""
     best: dict[int, list[int]] = {}
-    price, narrowed = screen.price, screen.within(uses)
-    most = min(most, len(target) // 3)
+    price, total = screen.price, pool.target @ pool.target
     for _ in range(most):
         basis = orthonormal_basis(pool.columns[chosen])
         fitted = (basis @ pool.target) @ basis
         residuals = pool.target - fitted
-        if residuals @ residuals < _EXACT * (pool.target @ pool.target):
+        if residuals @ residuals < _EXACT * total:
             break
-        sites = np.array([weights, fitted] if rational and chosen else [weights])
-        leads = narrowed.leads(sites, basis, residuals, keep=12)
+        sites = np.array([pool.weights, fitted] if rational and chosen else [pool.weights])
+        leads = screen.leads(sites, basis, residuals, keep=12)
         pool.extend([(lead.site, lead.program) for lead in leads])
         # A term must earn a share of what the earlier ones did, or odd terms win by a hair.
-        gained = math.log((pool.target @ pool.target) / (residuals @ residuals))
-        price = max(
-            screen.price, 0.4 * gained / (20 + sum(pool.terms[k][1].cost + 4 for k in chosen))
-        )
+        gained = math.log(total / (residuals @ residuals))
+        spent = 20 + sum(pool.terms[k][1].cost + 4 for k in chosen)
+        price = max(screen.price, 0.4 * gained / spent)
         subsets = _subsets(pool, price)
         grown = subsets.grow(chosen)
         if len(chosen) > 2 and subsets.score(grown) >= subsets.score(chosen):
             break
         chosen = best[len(grown)] = grown
+    return best, price
 
-    sides = (_NUMERATOR, _DENOMINATOR) if rational else (_NUMERATOR,)
-    plain = screen.shifts.programs[:_PLAIN_TERMS]
-    pool.extend([(side, program) for side in sides for program in plain if program is not ONE])
-    subsets = _subsets(pool, price)
+
+def _reconsider(best: dict[int, list[int]], subsets: Subsets, most: int) -> None:
+    """Undo greedy mistakes, by a beam search and then by removing terms one at a time."""
     for found in subsets.beam(most, _BEAM_WIDTH):
         best[len(found)] = min(found, best.get(len(found), found), key=subsets.score)
     chosen = best[max(best)] if best else []
     while chosen:
         size = len(chosen)
-        chosen = best[size] = min(
-            chosen, subsets.exchange(best.get(size, chosen)), key=subsets.score
-        )
+        rival = subsets.exchange(best.get(size, chosen))
+        chosen = best[size] = min(chosen, rival, key=subsets.score)
         chosen = subsets.shrink(chosen) if size > 1 else []
-    screen.work += narrowed.work + _WORK_PER_CANDIDATE * len(pool.terms)
-    return [pool.program(best[size]) for size in sorted(best)]
 
 
 def _subsets(pool: _Pool, price: float) -> Subsets:

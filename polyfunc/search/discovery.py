@@ -21,9 +21,10 @@ from polyfunc.language.rules import Rules
 from polyfunc.search.archive import Candidate
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.budget import Budget
+from polyfunc.search.hall import Entry
 from polyfunc.search.present import present
 from polyfunc.search.specialize import specialize
-from polyfunc.search.strategy import Entry, Search
+from polyfunc.search.strategy import Search
 from polyfunc.stats.estimate import Estimate
 
 _WORK_PER_CELL = 25  # to present one node of one program on one row
@@ -92,7 +93,7 @@ def discover(
             nonlocal kept
             if best is not kept:
                 kept = best
-                keep(search.near_front())
+                keep(search.hall.near_front())
             if watch:
                 watch(spent, best)
 
@@ -102,7 +103,7 @@ def discover(
         except KeyboardInterrupt:
             warnings.warn("Interrupted: keeping the best formulas found so far.", stacklevel=3)
             search.collect()
-        keep(search.near_front())
+        keep(search.hall.near_front())
         return finalists(search, sample, budget)
 
 
@@ -110,7 +111,7 @@ def run(search: Search, budget: Budget, rows: int, watch: Watcher | None = None)
     """Search until done or out of budget, leaving time to present the winner on `rows` rows."""
     search.persistence = math.sqrt(budget.size)
     for _ in search.steps():
-        best = search.best.candidate
+        best = search.hall.best.candidate
         reserve = _WORK_PER_CELL * best.program.size * (rows + 10 * len(search.sample))
         spent = budget.share_spent(search.work, reserve)
         if spent >= 1:
@@ -146,9 +147,9 @@ def _rivals(search: Search) -> list[Entry]:
     if not search.hall:
         return []
     of_size: dict[int, Entry] = {}
-    for entry in sorted(search.hall.values(), key=lambda entry: entry.length):
+    for entry in sorted(search.hall, key=lambda entry: entry.length):
         of_size.setdefault(arrange(entry.candidate.program).size, entry)
-    winner, rivals, loss = search.best, [], math.inf
+    winner, rivals, loss = search.hall.best, [], math.inf
     for _, entry in sorted(of_size.items()):
         if entry is winner or entry.candidate.loss < loss:
             rivals.append(entry)

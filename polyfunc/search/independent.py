@@ -37,7 +37,7 @@ def search_apart(
     rounds = math.ceil(len(streams) / jobs)
     seconds = budget.seconds and budget.seconds * (1 - _SHARE_FOR_MERGING)
     began = time.time() - (time.perf_counter() - budget.started)
-    rows = sample.draw(_MOST_ROWS_SENT, np.random.default_rng(streams[0]))
+    rows = sample.draw(_MOST_ROWS_SENT, np.random.default_rng(streams[0]), columns)
     deadlines = (
         seconds and began + seconds * (1 + k // jobs) / rounds for k in range(len(streams))
     )
@@ -59,4 +59,4 @@ def _search(
     with search_threads(1) as fitter:
         search = Search(FullSearch.of(columns, sample, rules), sample, rules, fitter, stream, seeds)
         run(search, Budget(effort, deadline and max(deadline - time.time(), 0.05)), 0)
-        return search.near_front()
+        return search.hall.near_front()

@@ -270,3 +270,10 @@ def test_a_step_whose_imitations_overflow(rng):
     X = rng.uniform(0, 10, (200, 1))
     y = np.where(X[:, 0] > 6.3, 4.7, 1.2) + rng.normal(0, 0.3, 200)
     assert fit(X, y, effort=0.3).score(X, y) > 0.95
+
+
+def test_a_rare_category_survives_sampling(rng):
+    X = pd.DataFrame({"x": rng.uniform(1, 5, 100_000), "kind": "common"})
+    X.loc[:19, "kind"] = "rare"
+    y = 2.7 * X.x + 4.3 * (X.kind == "rare")
+    np.testing.assert_allclose(SymbolicRegressor().fit(X, y).predict(X[:30]), y[:30])

@@ -170,3 +170,8 @@ def test_a_condition_on_missing_history_is_undefined(rng):
     model = SymbolicRegressor(order_by="t").fit(table, y)
     with pytest.warns(RuntimeWarning, match="needs earlier values"):
         np.testing.assert_allclose(model.predict(table), [np.nan, *y[1:]])
+
+
+def test_stability_leaves_out_stretches_of_time(panel, rate_model):
+    table, y = panel
+    assert rate_model.stability(table, y.fillna(0), n_resamples=2).share.to_dict() == {"rate(x)": 1}
