@@ -145,7 +145,7 @@ def main() -> None:
         "coverage": (coverage, 2000),
         "optimism": (optimism, 40),
         "noise": (noise, 200),
-        "series": (series, 100),
+        "series": (series, 60),
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

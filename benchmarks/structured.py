@@ -161,16 +161,16 @@ def trial(law, seed, noise, **budget):
     return bool(is_close and re.fullmatch(form, blanked)), model.to_text()
 
 
-def sunspots(folder, seconds):
+def sunspots(folder, seconds, lags):
     """One-step forecasts of 1921-1988 from a fit to 1700-1920, beside AR(2)."""
     table = pd.read_csv(folder / "series" / "sunspots.csv")
     X, y, later = table[["year"]], table.target.rename("spots"), (table.year > 1920).to_numpy()
-    model = SymbolicRegressor(order_by="year", target_lags=3, time_limit=seconds)
+    model = SymbolicRegressor(order_by="year", target_lags=lags, time_limit=seconds)
     predicted = model.fit(X[~later], y[~later]).predict(X, y)
     design = np.column_stack([np.ones(len(y)), y.shift(1), y.shift(2)])
     linear = design @ np.linalg.lstsq(design[~later][2:], y[~later][2:])[0]
     errors = [np.sqrt(np.mean((each - y)[later] ** 2)) for each in (predicted, linear)]
-    print(f"sunspots: RMSE {errors[0]:.2f}, AR(2) {errors[1]:.2f}: {model.to_text()}")
+    print(f"sunspots, {lags} lags: RMSE {errors[0]:.2f}, AR(2) {errors[1]:.2f}: {model.to_text()}")
 
 
 def theophylline(folder, seconds):
@@ -201,7 +201,8 @@ def main():
         )
     print(f"recovered {sum(recovered)} of {len(recovered)}")
     if args.data:
-        sunspots(args.data, args.seconds)
+        for lags in (2, 3, 9):
+            sunspots(args.data, args.seconds, lags)
         theophylline(args.data, args.seconds)
 
 

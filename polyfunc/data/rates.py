@@ -36,8 +36,8 @@ def rates_of_change(times: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, 
     noise = np.random.default_rng(0).permutation(values - splines[best](times))
     echo = _spline(times, noise, degree, counts[best])(times, nu=1)
     errors = np.hypot(slopes - rival(times, nu=1), echo)
-    # A spline is held from one side only in its first and last pieces.
-    edge = int(np.clip(rows // counts[best], 1, max(rows // 20, 1)))
+    # A spline is held from one side only in its first and last few pieces.
+    edge = int(np.clip(degree * rows // counts[best], 1, max(rows // 20, 1)))
     for series in (slopes, errors):
         series[:edge] = series[-edge:] = math.nan
     return slopes, errors

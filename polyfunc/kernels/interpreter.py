@@ -70,14 +70,8 @@ def _multiply_by(out: np.ndarray, factor: np.ndarray, rows: int) -> None:
 @loop
 def _is_unrolled(exponent: np.record) -> bool:
     halves = 2 * exponent.value
-    return (
-        exponent.op == CONSTANT
-        and halves == np.rint(halves)
-        and (
-            abs(exponent.value) <= _LARGEST_UNROLLED_POWER
-            or exponent.value == np.rint(exponent.value)
-        )
-    )
+    is_small = abs(exponent.value) <= _LARGEST_UNROLLED_POWER
+    return exponent.op == CONSTANT and is_small and halves == np.rint(halves)
 
 
 @loop

@@ -3,7 +3,15 @@ import pytest
 
 from polyfunc.fitting.evaluation import evaluate, evaluate_all, jacobian
 from polyfunc.language import standard
-from polyfunc.language.program import Call, Constant, Parameter, Power, Product, with_parameters
+from polyfunc.language.program import (
+    Call,
+    Column,
+    Constant,
+    Parameter,
+    Power,
+    Product,
+    with_parameters,
+)
 from tests.programs import X, Z, random_rows, reference
 
 
@@ -52,3 +60,8 @@ def test_each_function_has_the_right_slope(function, rows):
     program = Call(function, (Product((Parameter(scale), X)),))
     slopes = jacobian(program, rows, np.ones(rows.shape[1]))
     np.testing.assert_allclose(slopes, central_differences(program, rows), 1e-6, equal_nan=False)
+
+
+def test_a_huge_whole_power_is_not_multiplied_out():
+    values = evaluate(Power(Column(0, "x"), Constant(1e15 + 1)), np.array([[-1.0, 0.5, 1.0]]))
+    np.testing.assert_array_equal(values, [-1, 0, 1])

@@ -41,8 +41,12 @@ FOLDS = [
 
 def assert_slopes_match_differences(program, table):
     values = np.array(program.parameters)
-    for slope, step in zip(jacobian(program, table, np.ones(table.shape[1])), 1e-7 * np.eye(len(values)), strict=True):
-        high, low = (evaluate(with_parameters(program, iter(values + s)), table) for s in (step, -step))
+    for slope, step in zip(
+        jacobian(program, table, np.ones(table.shape[1])), 1e-7 * np.eye(len(values)), strict=True
+    ):
+        high, low = (
+            evaluate(with_parameters(program, iter(values + s)), table) for s in (step, -step)
+        )
         np.testing.assert_allclose(slope, (high - low) / 2e-7, rtol=1e-5, atol=1e-6)
 
 
