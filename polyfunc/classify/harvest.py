@@ -11,7 +11,7 @@ from polyfunc.search.strategy import Search
 
 _LEAST_VARIANCE = 0.03
 _WIDEST_ODDS = 6.0
-_FORMULAS = 8
+_FORMULAS, _PLAIN_FORMULAS, _PLAIN_SIZE = 8, 2, 12
 _PRICE_OF_COST = 0.9
 
 
@@ -38,7 +38,10 @@ def harvest(search: Search, allowance: Allowance) -> list[Term]:
             break
     if not allowance.is_overdue:
         search.collect()
-    best = sorted(search.hall, key=lambda entry: entry.length)[:_FORMULAS]
+    ranked = sorted(search.hall, key=lambda entry: entry.length)
+    # The very best are often variants of one another, and hide a plain term inside a product.
+    plain = [entry for entry in ranked[_FORMULAS:] if entry.candidate.program.size <= _PLAIN_SIZE]
+    best = ranked[:_FORMULAS] + plain[:_PLAIN_FORMULAS]
     return [
         Term(body, _PRICE_OF_COST * body.cost)
         for entry in best

@@ -60,15 +60,24 @@ def to_sympy(program: Program) -> sympy.Basic:
         return (smooth if program.averages else accumulate)(*args)
     if isinstance(program, Call):
         primitive = program.primitive
-        if not primitive.built_in:  # inside its definition, sympy takes a bare symbol to be true
-            args = [
-                arg > 0 if isinstance(node, Column) and node.type is Type.BOOLEAN else arg
-                for node, arg in zip(program.args, args, strict=True)
-            ]
+        if not primitive.built_in:
+            return _users_call(program, args)
         if primitive.symbolic:
             return primitive.symbolic(sympy, *args)
         return with_math(primitive.function, sympy)(*args)
     return {Sum: sympy.Add, Product: sympy.Mul, Power: sympy.Pow}[type(program)](*args)
+
+
+def _users_call(call: Call, args: list[sympy.Basic]) -> sympy.Basic:
+    """In a definition sympy takes a bare symbol to be true, so a comparison stands in for it."""
+    restored = {}
+    for place, node in enumerate(call.args):
+        if isinstance(node, Column) and node.type is Type.BOOLEAN:
+            truth, number = args[place], sympy.Dummy(real=True)
+            args[place] = number > 0
+            restored |= {number > 0: truth, number <= 0: sympy.Not(truth)}
+    assert call.primitive.symbolic
+    return call.primitive.symbolic(sympy, *args).xreplace(restored)
 
 
 def _fold(fold: Fold) -> sympy.Basic:

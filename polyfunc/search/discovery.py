@@ -93,7 +93,7 @@ def discover(
             nonlocal kept
             if best is not kept:
                 kept = best
-                keep(search.hall.near_front())
+                keep(_best_first(search))
             if watch:
                 watch(spent, best)
 
@@ -103,8 +103,13 @@ def discover(
         except KeyboardInterrupt:
             warnings.warn("Interrupted: keeping the best formulas found so far.", stacklevel=3)
             search.collect()
-        keep(search.hall.near_front())
+        keep(_best_first(search))
         return finalists(search, sample, budget)
+
+
+def _best_first(search: Search) -> list[Candidate]:
+    best = search.hall.best.candidate
+    return sorted(search.hall.near_front(), key=lambda candidate: candidate is not best)
 
 
 def run(search: Search, budget: Budget, rows: int, watch: Watcher | None = None) -> None:

@@ -35,8 +35,11 @@ def clock(monkeypatch):
             raise KeyboardInterrupt
         return real_fit(self, programs, *args, **options)
 
+    def start(self, effort=1.0, seconds=None, started=None):
+        real_init(self, effort, seconds, clock.now if started is None else started)
+
     monkeypatch.setattr(Fitter, "fit", fit)
-    monkeypatch.setattr(Budget, "__init__", lambda *a, **k: real_init(*a, **k, started=clock.now))
+    monkeypatch.setattr(Budget, "__init__", start)
     for module in (budget, progress):
         monkeypatch.setattr(module, "time", SimpleNamespace(perf_counter=lambda: clock.now))
     return clock

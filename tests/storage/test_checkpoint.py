@@ -31,7 +31,7 @@ def test_a_killed_run_resumes_no_worse(tmp_path):
                 time.sleep(0.02)
         finally:
             run.kill()
-    saved = min(lineage[-1]["loss"] for lineage in document.read(path)["programs"])
+    saved = document.read(path)["programs"][0][-1]["loss"]
     model = SymbolicRegressor(effort=1e-6, checkpoint=path).fit(X, y)
     assert model.front_.rmse.min() <= 1.001 * np.sqrt(saved * np.mean(y**2))
     assert model.score(X, y) > SymbolicRegressor(effort=1e-6).fit(X, y).score(X, y)
