@@ -70,7 +70,7 @@ def to_sympy(program: Program) -> sympy.Basic:
 
 def _users_call(call: Call, args: list[sympy.Basic]) -> sympy.Basic:
     """In a definition sympy takes a bare symbol to be true, so a comparison stands in for it."""
-    restored = {}
+    restored: dict[sympy.Basic, sympy.Basic] = {}
     for place, node in enumerate(call.args):
         if isinstance(node, Column) and node.type is Type.BOOLEAN:
             truth, number = args[place], sympy.Dummy(real=True)
