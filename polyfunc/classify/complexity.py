@@ -1,6 +1,6 @@
 """Elementary operations, as Kiselev, Ananyan and Arseniev count them."""
 
-from polyfunc.language.canonical import split_factor, split_term
+from polyfunc.language.canonical import split_factor, split_term, terms_of
 from polyfunc.language.program import Constant, Number, Power, Product, Program, Sum
 
 
@@ -11,7 +11,7 @@ def operations(program: Program) -> int:
 
 def _needs_negation(program: Program) -> bool:
     """Whether it opens with a minus sign that is no part of a number."""
-    coefficient, factors = split_term(program.args[0] if isinstance(program, Sum) else program)
+    coefficient, factors = split_term(terms_of(program)[0])
     has_numerator = any(split_factor(factor)[1].value > 0 for factor in factors)
     return has_numerator and _is_unit(coefficient) and coefficient.value < 0
 

@@ -4,6 +4,7 @@ The smoothed error of a row is (1 - y*tanh(f))/2. Its mean is not convex, so wha
 quadratic programming (SQP) finds is a local solution.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +60,7 @@ class ConstrainedProblem:
             step = self._design @ (self._shares * (self._signs - self._at_origin))
             self._origin, self._at_origin = self._origin + self._axes @ step, self._values(step)
 
-    @property
+    @cached_property
     def least_squares(self) -> Solution:
         return self._solution(np.zeros(self._axes.shape[1]), 1.0)
 

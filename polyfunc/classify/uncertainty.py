@@ -11,7 +11,8 @@ from polyfunc.classify.rule import Branch, Rule
 from polyfunc.fitting.evaluation import evaluate, jacobian
 from polyfunc.language.program import Parameter, Sum, Threshold
 from polyfunc.stats.constants import constant_names
-from polyfunc.stats.estimate import CONFIDENCE, inverse_root
+from polyfunc.stats.estimate import CONFIDENCE
+from polyfunc.stats.linearization import invert
 
 _MOST_CELLS = 1_000_000  # of the Jacobian; a longer table is sampled
 
@@ -40,8 +41,9 @@ def constants_table(rule: Rule, errors: tuple[float, ...]) -> pd.DataFrame:
 
 
 def _errors(slopes: np.ndarray) -> list[float]:
-    root = inverse_root(np.nan_to_num(slopes, posinf=0, neginf=0))[0]
-    return np.where(root.any(axis=1), np.linalg.norm(root, axis=1), np.nan).tolist()
+    root, blind = invert(np.nan_to_num(slopes, posinf=0, neginf=0))
+    is_determined = root.any(axis=1) & ~blind.any(axis=1)
+    return np.where(is_determined, np.linalg.norm(root, axis=1), np.nan).tolist()
 
 
 def _spread_over(branch: Branch, errors: Iterator[float]) -> Iterator[float]:

@@ -53,7 +53,7 @@ def fit(
     from polyfunc.cli.results import add_significance, deliver
     from polyfunc.language.lexer import words_of
 
-    roles["mentioned"] = [word.text.strip("`").replace("``", "`") for word in words_of(formula)]
+    roles["mentioned"] = [word.name for word in words_of(formula)]
     problem = read_problem(table, reading, roles)
     model = fit_formula(
         formula, problem.X, problem.y, primitives=primitives, **problem.noise, **settings

@@ -6,12 +6,10 @@ from typing import Any
 import click
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
 
 from polyfunc.cli.results import parts_of
 from polyfunc.data.cells import tidy
 from polyfunc.data.files import Grid
-from polyfunc.language.program import columns_of
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a number or a lone sign.
 _FORMULA = re.compile(r"(?![-+]([\d.,]+([eE][-+]?\d+)?%?)?\Z)(\s*[-+=@]|[\t\r])")
@@ -40,8 +38,7 @@ def _headers_read(model: Any) -> list[str]:
         if structure := getattr(part, "structure_", None):
             read |= {structure.arrangement.group_by, *(field.name for field in fields)}
         else:
-            columns = part.rule_.columns if is_classifier(part) else columns_of(part.program_)
-            read |= {fields[column.index].name for column in columns}
+            read |= {fields[column.index].name for column in part._columns_read()}
     headers = (name for part in parts_of(model) for name in part.schema_.headers)
     return [name for name in dict.fromkeys(headers) if name in read]
 

@@ -12,8 +12,6 @@ from sklearn.utils import check_array
 from polyfunc.data.fields import LEFT_OUT, Field
 from polyfunc.data.kinds import Kind, kind_of
 from polyfunc.data.limits import check_width
-from polyfunc.data.values import MISSING_LEVEL as MISSING_LEVEL
-from polyfunc.data.values import numbers_of as numbers_of
 from polyfunc.language.program import Column
 
 

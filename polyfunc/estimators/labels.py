@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from polyfunc.data.schema import numbers_of
 from polyfunc.data.training import name_of, target_column
+from polyfunc.data.values import numbers_of
 
 MOST_CLASSES = 50
 

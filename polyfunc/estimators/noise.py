@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from polyfunc.data.schema import numbers_of
 from polyfunc.data.training import checked_weights, complete_column
+from polyfunc.data.values import numbers_of
 
 
 def checked_sigma(sigma: Any, rows: int) -> np.ndarray:

@@ -191,14 +191,13 @@ def _read_findings(model: Any, content: Saved, read: ProgramReader) -> None:
         model.finalists_ = [results.read_finalist(saved, read) for saved in content["front"]]
         model.estimate_ = model.finalists_[content["chosen"]].estimate
         model.outliers_ = pd.Index(read_value(content["outliers"]))
-        allowed = (model.constraints or Constraints()).dimensional_constants
+        asked = model.constraints or Constraints()
         model.rules_ = make_rules(
             model.schema_.columns,
             model.target_name_,
             units=model.units,
             constraints=Constraints(
-                excluded=(model.constraints or Constraints()).excluded,
-                dimensional_constants=allowed,
+                excluded=asked.excluded, dimensional_constants=asked.dimensional_constants
             ),
             structure=model.structure_,
         )

@@ -99,9 +99,9 @@ class StructuredModel(FormulaModel):
 
     def _learn_null(self, sample: Sample) -> None:
         """How a permutation test must draw its targets, if the rows are not independent."""
-        from polyfunc.stats.surrogates import SeriesNull  # scipy.signal is slow to import
-
         if self.order_by is not None or self.group_by is not None:
+            from polyfunc.stats.surrogates import SeriesNull  # scipy.signal is slow to import
+
             self.series_null_ = SeriesNull(series.group_starts(sample), self.order_by is not None)
 
     def _with_past(self, X: Any, y: Any) -> Any:

@@ -9,7 +9,8 @@ from scipy import special
 from polyfunc.explain.text import to_text
 from polyfunc.export.subject import Subject
 from polyfunc.export.words import gap_rules
-from polyfunc.stats.estimate import Estimate, constant_names
+from polyfunc.stats.constants import constant_names
+from polyfunc.stats.estimate import Estimate
 
 
 def regression_summary(

@@ -99,7 +99,7 @@ class SearchTask:
 
     def _seeds(self, sample: Sample, effort: float = 1) -> list[Program]:
         """The guesses, fitted, in the form in which the search keeps programs."""
-        rows = sample.take(np.arange(0, len(sample), 1 + len(sample) // _GUESS_ROWS))
+        rows = sample.thinned(_GUESS_ROWS)
         seeds = []
         for guess in self.guesses:
             program = solved(guess, rows, (), effort).program

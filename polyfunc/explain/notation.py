@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from polyfunc.language.canonical import split_factor
+from polyfunc.language.canonical import split_factor, terms_of
 from polyfunc.language.exact import ExactForm, exact_form
 from polyfunc.language.history import Change, Lag, Reading
 from polyfunc.language.loops import Element, Fold, Index, Kind, Recurrence
@@ -21,7 +21,6 @@ from polyfunc.language.program import (
     Product,
     Program,
     Recognized,
-    Sum,
 )
 from polyfunc.language.types import Type
 
@@ -90,12 +89,6 @@ class Writer(ABC):
     def magnitude(self, value: float) -> Piece: ...
 
     @abstractmethod
-    def brackets(self, text: str) -> str: ...
-
-    @abstractmethod
-    def fraction(self, above: Piece, below: Piece) -> Piece: ...
-
-    @abstractmethod
     def root(self, of: Piece) -> Piece: ...
 
     @abstractmethod
@@ -112,6 +105,13 @@ class Writer(ABC):
 
     @abstractmethod
     def _recurrence(self, node: Recurrence) -> Piece: ...
+
+    def brackets(self, text: str) -> str:
+        return f"({text})"
+
+    def fraction(self, above: Piece, below: Piece) -> Piece:
+        text = f"{self.bound(above, Binding.PRODUCT)}/{self.bound(below, Binding.POWER)}"
+        return Piece(text, Binding.PRODUCT)
 
     def whole(self, number: int) -> Piece:
         return Piece(str(number))
@@ -132,7 +132,7 @@ class Writer(ABC):
             return Piece(self.label(node.label))
         if isinstance(node, Call):
             return self._call(node)
-        signed = [self._term(term) for term in (node.args if isinstance(node, Sum) else (node,))]
+        signed = [self._term(term) for term in terms_of(node)]
         negative, first = signed[0]
         if len(signed) == 1 and not negative:
             return first

@@ -29,13 +29,6 @@ class Text(Notation):
     def magnitude(self, value: float) -> Piece:
         return Piece(decimal(value))
 
-    def brackets(self, text: str) -> str:
-        return f"({text})"
-
-    def fraction(self, above: Piece, below: Piece) -> Piece:
-        text = f"{self.bound(above, Binding.PRODUCT)}/{self.bound(below, Binding.POWER)}"
-        return Piece(text, Binding.PRODUCT)
-
     def root(self, of: Piece) -> Piece:
         return Piece(f"sqrt({of.text})")
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from polyfunc.explain.notation import Binding, Piece, Writer
+from polyfunc.explain.notation import Piece, Writer
 from polyfunc.export.expansion import UNDEFINED, Extra, expanded
 from polyfunc.export.subject import Subject
 from polyfunc.fitting.evaluation import evaluate
@@ -47,13 +47,6 @@ class Code(Writer):
 
     def name(self, name: str) -> str:
         return name
-
-    def brackets(self, text: str) -> str:
-        return f"({text})"
-
-    def fraction(self, above: Piece, below: Piece) -> Piece:
-        text = f"{self.bound(above, Binding.PRODUCT)}/{self.bound(below, Binding.POWER)}"
-        return Piece(text, Binding.PRODUCT)
 
     def root(self, of: Piece) -> Piece:
         return Piece(self.function("sqrt", [of.text]))

@@ -9,8 +9,8 @@ from polyfunc.explain.words import Words
 from polyfunc.export.code import can_fail
 from polyfunc.export.subject import Subject
 from polyfunc.language import standard
-from polyfunc.language.canonical import is_call
-from polyfunc.language.program import Column, Number, Power, Product, Program, Sum, columns_of
+from polyfunc.language.canonical import is_call, terms_of
+from polyfunc.language.program import Column, Number, Power, Product, Program, columns_of
 from polyfunc.language.types import Type
 
 _WORDS = Words()
@@ -117,7 +117,7 @@ def _factors(program: Program) -> tuple[Program, ...]:
 
 def _slope(program: Program, column: Column) -> float | None:
     """The coefficient of the term that is a multiple of this column, if there is one."""
-    for term in program.args if isinstance(program, Sum) else (program,):
+    for term in terms_of(program):
         numbers = [factor.value for factor in _factors(term) if isinstance(factor, Number)]
         if column in _factors(term) and len(numbers) == len(_factors(term)) - 1:
             return math.prod(numbers)

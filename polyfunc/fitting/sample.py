@@ -64,6 +64,10 @@ class Sample:
         columns = self.columns.take(rows, axis=1)
         return Sample(columns, self.target[rows], self.weights[rows], self.resolution)
 
+    def thinned(self, most: int) -> "Sample":
+        """At most this many rows, evenly spaced."""
+        return self.take(np.arange(0, len(self), 1 + len(self) // most))
+
     def draw(
         self, count: int, rng: np.random.Generator, columns: Iterable[Column] = ()
     ) -> "Sample":

@@ -21,6 +21,11 @@ class Word(NamedTuple):
     text: str
     position: int
 
+    @property
+    def name(self) -> str:
+        """The text, without the quoting of a name."""
+        return self.text[1:-1].replace("``", "`") if self.kind is Kind.QUOTED_NAME else self.text
+
     def error(self, problem: str) -> ValueError:
         return ValueError(f"Cannot read the formula at character {self.position + 1}: {problem}.")
 

@@ -192,7 +192,7 @@ class _Parser:
     def _filled(self, word: Word) -> Column:
         """The rest of `fillna(column, number)`."""
         misuse = word.error("fillna takes a numeric column and a number")
-        column = self._columns.get(_name_in(self._next))
+        column = self._columns.get(self._next.name)
         if column is None or column.type is not Type.NUMBER or self._next.kind is Kind.END:
             raise misuse
         self._ahead.pop()
@@ -208,7 +208,7 @@ class _Parser:
         return self._use(column, word)
 
     def _named(self, word: Word) -> Program:
-        name = _name_in(word)
+        name = word.name
         if name in self._columns:
             return self._use(self._columns[name], word)
         if name in self._start:
@@ -297,10 +297,6 @@ class _Parser:
             raise self._next.error(f"it is nested more than {MAX_NESTING} deep")
         yield
         self._depth -= 1
-
-
-def _name_in(word: Word) -> str:
-    return word.text[1:-1].replace("``", "`") if word.kind is Kind.QUOTED_NAME else word.text
 
 
 def _label_in(word: Word) -> str:

@@ -1,7 +1,7 @@
 """Products of powers of columns, in order of size. Both schemes build on them."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, count
+from itertools import combinations
 
 from polyfunc.language.canonical import add, join_term, power, subtract
 from polyfunc.language.program import ONE, Column, Constant, Program
@@ -28,9 +28,7 @@ def monomials(columns: Sequence[Column]) -> Iterator[Program]:
                     for factor in powers[index][spent - 1]:
                         yield (factor, *rest)
 
-    for degree in count(1):
-        if degree > _MOST_DEGREE:
-            return
+    for degree in range(1, _MOST_DEGREE + 1):
         for factors in of_degree(degree, 0):
             yield join_term(ONE, factors)
 

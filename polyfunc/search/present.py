@@ -3,8 +3,6 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample
@@ -72,7 +70,7 @@ def _refit_others(program: Program, sample: Sample, fitter: Fitter) -> Program:
 
 def _rounded(program: Program, sample: Sample) -> Program:
     """Keep the fewest digits that leave the predictions as they are, next to their errors."""
-    rows = sample.take(np.arange(0, len(sample), 1 + len(sample) // 4096))
+    rows = sample.thinned(4096)
     predicted = evaluate(program, rows.columns)
     allowed = _ROUNDING_SHARE * rows.loss(predicted) + EXACT_LOSS / 100
     for digits in range(_FEWEST_DIGITS, 17):

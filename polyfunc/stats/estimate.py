@@ -13,8 +13,7 @@ from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.thresholds import scan
 from polyfunc.language.program import Parameter, Path, Program, with_node
-from polyfunc.stats.constants import Constants, cut_paths
-from polyfunc.stats.constants import constant_names as constant_names
+from polyfunc.stats.constants import Constants, constant_names, cut_paths
 from polyfunc.stats.linearization import NEGLIGIBLE, invert, sandwich
 
 CONFIDENCE = 0.95
@@ -152,12 +151,6 @@ def reestimate(found: Estimate, sample: Sample, *, known: bool, robust: bool) ->
     """The same fit and printed digits, under other assumptions about the noise."""
     unrounded = Constants(found.program).at(found.values)
     return replace(estimate(unrounded, sample, known=known, robust=robust), program=found.program)
-
-
-def inverse_root(slopes: np.ndarray) -> tuple[np.ndarray, int]:
-    """`invert`'s root, with a row of NaN for each undetermined constant, and the rank."""
-    root, blind = invert(slopes)
-    return np.where(blind.any(axis=1, keepdims=True), math.nan, root), root.shape[1]
 
 
 def _length(vector: np.ndarray) -> float:

@@ -109,7 +109,7 @@ def leverages(program: Program, sample: Sample) -> np.ndarray:
 
 def _resistant_fit(program: Program, sample: Sample) -> Program:
     """Refit by iteratively reweighted least squares, under Cauchy's loss."""
-    rows = sample.take(np.arange(0, len(sample), 1 + len(sample) // _FITTED_ROWS))
+    rows = sample.thinned(_FITTED_ROWS)
     for _ in range(_REWEIGHTINGS):
         deviations = Deviations.of(program, rows)
         weights = rows.weights / np.hypot(1, deviations.errors / (2.385 * deviations.scale()))
