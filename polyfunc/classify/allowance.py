@@ -1,6 +1,8 @@
 """Divide one budget among the many fits that a classifier takes."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
+from typing import Any
 
 from polyfunc.search.budget import WORK_PER_EFFORT, Budget
 
@@ -14,6 +16,19 @@ class _Ledger:
     budget: Budget
     work: float = 0.0
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Only the wall clock means the same to another machine."""
+        return _received, (self.budget, self.work, _clock_offset())
+
+
+def _received(budget: Budget, work: float, senders_offset: float) -> _Ledger:
+    started = budget.started + senders_offset - _clock_offset()
+    return _Ledger(replace(budget, started=started), work)
+
+
+def _clock_offset() -> float:
+    return time.time() - time.perf_counter()
+
 
 @dataclass(frozen=True)
 class Allowance:
@@ -25,6 +40,10 @@ class Allowance:
     @classmethod
     def of(cls, budget: Budget) -> "Allowance":
         return cls(_Ledger(budget), 1.0 if budget.seconds is None else _LAST_OPTIONAL)
+
+    @property
+    def is_timed(self) -> bool:
+        return self.ledger.budget.seconds is not None
 
     @property
     def spent(self) -> float:
@@ -55,6 +74,10 @@ class Allowance:
     def part(self, share: float) -> "Allowance":
         """This share of what is left."""
         return Allowance(self.ledger, self.spent + share * self.left)
+
+    def apart(self) -> "Allowance":
+        """The same right, with its own count of work from here on."""
+        return Allowance(replace(self.ledger), self.end)
 
     def essential(self) -> "Allowance":
         """For work that no rule can do without, which only a time limit cuts short."""

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from polyfunc.classify.examples import FOLDS, Examples
 from polyfunc.classify.learning import Recipe, learn
 from polyfunc.classify.problem import Setting, Stage
 from polyfunc.classify.rule import UNDEFINED, Rule
+from polyfunc.classify.sharing import share_out
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.stats.stepwise import strongest_term
 
@@ -41,7 +43,7 @@ class Choice(NamedTuple):
 
 
 def choose_rule(
-    setting: Setting, stages: Sequence[Stage], examples: Examples, allowance: Allowance
+    setting: Setting, stages: Sequence[Stage], examples: Examples, allowance: Allowance, jobs: int
 ) -> Choice:
     """Learn the rivals on all the rows, then cross-validate them. Ctrl-C keeps the best so far."""
     rows = examples.at_most(LEARNING_ROWS)
@@ -50,15 +52,14 @@ def choose_rule(
     trials: list[Trial] = []
     try:
         first = allowance.part(_FINAL_SHARE / (_FINAL_SHARE + len(folds)))
-        for recipe, rule in learn(setting, stages, rows, first):
+        for recipe, rule in learn(setting, stages, rows, first, jobs):
             rivals[recipe] = rule
         stages = [stage for stage in stages if any(recipe.stage is stage for recipe in rivals)]
-        for done, (training, held) in enumerate(folds):
-            part = allowance.part(1 / (len(folds) - done))
-            learned = dict(learn(setting, stages, training, part))
+        tasks = [partial(_trial, setting, stages, *fold) for fold in folds]
+        for trial in share_out(tasks, allowance, jobs):
             if allowance.is_overdue:
                 break
-            trials.append(Trial(held, learned))
+            trials.append(trial)
             if allowance.is_overdrawn:
                 break
     except KeyboardInterrupt:
@@ -86,6 +87,16 @@ def regression_error(
     ]
     errors.append((np.array(misses) ** 2).sum(axis=0))
     return math.sqrt(np.average(errors, axis=1, weights=rows.weights).min())
+
+
+def _trial(
+    setting: Setting,
+    stages: Sequence[Stage],
+    training: Examples,
+    held_out: Examples,
+    allowance: Allowance,
+) -> Trial:
+    return Trial(held_out, dict(learn(setting, stages, training, allowance)))
 
 
 def _judged(rule: Rule, rows: Examples) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """Learn rival rules from one set of rows: at each stage, as a contest and as a cascade."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ from scipy.special import softmax
 from polyfunc.classify.allowance import Allowance
 from polyfunc.classify.drafting import with_best_cuts
 from polyfunc.classify.examples import Examples
-from polyfunc.classify.problem import Problem, Setting, Stage
+from polyfunc.classify.problem import Problem, Setting, Stage, worth_searching
 from polyfunc.classify.rule import Branch, Rule, last_branches
+from polyfunc.classify.sharing import share_out
 
 
 class Recipe(NamedTuple):
@@ -21,7 +23,7 @@ class Recipe(NamedTuple):
 
 
 def learn(
-    setting: Setting, stages: Sequence[Stage], rows: Examples, allowance: Allowance
+    setting: Setting, stages: Sequence[Stage], rows: Examples, allowance: Allowance, jobs: int = 1
 ) -> Iterator[tuple[Recipe, Rule]]:
     """The rule of each recipe, the simplest first. A search that adds no term gives none."""
     yield Recipe(Stage.CONSTANT), Rule(last_branches(rows.totals, rows.classes))
@@ -36,8 +38,7 @@ def learn(
             contest = whole.draft().contest(rows.classes)
             yield Recipe(stage, is_cascade=False), with_best_cuts(contest, rows)
             steps = _steps(setting, contest, rows)
-        for done, step in enumerate(steps):
-            step.solve(stage, allowance.part(1 / (len(steps) - done)))
+        steps = _solved(steps, stage, allowance, jobs)
         if has_contest and allowance.is_overdue:
             return
         if stage is not Stage.SEARCHED or any(step.has_searched_terms for step in steps):
@@ -63,6 +64,13 @@ def _steps(setting: Setting, contest: Rule, rows: Examples) -> list[Problem]:
         easiest = remaining.pop(int(unexplained.argmin()) if len(remaining) > 2 else 1)
         steps.append(Problem(setting, rows, [remaining.copy(), [easiest]]))
     return steps
+
+
+def _solved(steps: list[Problem], stage: Stage, allowance: Allowance, jobs: int) -> list[Problem]:
+    places = worth_searching(steps, allowance) if stage is Stage.SEARCHED else range(len(steps))
+    tasks = [partial(steps[place].solve, stage) for place in places]
+    solved = dict(zip(places, share_out(tasks, allowance, jobs), strict=True))
+    return [solved.get(place, step) for place, step in enumerate(steps)]
 
 
 def _cascade(steps: list[Problem], rows: Examples, stage: Stage, allowance: Allowance) -> Rule:

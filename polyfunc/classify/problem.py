@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
+from heapq import nlargest
+from typing import Self
 
 import numpy as np
 
@@ -53,7 +55,6 @@ class Setting:
 
     full_search: FullSearch
     max_size: int
-    fitter: Fitter
     seed: int
 
     @property
@@ -79,12 +80,13 @@ class Problem:
         self._target = self._truth
         self._terms: Terms = []
 
-    def solve(self, stage: Stage, allowance: Allowance) -> None:
+    def solve(self, stage: Stage, allowance: Allowance) -> Self:
+        """Choose this stage's terms. It returns itself, since a worker solves a copy."""
         if allowance.is_overdue:
-            return
+            return self
         if stage is Stage.LINEAR:
             self._terms = self._by_f_statistics(allowance)
-            return
+            return self
         if stage is Stage.SMOOTHED:
             selection = self._smoothed(allowance)
         else:
@@ -92,6 +94,7 @@ class Problem:
             (self._grow if stage is Stage.NONLINEAR else self._search)(allowance)
         self._target = selection.model.logit.truth
         self._terms = [(owner, term.program) for owner, term in selection.terms()]
+        return self
 
     @property
     def has_searched_terms(self) -> bool:
@@ -173,17 +176,22 @@ class Problem:
     def _search(self, allowance: Allowance) -> None:
         """A contest has no search of its own: it borrows what its cascade's steps found."""
         setting, selection = self.setting, self._selection
-        is_worthwhile = self.loss > _WORTH_SEARCHING and allowance.left > _LEAST_SEARCH
-        if len(self.groups) == 2 and is_worthwhile:
+        if len(self.groups) == 2:
             sample = working_sample(selection.model.logit, self.rows.columns)
             terms = [multiply(Parameter(0.0), program) for _, program in self._terms]
             seeds = [s for s in [add(Parameter(0.0), *terms)] if s.size <= _LARGEST_SEED]
             rules = Rules(min(setting.max_size, Rules.max_size))
-            fitter = Fitter(setting.fitter.executor, setting.fitter.threads)
-            search = Search(setting.full_search, sample, rules, fitter, setting.seed, seeds)
+            search = Search(setting.full_search, sample, rules, Fitter(), setting.seed, seeds)
             self.found = harvest(search, allowance.part(0.9))
         if self.found and not allowance.is_overdue:
             selection.consider(self.found, allowance.essential())
+
+
+def worth_searching(problems: list[Problem], allowance: Allowance) -> list[int]:
+    """The places of the problems with most to gain, as many as can each afford a search."""
+    hard = [place for place, problem in enumerate(problems) if problem.loss > _WORTH_SEARCHING]
+    affordable = int(allowance.left / _LEAST_SEARCH)
+    return nlargest(affordable, hard, key=lambda place: problems[place].loss)
 
 
 def _lone_condition(formula: Branch) -> Program | None:

@@ -7,17 +7,16 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from polyfunc.classify.allowance import Allowance
 from polyfunc.classify.choice import choose_rule, regression_error
-from polyfunc.classify.examples import Examples
+from polyfunc.classify.examples import FOLDS, Examples
 from polyfunc.classify.problem import Setting, Stage
+from polyfunc.classify.sharing import start_workers
 from polyfunc.estimators.labels import cost_matrix
 from polyfunc.estimators.rule import RuleModel, distinct_rows
-from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.warmup import warm_up
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.budget import Budget
@@ -51,7 +50,8 @@ class SymbolicClassifier(RuleModel):
     max_size : int, default=120
         The most nodes (columns, constants and operations) in each function of the rule.
     n_jobs : int, default=1
-        Threads to fit on; -1 means one for each core. It does not change the result.
+        Processes for the classes and the folds; -1 means one for each core. With `effort`, it does
+        not change the result. A `time_limit` under 10 seconds uses one.
     random_state : int, RandomState or None, default=0
         Seeds the folds and the search.
 
@@ -115,9 +115,10 @@ class SymbolicClassifier(RuleModel):
         rows = distinct_rows(self._encode(X, y, sample_weight))
         if warm_up():
             budget.started = time.perf_counter()
-        with search_threads(effective_n_jobs(self.n_jobs)) as fitter:
-            setting = self._setting(rows, fitter)
-            choice = choose_rule(setting, _stages(self.method, rows), rows, Allowance.of(budget))
+        jobs = start_workers(self.n_jobs, max(FOLDS, len(rows.classes) - 1), budget)
+        with search_threads(1):
+            setting, stages = self._setting(rows), _stages(self.method, rows)
+            choice = choose_rule(setting, stages, rows, Allowance.of(budget), jobs)
             self._adopt(choice.rule, rows)
         is_linear = choice.recipe.stage in (Stage.CONSTANT, Stage.LINEAR)
         self.method_ = "linear" if is_linear and self.method != "search" else "search"
@@ -125,10 +126,10 @@ class SymbolicClassifier(RuleModel):
         self.held_out_rows_ = choice.held_out_rows
         return self
 
-    def _setting(self, rows: Examples, fitter: Fitter) -> Setting:
+    def _setting(self, rows: Examples) -> Setting:
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         full_search = FullSearch.of(self.schema_.columns, rows.indicator(0))
-        return Setting(full_search, self.max_size, fitter, seed)
+        return Setting(full_search, self.max_size, seed)
 
     def _cost_matrix(self, counts: np.ndarray) -> np.ndarray:
         return cost_matrix(self.classes_, counts, self.class_weight, self.costs)
@@ -147,9 +148,7 @@ class SymbolicClassifier(RuleModel):
     ) -> tuple[np.ndarray, Callable[[np.ndarray], float]]:
         self._validate_params()
         rows = distinct_rows(self._encode(X, y, sample_weight))
-        return rows.outcomes, partial(
-            _error, self._setting(rows, Fitter()), self.method, rows, effort
-        )
+        return rows.outcomes, partial(_error, self._setting(rows), self.method, rows, effort)
 
 
 def _stages(method: str, rows: Examples) -> tuple[Stage, ...]:

@@ -196,7 +196,7 @@ def test_an_interrupt_keeps_the_best_rule_so_far(rng, monkeypatch):
     def interrupted(self, stage, allowance):
         if stage is Stage.NONLINEAR:
             raise KeyboardInterrupt
-        solve(self, stage, allowance)
+        return solve(self, stage, allowance)
 
     monkeypatch.setattr(Problem, "solve", interrupted)
     with pytest.warns(UserWarning, match="Interrupted"):

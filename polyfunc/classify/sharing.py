@@ -1,0 +1,62 @@
+"""Run independent parts of a classifier's fit side by side, each on its share of the budget."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
+
+from joblib import effective_n_jobs
+
+from polyfunc.classify.allowance import Allowance
+from polyfunc.fitting.parallel import in_parallel
+from polyfunc.fitting.warmup import warm_up
+from polyfunc.search.budget import Budget
+from polyfunc.search.discovery import search_threads
+
+Result = TypeVar("Result")
+
+_SECONDS_WORTH_SHARING = 10  # processes take seconds to start, and a time limit counts them
+
+
+def start_workers(n_jobs: int | None, most: int, budget: Budget) -> int:
+    """How many jobs to run at once. Under a time limit they start now, at no one part's expense."""
+    jobs = min(effective_n_jobs(n_jobs), most)
+    if budget.seconds is None or jobs == 1:
+        return jobs
+    if budget.seconds < _SECONDS_WORTH_SHARING:
+        return 1
+    in_parallel([_load] * jobs, jobs)
+    return jobs
+
+
+def share_out(
+    tasks: Sequence[Callable[[Allowance], Result]], allowance: Allowance, jobs: int
+) -> Iterator[Result]:
+    """The tasks' results in order. They run in rounds, each begun only when it is asked for.
+
+    Work is divided beforehand, so that no result depends on `jobs`. Time is divided among the
+    rounds as they come.
+    """
+    rounds = [tasks[first : first + jobs] for first in range(0, len(tasks), jobs)]
+    at_first = allowance.apart()
+    for done, together in enumerate(rounds):
+        if allowance.is_timed:
+            share = allowance.part(1 / (len(rounds) - done))
+        else:
+            share = at_first.part(1 / len(tasks))
+        runs = [partial(_run, task, share.apart()) for task in together]
+        # A lone task is not worth sending, and Dask would send it even for one job.
+        for result, work in in_parallel(runs, jobs) if len(runs) > 1 else [runs[0]()]:
+            allowance.spend(work)
+            yield result
+
+
+def _load() -> None:
+    """To receive this, a worker must import the search."""
+    warm_up()
+
+
+def _run(task: Callable[[Allowance], Result], allowance: Allowance) -> tuple[Result, float]:
+    """The task's result, and the work that it took."""
+    before = allowance.ledger.work
+    with search_threads(1):
+        return task(allowance), allowance.ledger.work - before
