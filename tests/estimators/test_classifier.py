@@ -184,10 +184,10 @@ def test_a_row_outside_the_domain_gets_the_commonest_class(rng):
         assert model.predict(frame(np.array([[-1.0, -1.0]]))).tolist() == [False]
 
 
-def test_the_answer_depends_on_neither_threads_nor_row_order(rng):
+def test_the_answer_depends_on_neither_jobs_nor_row_order(rng):
     X = frame(rng.uniform(-2, 2, (200, 2)))
     y = X.eval("sin(3*a) > b")
-    assert fit(X, y, effort=0.3).to_text() == fit(X[::-1], y[::-1], effort=0.3, n_jobs=2).to_text()
+    assert fit(X, y, effort=0.3).summary() == fit(X[::-1], y[::-1], effort=0.3, n_jobs=2).summary()
 
 
 def test_an_interrupt_keeps_the_best_rule_so_far(rng, monkeypatch):

@@ -1,4 +1,4 @@
-"""Several targets and several searches, in one process and on a cluster."""
+"""Several targets, searches and classes, in one process and on a cluster."""
 
 import threading
 import time
@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import polyfunc
-from polyfunc import SymbolicRegressor, permutation_test
+from polyfunc import SymbolicClassifier, SymbolicRegressor, permutation_test
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.uniform(1, 4, (80, 2)), columns=["a", "b"])
@@ -34,12 +34,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results():
         return x % 1
 
     y = X.b * (X.a % 1) + RNG.normal(0, 0.05, 80)
+    grades = pd.qcut(y, 3, labels=["low", "middle", "high"])
 
     def results(n_jobs):
         model = SymbolicRegressor(primitives=[ripple], effort=0.04, n_jobs=n_jobs)
         errors = permutation_test(model, X, y, 6, effort=0.02, n_jobs=n_jobs).null_errors
         targets = model.fit(X, Y.assign(ratio=y)).to_text()
-        return errors.tolist(), targets, model.set_params(n_searches=3).fit(X, y).front_.to_dict()
+        front = model.set_params(n_searches=3).fit(X, y).front_.to_dict()
+        rule = SymbolicClassifier(effort=0.2, n_jobs=n_jobs).fit(X, grades)
+        return errors.tolist(), targets, front, rule.summary(), rule.predict_proba(X).tolist()
 
     local = results(1)
     assert "ripple(a)" in local[1]
