@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import warnings
+from itertools import islice
 from typing import NamedTuple
 
 import pandas as pd
@@ -35,6 +36,8 @@ DATE = re.compile(
 )
 DURATION = re.compile(r"\d{1,6}:[0-5]\d:[0-5]\d(\.\d+)?")
 
+_ROWS_NAMED = 12
+
 
 class Number(NamedTuple):
     """A number as written. `values` has its value under each decimal mark that fits it."""
@@ -59,6 +62,15 @@ def notify(message: str) -> None:
     warnings.warn(message, ReadingWarning, stacklevel=2)
 
 
+def warn_not_data(what: str, rows: dict[object, list[str]]) -> None:
+    """Name rows that are left out, by number, and show the cells of the first."""
+    more = len(rows) - _ROWS_NAMED
+    numbers = ", ".join(map(str, islice(rows, _ROWS_NAMED))) + f" and {more} more" * (more > 0)
+    shown = ", ".join(filter(None, next(iter(rows.values()))))[:60]
+    subject = f"Rows {numbers} are" if len(rows) > 1 else f"Row {numbers} is"
+    notify(f"{subject} read as {what}, not data: {shown!r}.")
+
+
 def tidy(cell: object) -> str:
     """A cell as one line of text, without what cannot be seen."""
     if not isinstance(cell, str):
@@ -75,6 +87,10 @@ def is_gap(text: str) -> bool:
 def is_value(text: str) -> bool:
     """Whether the text is a number, a date or a time, which a column's name seldom is."""
     return bool(read_number(text) or DATE.fullmatch(text) or DURATION.fullmatch(text))
+
+
+def is_word(text: str) -> bool:
+    return not (is_value(text) or is_gap(text))
 
 
 def read_number(text: str) -> Number | None:

@@ -1,24 +1,21 @@
-"""Where the table is among the rows of a sheet: below any title, and above any totals.
+"""Where the table is among the rows of a sheet: below any title, and above any notes.
 
 Every row that is neither blank nor read as data is named in a warning.
 """
 
-import math
 import re
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from polyfunc.data.cells import is_gap, is_value, notify, read_number, tidy
+from polyfunc.data.cells import is_gap, is_value, is_word, notify, tidy, warn_not_data
 from polyfunc.data.limits import check_width
+from polyfunc.data.totals import without_totals
 
 HEAD_ROWS = 200
 
 _UNIT = re.compile(r"[(\[].*[)\]]|[-\u2013\u2014]?")
-_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
-_MEAN = re.compile(r"(mean|average|avg):?", re.IGNORECASE)
-_ROUNDING = 0.005
 
 
 class Layout(NamedTuple):
@@ -43,7 +40,7 @@ def find_layout(head: list[list[str]], header_row: int | None) -> Layout:
         raise ValueError(f"The header must be in the first {len(head)} rows.")
     skipped = [row for row in range(start) if row != header and any(head[row])]
     if header_row is None and skipped:
-        _warn_not_data("a title or units", {row + 1: head[row] for row in skipped})
+        warn_not_data("a title or units", {row + 1: head[row] for row in skipped})
     return Layout([f"x{place}" for place in range(width)] if header < 0 else head[header], start)
 
 
@@ -120,7 +117,7 @@ def lay_out(body: pd.DataFrame, layout: Layout, is_blank: np.ndarray | None = No
         # In a single column, a blank row between values is a missing value.
         filled = np.flatnonzero(~is_blank)
         body = body[~is_blank] if body.shape[1] > 1 else body.iloc[: filled[-1] + 1]
-    return _named(_without_totals(_without_notes(body)), layout.names)
+    return _named(without_totals(_without_notes(body)), layout.names)
 
 
 def _named(body: pd.DataFrame, header: list[str]) -> pd.DataFrame:
@@ -143,62 +140,8 @@ def _without_notes(body: pd.DataFrame) -> pd.DataFrame:
     """Notes stand below a blank row, and have words in their first cell and nothing else."""
     for start in np.flatnonzero(np.diff(body.index) > 1)[::-1] + 1:
         first, others = body.iloc[start:, 0], body.iloc[start:, 1:]
-        if others.notna().any(axis=None) or not all(map(_is_word, map(tidy, first))):
+        if others.notna().any(axis=None) or not all(map(is_word, map(tidy, first))):
             break
-        _warn_not_data("a note", {row: [tidy(cell)] for row, cell in first.items()})
+        warn_not_data("a note", {row: [tidy(cell)] for row, cell in first.items()})
         body = body.iloc[:start]
     return body
-
-
-def _without_totals(body: pd.DataFrame) -> pd.DataFrame:
-    """A last row is dropped only if both its label and its numbers say that it sums the others."""
-    end = len(body)
-    while end > 2 and _summary_label(body.iloc[end - 1]):
-        end -= 1
-    for place in range(len(body) - 1, end - 1, -1):
-        row, label = body.iloc[place], _summary_label(body.iloc[place])
-        if _sums_up(row, body.iloc[:end], is_mean=bool(_MEAN.fullmatch(label))):
-            _warn_not_data("totals", {row.name: list(map(tidy, row))})
-            body = body.drop(index=row.name)
-        elif _TOTAL.fullmatch(label) and label not in map(_summary_label, _last_rows(body, end)):
-            raise ValueError(
-                f"Row {row.name} is labelled {label!r}, but is not the sum of the rows above."
-                " Remove it, or label it otherwise if it is data."
-            )
-    return body
-
-
-def _last_rows(body: pd.DataFrame, end: int) -> list[pd.Series]:
-    return [row for _, row in body.iloc[:end].tail(HEAD_ROWS).iterrows()]
-
-
-def _summary_label(row: pd.Series) -> str:
-    label = next(filter(None, map(tidy, row)), "")
-    return label if _TOTAL.fullmatch(label) or _MEAN.fullmatch(label) else ""
-
-
-def _sums_up(row: pd.Series, above: pd.DataFrame, is_mean: bool) -> bool:
-    """Whether most of the row's numbers are the sums, or the means, of their columns."""
-    agreements = []
-    for place, cell in row.items():
-        if stated := read_number(tidy(cell)):
-            numbers = [n for other in above[place].tolist() if (n := read_number(tidy(other)))]
-            count = max(len(numbers), 1) if is_mean else 1
-            agreements.append(
-                any(
-                    math.isclose(sum(n.under(m) for n in numbers) / count, value, rel_tol=_ROUNDING)
-                    for m, value in stated.values.items()
-                )
-            )
-    return 2 * sum(agreements) > len(agreements)
-
-
-def _is_word(text: str) -> bool:
-    return not (is_value(text) or is_gap(text))
-
-
-def _warn_not_data(what: str, rows: dict[object, list[str]]) -> None:
-    numbers = ", ".join(map(str, rows))
-    shown = ", ".join(filter(None, next(iter(rows.values()))))[:60]
-    subject = f"Rows {numbers} are" if len(rows) > 1 else f"Row {numbers} is"
-    notify(f"{subject} read as {what}, not data: {shown!r}.")
