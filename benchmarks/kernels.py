@@ -17,6 +17,7 @@ import time
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pyoperon
 
 from polyfunc import SymbolicRegressor, fit_formula
@@ -150,23 +151,29 @@ def compare_fits(steps, seconds):
 
 
 def compare_predictions(seconds):
-    print(f"\n| Formula | predict, 1,000,000 rows | NumPy | Ratio | One row |\n{'|---' * 5}|")
-    for name, formula in FORMULAS.items():
+    print(
+        "\npredict's speed over NumPy's, on 1,000,000 rows. The formula reads the first columns.\n"
+    )
+    print(f"| Formula | Columns | C order | F order | DataFrame | One row |\n{'|---' * 6}|")
+    for name, formula in {"product": "1.5*a*b", **FORMULAS}.items():
         text, values = with_names(re.sub(r"\b[abc]\b", lambda m: f"x{'abc'.index(m[0])}", formula))
-        model = fit_formula(text, *table_for(formula, 200), start=values)
-        X, _ = table_for(formula, 1_000_000)
-        ours, theirs, one = (
-            seconds_per_call(call, seconds)
-            for call in (
-                partial(model.predict, X),
-                partial(in_numpy(formula), X),
-                partial(model.predict, X[:1]),
-            )
-        )
-        print(
-            f"| {name} | {1e3 * ours:.1f} ms | {1e3 * theirs:.1f} ms | {theirs / ours:.1f}"
-            f" | {1e6 * one:.0f} µs |"
-        )
+        for width in (3, 20):
+            by_rows = np.random.default_rng(0).uniform(1, 5, (1_000_000, width))
+            by_columns, reference = np.asfortranarray(by_rows), in_numpy(formula)
+            frame = pd.DataFrame(by_columns, copy=False).add_prefix("x")
+            model = fit_formula(text, frame[:200], reference(by_rows[:200, :3]), start=values)
+            ratios = [
+                seconds_per_call(partial(reference, array[:, :3]), seconds)
+                / seconds_per_call(partial(model.predict, table), seconds)
+                for table, array in [
+                    (by_rows, by_rows),
+                    (by_columns, by_columns),
+                    (frame, by_columns),
+                ]
+            ]
+            one = seconds_per_call(partial(model.predict, by_rows[:1]), seconds)
+            cells = " | ".join(f"{ratio:.1f}" for ratio in ratios)
+            print(f"| {name} | {width} | {cells} | {1e6 * one:.0f} µs |")
     X, y = table_for(FORMULAS["polynomial"], 200)
     one = seconds_per_call(partial(SymbolicRegressor(effort=0.1).fit(X, y).predict, X[:1]), seconds)
     print(f"\nOne row through a SymbolicRegressor: {1e6 * one:.0f} µs")

@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 import click
-import numpy as np
 import pandas as pd
 
 from polyfunc.cli.results import parts_of
@@ -23,12 +22,13 @@ def inputs_for(model: Any, grid: Grid, spelling: dict[str, Any]) -> pd.DataFrame
     needed = _headers_read(model)
     inputs = grid.values([tidy(name) for name in needed], **spelling).set_axis(needed, axis=1)
     for field in fields:
-        if field.name not in needed:
-            inputs[field.name] = np.nan
-        elif levels := field.column.levels:  # such as "5 mg", which alone would read as a number
+        # A level such as "5 mg" would by itself read as a number.
+        if field.name in needed and (levels := field.column.levels):
             written = grid.cells[tidy(field.name)].map(tidy).astype(object)
             inputs[field.name] = written.where(written.isin(levels), inputs[field.name])
-    return inputs if hasattr(model, "feature_names_in_") else inputs[model.schema_.names]
+    if hasattr(model, "feature_names_in_"):
+        return inputs
+    return inputs.reindex(columns=model.schema_.headers)
 
 
 def _headers_read(model: Any) -> list[str]:

@@ -14,6 +14,11 @@ from polyfunc.data.kinds import Kind, kind_of
 from polyfunc.data.limits import check_width
 from polyfunc.language.program import Column
 
+# A frame with the training names, or an array for which `Schema.is_plain` holds.
+Table = pd.DataFrame | np.ndarray
+
+_NUMERIC = "fiu"  # kinds of dtype
+
 
 class LeftOutWarning(UserWarning):
     """A column of the training table cannot be part of a formula."""
@@ -55,7 +60,13 @@ def has_names(X: Any) -> bool:
     if isinstance(X, pd.Series):
         return X.name is not None
     names = X if _is_dict(X) else getattr(X, "columns", None)
-    return names is not None and list(names) != list(range(len(names)))
+    return names is not None and any(name != place for place, name in enumerate(names))
+
+
+def _has_text_names(X: Any) -> bool:
+    """Whether `as_frame` would change nothing, which takes longer than a short formula."""
+    names = X.columns if isinstance(X, pd.DataFrame) else None
+    return names is not None and names.inferred_type == "string" and names.is_unique
 
 
 class Reading(NamedTuple):
@@ -129,15 +140,26 @@ class Schema:
             ["read_as", "detail", "missing"],
         )
 
-    def select(self, X: Any, by_name: bool, owner: str) -> pd.DataFrame:
-        """The training columns of a new table: by name if both have names, else by position."""
-        frame = as_frame(X)
-        if by_name and has_names(X):
-            if missing := [field.name for field in self.fields if field.name not in frame]:
+    def is_plain(self, X: Any) -> bool:
+        """Whether this is an array of numbers with the training columns, which needs no pandas."""
+        is_numeric = type(X) is np.ndarray and X.dtype.kind in _NUMERIC
+        return is_numeric and X.shape[1:] == (len(self.readings),)
+
+    def select(
+        self, X: Any, by_name: bool, owner: str, used: list[Column] | None = None
+    ) -> pd.DataFrame:
+        """A new table under the training names: by name if both have names, else by position.
+
+        If `used` is given, a table with names needs only those columns.
+        """
+        frame = X if by_name and _has_text_names(X) else as_frame(X)
+        if by_name and (has_names(X) or frame.columns.empty):
+            needed = self.fields if used is None else [self.fields[each.index] for each in used]
+            if missing := [field.name for field in needed if field.name not in frame]:
                 others = list(frame.columns.difference(self.headers, sort=False))
                 raise ValueError(
                     f"The table lacks the column{'s' * (len(missing) > 1)} {listed(missing)},"
-                    " which the model was fitted on."
+                    " which the model needs."
                     + (f" It has {listed(others)} instead." if others else "")
                 )
             return frame
@@ -149,27 +171,37 @@ class Schema:
         frame.columns = pd.Index(self.headers)
         return frame
 
-    def encode(self, frame: pd.DataFrame, used: list[Column] | None = None) -> np.ndarray:
+    def encode(self, table: Table, used: list[Column] | None = None) -> np.ndarray:
         """One row of floats for each column. If `used` is given, only those are read."""
-        encoded = np.zeros((len(self.fields), len(frame)))
+        # The system gives a large array of zeros no memory until it is written to.
+        encoded = np.zeros((len(self.fields), len(table)))
         for column in self.columns if used is None else used:
-            field = self.fields[column.index]
-            encoded[column.index] = field.encode(frame[field.name], column)
+            field, row = self.fields[column.index], encoded[column.index]
+            if (numbers := _stored_numbers(table, field)) is not None:
+                row[:] = numbers
+            if numbers is None or not np.isfinite(row).all():
+                row[:] = field.encode(pd.Series(_cells(table, field), name=field.name), column)
         return encoded
 
-    def encode_plain(self, X: Any, used: list[Column]) -> np.ndarray | None:
-        """`encode` without pandas, for an array of finite numbers. None for any other table."""
-        is_plain = type(X) is np.ndarray and X.dtype.kind in "fiu"
-        if not is_plain or X.shape[1:] != (len(self.readings),):
-            return None
-        # The system gives a large array of zeros no memory until it is written to.
-        encoded = np.zeros((len(self.fields), len(X)))
+    def stored_numbers(self, table: Table, used: list[Column]) -> dict[int, np.ndarray] | None:
+        """The columns by index, neither copied nor checked. None unless all are plain numbers."""
+        columns = {}
         for column in used:
-            field, numbers = self.fields[column.index], encoded[column.index]
-            numbers[:] = X[:, field.position]
-            if field.kind is not Kind.NUMBER or not np.isfinite(numbers).all():
+            if (numbers := _stored_numbers(table, self.fields[column.index])) is None:
                 return None
-        return encoded
+            columns[column.index] = numbers
+        return columns
+
+
+def _cells(table: Table, field: Field) -> np.ndarray | pd.Series:
+    return table[:, field.position] if isinstance(table, np.ndarray) else table[field.name]
+
+
+def _stored_numbers(table: Table, field: Field) -> np.ndarray | None:
+    """A column of numbers as it lies in memory, if it needs no parsing."""
+    cells = _cells(table, field)
+    is_numeric = isinstance(cells.dtype, np.dtype) and cells.dtype.kind in _NUMERIC
+    return np.asarray(cells) if is_numeric and field.kind is Kind.NUMBER else None
 
 
 def listed(names: list[str], most: int = 12) -> str:

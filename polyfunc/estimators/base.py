@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from polyfunc.data.schema import Schema, as_frame, has_names
+from polyfunc.data.schema import Schema, Table, as_frame, has_names
 from polyfunc.data.training import name_of
 from polyfunc.explain.domain import undefined_because
 from polyfunc.fitting.evaluation import evaluate
@@ -86,12 +86,16 @@ class TableModel(BaseEstimator):
 
     def _read_columns(self, X: Any, used: list[Column]) -> np.ndarray:
         """New inputs, laid out as the training inputs were. Only the `used` ones are filled in."""
+        table = self._select(X, used)
+        return self.schema_.encode(table, used)
+
+    def _select(self, X: Any, used: list[Column]) -> Table:
+        """New inputs, in a form in which the schema finds the `used` columns."""
         if not hasattr(self, "schema_"):  # check_is_fitted costs more than predicting one row
             check_is_fitted(self, "schema_")
-        if (columns := self.schema_.encode_plain(X, used)) is not None:
-            return columns
-        frame = self.schema_.select(X, hasattr(self, "feature_names_in_"), type(self).__name__)
-        return self.schema_.encode(frame, used)
+        if self.schema_.is_plain(X):
+            return X
+        return self.schema_.select(X, hasattr(self, "feature_names_in_"), type(self).__name__, used)
 
 
 def defined_values(program: Program, columns: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ from polyfunc.estimators.summary import (
 )
 from polyfunc.explain.text import Text, to_text
 from polyfunc.export.subject import Subject
+from polyfunc.fitting.evaluation import evaluate_finite
 from polyfunc.language.program import Program, columns_of
 from polyfunc.stats.estimate import CONFIDENCE, Estimate
 
@@ -44,8 +45,15 @@ class FormulaModel(RegressorMixin, ExplainedModel):
 
     def predict(self, X: Any) -> np.ndarray:
         """The formula's value on each row: NaN, with one warning, outside its domain."""
-        program = self._predicting()
-        return defined_values(program, self._read_columns(X, columns_of(program)))
+        program = self.program_
+        used = columns_of(program)
+        table = self._select(X, used)
+        # Most tables need no gap filled and no warning, and so no copy.
+        numbers = self.schema_.stored_numbers(table, used)
+        values = None if numbers is None else evaluate_finite(program, numbers, len(table))
+        if values is None:
+            return defined_values(program, self.schema_.encode(table, used))
+        return values
 
     def _predicting(self) -> Program:
         return self.program_

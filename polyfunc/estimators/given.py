@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
-from polyfunc.data.schema import as_frame, has_names, listed
+from polyfunc.data.schema import Table, as_frame, has_names, listed
 from polyfunc.data.training import numeric_target
 from polyfunc.estimators.formula import FormulaModel
 from polyfunc.estimators.noise import precisions
@@ -160,8 +160,10 @@ class FormulaRegressor(FormulaModel):
         is_single = values.ndim > 0 and values.size == len(values)
         return pd.DataFrame({"x": values.ravel()}) if is_single else X
 
-    def _read_columns(self, X: Any, used: list[Column]) -> np.ndarray:
-        return super()._read_columns(self._as_table(X), used)
+    def _select(self, X: Any, used: list[Column]) -> Table:
+        if self.schema_.headers == ["x"] and type(X) is np.ndarray and X.ndim == 1:
+            X = X[:, None]
+        return super()._select(X if self.schema_.is_plain(X) else self._as_table(X), used)
 
     def _notes(self) -> list[str]:
         return ["The fit stopped short of a minimum."] * (not self.converged_) + super()._notes()

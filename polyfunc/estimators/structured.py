@@ -15,7 +15,7 @@ from polyfunc.data.training import checked_weights, name_of, numeric_target, tra
 from polyfunc.estimators.base import defined_values
 from polyfunc.estimators.formula import FormulaModel
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import Column, Program
+from polyfunc.language.program import Column, Program, columns_of
 
 _DEFAULT_LAGS = 2
 
@@ -32,7 +32,11 @@ class StructuredModel(FormulaModel):
     structure_: Structure | None
 
     def predict(self, X: Any, y: Any = None) -> np.ndarray:
-        return super().predict(self._with_past(X, y))
+        if not getattr(self, "structure_", None):
+            return super().predict(X)
+        program = self._predicting()
+        columns = self._read_columns(self._with_past(X, y), columns_of(program))
+        return defined_values(program, columns)
 
     def forecast(self, X: Any, y: Any = None) -> np.ndarray:
         """The target with its missing values filled in, each from the values before it.

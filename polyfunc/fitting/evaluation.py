@@ -1,6 +1,6 @@
 """Values and exact derivatives of programs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate, chain
 
 import numpy as np
@@ -33,6 +33,24 @@ def evaluate_all(programs: Sequence[Program], columns: np.ndarray) -> np.ndarray
 
 def evaluate(program: Program, columns: np.ndarray) -> np.ndarray:
     return evaluate_all([program], columns)[0]
+
+
+def evaluate_finite(
+    program: Program, columns: Mapping[int, np.ndarray], rows: int
+) -> np.ndarray | None:
+    """The program's values, or None if any input or value is NaN, infinite or huge.
+
+    `columns` holds those that it reads, by index. Columns of floats are not copied, whatever their
+    layout. A recurrence needs `evaluate`.
+    """
+    floats = {index: np.require(column, float, "A") for index, column in columns.items()}
+    sources = np.zeros((max(floats, default=0) + 1, 2), np.intp)
+    for index, column in floats.items():
+        sources[index] = column.ctypes.data, column.strides[0] // column.itemsize
+    tape, _, parameters = pack([program])
+    values = np.empty(rows)
+    is_finite = kernels.evaluate_finite(tape, parameters, sources, context_of(values), values)
+    return values if is_finite else None
 
 
 def trace(

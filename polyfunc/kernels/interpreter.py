@@ -68,6 +68,26 @@ def _multiply_by(out: np.ndarray, factor: np.ndarray, rows: int) -> None:
 
 
 @loop
+def _combine(out: np.ndarray, parts: np.ndarray, is_sum: bool, rows: int) -> None:
+    """Add or multiply from left to right. Stores cost most, so the first pass takes up to three."""
+    if len(parts) == 1:
+        copy(out, parts[0], rows)
+    elif len(parts) == 2:
+        a, b = parts[0], parts[1]
+        for i in range(rows):
+            out[i] = a[i] + b[i] if is_sum else a[i] * b[i]
+    else:
+        a, b, c = parts[0], parts[1], parts[2]
+        for i in range(rows):
+            out[i] = a[i] + b[i] + c[i] if is_sum else a[i] * b[i] * c[i]
+    for k in range(3, len(parts)):
+        if is_sum:
+            add_to(out, parts[k], rows)
+        else:
+            _multiply_by(out, parts[k], rows)
+
+
+@loop
 def _is_unrolled(exponent: np.record) -> bool:
     halves = 2 * exponent.value
     is_small = abs(exponent.value) <= _LARGEST_UNROLLED_POWER
@@ -116,7 +136,7 @@ def forward(
     values = frame[VALUES]
     for index in range(len(plan) - 1, -1, -1):
         step, out = plan[index], values[index]
-        if not (fresh or step.varies):
+        if step.given or not (fresh or step.varies):
             continue
         if step.op == CONSTANT:
             fill(out, step.value, rows)
@@ -147,12 +167,7 @@ def forward(
             if math.isnan(dot(out, out, rows)):
                 _redo_whole_powers(out, base, exponent, rows)
         else:
-            copy(out, values[step.first], rows)
-            for argument in range(step.first + 1, step.first + step.arity):
-                if step.op == SUM:
-                    add_to(out, values[argument], rows)
-                else:
-                    _multiply_by(out, values[argument], rows)
+            _combine(out, values[step.first : step.first + step.arity], step.op == SUM, rows)
 
 
 @loop

@@ -76,6 +76,32 @@ def from_bits(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def floats_at(_: Any, address: Any) -> Any:
+    """A pointer to floats, from an integer. Its indices are not checked, and do not wrap."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], ir.DoubleType().as_pointer())
+
+    return types.CPointer(types.float64)(types.intp), generate
+
+
+@intrinsic
+def prefetch(_: Any, floats: Any, index: Any) -> Any:
+    """Ask for `floats[index]` to be brought into the cache. It may lie past the end."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        place = builder.bitcast(builder.gep(args[0], [args[1]]), pointer)
+        for_reading, locality, is_data = flag(0), flag(2), flag(1)
+        builder.call(function, [place, for_reading, locality, is_data])
+        return context.get_dummy_value()
+
+    return types.void(floats, types.intp), generate
+
+
+@intrinsic
 def call_block(_: Any, address: Any, rows: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """Call the `BLOCK_SIGNATURE` function at `address`. Its pointers come as integers."""
 

@@ -32,6 +32,7 @@ STEP = np.dtype(
         ("varies", "?"),  # depends on a parameter
         ("linear", "?"),  # the program is linear in all such parameters together
         ("exponent", "?"),
+        ("given", "?"),  # its values are in the frame already
     ],
     align=True,
 )
@@ -96,7 +97,8 @@ def make_plan(tape: np.ndarray) -> np.ndarray:
 def _decode(step: np.record, tape: np.ndarray) -> None:
     token = tape[step.position]
     step.op, step.operand, step.value = token.op, token.operand, token.value
-    step.varies, step.linear, step.exponent = token.op == PARAMETER, False, False
+    step.varies = token.op == PARAMETER
+    step.linear = step.exponent = step.given = False
     if token.op == PARAMETER:
         step.operand = slot_of(tape, step.position)
     elif token.op == ELEMENT:

@@ -80,6 +80,57 @@ def test_predict_finds_columns_by_name():
     np.testing.assert_allclose(linear(X, Y).predict(X.assign(extra="x")[["extra", "b", "a"]]), Y)
 
 
+def test_predict_needs_only_the_columns_that_are_read():
+    model = linear(X, Y)
+    for inputs in (X[["a"]], X["a"], pl.DataFrame({"a": X["a"].to_numpy()})):
+        np.testing.assert_allclose(model.predict(inputs), Y)
+    np.testing.assert_allclose(model.prediction_interval(X[["a"]])["value"], Y)
+    np.testing.assert_allclose(linear(X, np.full(12, 3.0)).predict(X[[]]), np.full(12, 3.0))
+    rule = SymbolicClassifier(method="linear").fit(X, Y > 5)
+    np.testing.assert_array_equal(rule.predict(X[["a"]]), Y > 5)
+
+
+LAYOUTS = {
+    "by rows": np.ascontiguousarray,
+    "by columns": np.asfortranarray,
+    "backwards": lambda table: table[::-1, ::-1].copy()[::-1, ::-1],
+    "unaligned": lambda table: np.frombuffer(b"\0" + table.tobytes(), offset=1).reshape(-1, 3),
+    "big-endian": lambda table: table.astype(">f8"),
+    "single precision": np.float32,
+    "integers": np.int16,
+    "frame": pd.DataFrame,
+    "nullable frame": lambda table: pd.DataFrame(table).convert_dtypes(),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.parametrize("rows", [0, 1, 700])
+def test_predict_reads_any_layout(rng, layout, rows):
+    def law(table):
+        return 2 * table[:, 0] * table[:, 2] + table[:, 2] ** 0.3 + 1
+
+    training, new = (rng.integers(1, 99, (count, 3)) * 1.0 for count in (20, rows))
+    model = fit_formula("k*x0*x2 + x2**0.3 + 1", training, law(training))
+    np.testing.assert_allclose(model.predict(layout(new)), law(new))
+
+
+@pytest.mark.parametrize("layout", [np.asarray, pd.DataFrame])
+def test_predict_checks_inputs_that_the_formula_would_hide(layout):
+    model = fit_formula("k*exp(-x0)", X.to_numpy(), 2 * np.exp(-X["a"]))
+    new = np.full((700, 2), [1.0, np.inf])
+    new[600, 0] = 1e200
+    np.testing.assert_allclose(model.predict(layout(new)), 2 * np.exp(-new[:, 0]))
+    new[600, 0] = np.inf
+    with pytest.raises(ValueError, match="Row 600 of column 'x0' is infinite"):
+        model.predict(layout(new))
+    new[600, 0] = np.nan
+    with pytest.warns(UserWarning, match="filled with its training median"):
+        assert model.predict(layout(new))[600] == pytest.approx(2 * np.exp(-X["a"][5]))
+    new[600, 0] = -1000
+    with pytest.warns(RuntimeWarning, match="undefined on 1 of 700 rows.*On row 600"):
+        assert np.isnan(model.predict(layout(new))).nonzero()[0].tolist() == [600]
+
+
 def test_a_dict_is_a_table_or_one_row():
     model = linear(X.to_dict("list"), Y)
     np.testing.assert_allclose(model.predict({"b": [0, 0], "a": [1, 2]}), [3, 5])

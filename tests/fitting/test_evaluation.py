@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from polyfunc.fitting.evaluation import evaluate, evaluate_all, jacobian
+from polyfunc.fitting.evaluation import evaluate, evaluate_all, evaluate_finite, jacobian
 from polyfunc.language import standard
 from polyfunc.language.program import (
     Call,
@@ -27,6 +27,13 @@ def test_values_match_numpy(trees, rows):
     for tree, values in zip(trees, evaluate_all(trees, rows), strict=True):
         expected = reference(tree, rows)
         np.testing.assert_allclose(values, expected, rtol=1e-9, atol=1e-9, err_msg=repr(tree))
+
+
+def test_columns_read_in_place_give_the_same_bits(trees, rows):
+    rows = np.tile(rows, 8)  # more than a block
+    for tree, expected in zip(trees, evaluate_all(trees, rows), strict=True):
+        values = evaluate_finite(tree, dict(enumerate(rows)), rows.shape[1])
+        np.testing.assert_array_equal(values, expected, err_msg=repr(tree))
 
 
 @pytest.mark.parametrize("count", [0, 1, 255, 256, 257, 9000])
