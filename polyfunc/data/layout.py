@@ -16,6 +16,7 @@ from polyfunc.data.totals import without_totals
 HEAD_ROWS = 200
 
 _UNIT = re.compile(r"[(\[].*[)\]]|[-\u2013\u2014]?")
+_FENCE = "```"  # it closes a table that was pasted from Markdown
 
 
 class Layout(NamedTuple):
@@ -138,6 +139,9 @@ def _named(body: pd.DataFrame, header: list[str]) -> pd.DataFrame:
 
 def _without_notes(body: pd.DataFrame) -> pd.DataFrame:
     """Notes stand below a blank row, and have words in their first cell and nothing else."""
+    if len(body) > 1 and tidy(body.iat[-1, 0]) == _FENCE:
+        warn_not_data("a note", {body.index[-1]: [_FENCE]})
+        body = body.iloc[:-1]
     for start in np.flatnonzero(np.diff(body.index) > 1)[::-1] + 1:
         first, others = body.iloc[start:, 0], body.iloc[start:, 1:]
         if others.notna().any(axis=None) or not all(map(is_word, map(tidy, first))):

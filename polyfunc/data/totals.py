@@ -139,7 +139,7 @@ def _sums_up(row: np.ndarray, span: np.ndarray, sign: _Sign) -> bool:
 
 def _agrees(stated: np.ndarray, expected: np.ndarray, terms: np.ndarray, least: int) -> np.ndarray:
     """Whether most of a row's numbers are as expected, from at least so many terms in all."""
-    is_stated = np.abs(stated) > 0
+    is_stated = np.isfinite(stated) & ((stated != 0) | (expected != 0))
     is_right = is_stated & np.isclose(stated, expected, rtol=_ROUNDING, atol=0)
     if least > 1:
         is_right &= terms > 1
@@ -176,8 +176,11 @@ def _doubt_sums(numbers: np.ndarray, rows: pd.Index) -> None:
     """Name the first row that has no sign of being a total, but is the sum of all above it."""
     above = np.nan_to_num(numbers[:, :-1])
     sums, terms = above.cumsum(axis=1), (above != 0).cumsum(axis=1)
+    # Small numbers of both signs often cancel to one of themselves.
+    terms *= np.abs(sums) > np.maximum.accumulate(np.abs(above), axis=1)
     if (is_sum := _agrees(numbers[:, 1:], sums, terms, _TERMS_IF_UNMARKED)).any():
+        row = rows[1 + int(is_sum.argmax())]
         notify(
-            f"Row {rows[1 + int(is_sum.argmax())]} is the sum of the rows above it, but is read as data."
+            f"Row {row} is the sum of the rows above it, but is read as data."
             " If it is a total, remove it, or write Total in its first cell."
         )

@@ -112,6 +112,7 @@ AROUND = {
     "totals": (CLEAN + "Total,43.375,28249\n", "Row 6 is read as totals"),
     "german totals": (GERMAN + "Summe;43,4;28.249\n", "Row 6 is read as totals"),
     "means": (CLEAN + "\nMean,10.84,7062\n", "Row 7 is read as totals"),
+    "a code fence": (f"```csv\n{CLEAN}```\n", "Row [17] is read as a (title|note)"),
     "notes": (CLEAN + "\nSource: our lab\nAll rights reserved\n", "Rows 7, 8 are read as a note"),
 }
 
