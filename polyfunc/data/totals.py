@@ -52,7 +52,8 @@ class _Sign(NamedTuple):
 def without_totals(body: pd.DataFrame) -> pd.DataFrame:
     """The table without its summary rows. A warning names them, and any row that may be one."""
     signs = _signs(body)
-    if len(body) < 3 or (len(body) > _LONGEST_DOUBTED and not signs):
+    is_long = len(body) > _LONGEST_DOUBTED
+    if len(body) < 3 or (is_long and _are_ratings(signs, body.head(_LONGEST_DOUBTED // 10))):
         return body
     numbers = _numbers(body)
     found = _with_spreads(_summaries(signs, numbers), body)
@@ -72,10 +73,20 @@ def _signs(body: pd.DataFrame) -> dict[int, _Sign]:
         if place and (column.dtype.kind != "O" or _holds_numbers(column)):
             continue
         codes, texts = pd.factorize(column)
-        telling = [code for code, text in enumerate(texts) if _is_telling(text)]
-        for row in np.flatnonzero(np.isin(codes, telling + [-1] * is_short)).tolist():
-            labels[row] = labels.get(row) or tidy(column.iloc[row])
+        telling = {
+            code: tidy(text) for code, text in enumerate(texts.tolist()) if _is_telling(text)
+        }
+        for row in np.flatnonzero(np.isin(codes, [*telling] + [-1] * is_short)).tolist():
+            labels[row] = labels.get(row) or telling.get(codes[row], "")
     return {row: _Sign(labels[row]) for row in sorted(labels)}
+
+
+def _are_ratings(signs: dict[int, _Sign], head: pd.DataFrame) -> bool:
+    """Whether the first rows show that all the signs, if any, are labels such as "Average"."""
+    early = {place: sign for place, sign in signs.items() if place < len(head)}
+    counts = Counter(early.values())
+    recur = all(sign.is_mean and counts[sign] >= _PATIENCE for sign in set(signs.values()))
+    return recur and not (early and _summaries(early, _numbers(head)))
 
 
 def _is_telling(cell: object) -> bool:

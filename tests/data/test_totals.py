@@ -91,6 +91,14 @@ def test_rows_that_only_look_like_totals_stay(read, text):
     assert {len(column) for column in read(text).values()} == {text.count("\n") - 1}
 
 
+def test_a_long_table_keeps_its_ratings_and_loses_its_total(read, rng):
+    grades = pd.DataFrame({"grade": ["Poor", "Average"] * 5001, "y": rng.integers(1, 999, 10_002)})
+    text = grades.to_csv(index=False)
+    assert read(text) == grades.to_dict("list")
+    with pytest.warns(UserWarning, match="Row 10004 is read as totals"):
+        assert read(f"{text}Total,{grades['y'].sum()}\n") == grades.to_dict("list")
+
+
 def test_real_tables_raise_no_alarm(shared_data):
     for folder in ("empirical", "series", "papers"):
         for path in (shared_data / folder).glob("*.csv"):
