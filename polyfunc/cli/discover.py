@@ -1,7 +1,7 @@
 """`polyfunc discover`: search a table for its formula or rule."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,12 +11,10 @@ from polyfunc.cli.paths import OUTPUT_FILE
 from polyfunc.cli.primitives import primitives_option
 from polyfunc.cli.terminal import remark
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 SEARCH = Section("settings", "Search")
 SERIES = Section("settings", "Series and vectors")
 
+_FOR_ONE_TARGET = {"n_permutations", "report", "size"}
 _EXAMPLES = """\b
 Examples:
   polyfunc discover planets.csv --target period
@@ -67,7 +65,13 @@ Examples:
     "--seed", "random_state", type=click.IntRange(0, 2**32 - 1), metavar="N", help="By default, 0."
 )
 @SEARCH.option(
-    "-j", "--jobs", "n_jobs", type=int, metavar="N", help="Cores to use, or -1 for all of them."
+    "-j",
+    "--jobs",
+    "n_jobs",
+    type=int,
+    callback=options.jobs,
+    metavar="N",
+    help="Cores to use, or -1 for all of them.",
 )
 @SERIES.option("--order-by", metavar="COLUMN", help="The column that orders the rows in time.")
 @SERIES.option("--group-by", metavar="COLUMN", help="The column that splits them into series.")
@@ -110,6 +114,8 @@ def discover(
     from polyfunc.cli.results import add_significance, deliver, hush_repeats, select_size
 
     hush_repeats(output)
+    if len(set(roles.get("target", ()))) > 1:
+        _allow_several_targets(settings, {*settings, *test, *output})
     vectors = settings.get("vectors", {})
     keys = [settings[name] for name in ("order_by", "group_by") if name in settings]
     problem = read_problem(table, reading, roles, needed=[*keys, *vectors.values()])
@@ -126,7 +132,14 @@ def discover(
     deliver(model, problem, output)
 
 
-def _estimator(target: "pd.Series", settings: dict[str, Any], roles: dict[str, Any]) -> Any:
+def _allow_several_targets(settings: dict[str, Any], given: set[str]) -> None:
+    for name in sorted(given & _FOR_ONE_TARGET):
+        raise click.UsageError(f"{flag_of(name)} is for one target at a time.")
+    if settings.setdefault("task", "regression") != "regression":
+        raise click.UsageError("Classification is for one target at a time.")
+
+
+def _estimator(target: Any, settings: dict[str, Any], roles: dict[str, Any]) -> Any:
     from polyfunc.estimators.automatic import ESTIMATORS, choose_task
 
     task = settings.pop("task", None)

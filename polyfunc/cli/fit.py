@@ -8,9 +8,11 @@ import click
 from polyfunc.cli import options
 from polyfunc.cli.command import Command, Section
 from polyfunc.cli.primitives import primitives_option
+from polyfunc.cli.terminal import remark
 
 FITTING = Section("settings", "Fitting")
 
+_LIKE_A_TYPO = 0.85  # the least likeness of two names
 _EXAMPLES = """\b
 Examples:
   polyfunc fit planets.csv "a*distance**b" --target period
@@ -49,15 +51,22 @@ def fit(
     column's name if it has spaces or signs.
     """
     from polyfunc import fit_formula
-    from polyfunc.cli.problem import read_problem
+    from polyfunc.cli.problem import closest, read_problem
     from polyfunc.cli.results import add_significance, deliver
     from polyfunc.language.lexer import words_of
 
+    if len(roles.get("target", ())) > 1:
+        raise click.UsageError("A formula has one target.")
     roles["mentioned"] = [word.name for word in words_of(formula)]
     problem = read_problem(table, reading, roles)
     model = fit_formula(
         formula, problem.X, problem.y, primitives=primitives, **problem.noise, **settings
     )
+    for name in model.coefficients_.index.difference([*settings.get("start", ())]):
+        if len(name) > 1 and (column := closest(name, problem.unread, _LIKE_A_TYPO)):
+            remark(
+                f"Warning: {name!r} is fitted as a constant. Did you mean the column {column!r}?"
+            )
     if test:
         add_significance(model, problem, **test)
     deliver(model, problem, output)

@@ -31,6 +31,12 @@ def assignments(kind: click.ParamType = click.STRING) -> Callable[..., dict[str,
     return parse
 
 
+def jobs(_: Any, __: Any, count: int | None) -> int | None:
+    if count == 0:
+        raise click.BadParameter("give 1 or more, or -1 for every core.")
+    return count
+
+
 def _separator(_: Any, __: Any, text: str | None) -> str | None:
     return {"tab": "\t", r"\t": "\t", "space": " "}.get(text or "", text)
 
@@ -44,7 +50,11 @@ size_option = click.option(
 
 column_options = together(
     COLUMNS.option(
-        "-t", "--target", metavar="COLUMN", help="The column to explain. By default, the last."
+        "-t",
+        "--target",
+        metavar="COLUMN",
+        multiple=True,
+        help="The column to explain. By default, the last. discover takes several, each after -t.",
     ),
     COLUMNS.option(
         "-u",

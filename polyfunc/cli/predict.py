@@ -26,6 +26,9 @@ Examples:
 @OUTPUT.option("--interval", is_flag=True, help="Add a formula's 95% prediction interval.")
 @OUTPUT.option("--probabilities", is_flag=True, help="Add the probability of each class.")
 @OUTPUT.option(
+    "--extrapolated", is_flag=True, help="Add whether an input lies outside what training saw."
+)
+@OUTPUT.option(
     "--forecast", is_flag=True, help="Fill in a series' missing targets, each from those before."
 )
 @options.size_option

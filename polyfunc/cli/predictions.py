@@ -52,6 +52,8 @@ def predictions(model: Any, inputs: pd.DataFrame, output: dict[str, Any]) -> pd.
         if "interval" in output:
             interval = _offered(part, "prediction_interval", "--interval")(inputs)
             added |= {f"{name}_{end}": interval[end].to_numpy() for end in ("low", "high")}
+        if "extrapolated" in output:
+            added[f"{name}_extrapolated"] = part.extrapolated(inputs)
         if "probabilities" in output:
             shares = _offered(part, "predict_proba", "--probabilities")(inputs).T
             added |= {f"probability_{c}": p for c, p in zip(part.classes_, shares, strict=True)}

@@ -23,7 +23,7 @@ primitives_option = click.option(
 )
 
 
-@click.command()
+@click.command(short_help="List the functions that a search may use.")
 @click.argument("sources", nargs=-1, metavar="[PACK|FILE.py]...", callback=_sources)
 def primitives(sources: list[str | Path]) -> None:
     """List the standard functions and the packs, or check and list those given."""

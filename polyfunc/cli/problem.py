@@ -1,7 +1,7 @@
 """From a file and the options that name its columns to the arguments of `fit`."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -17,19 +17,30 @@ from polyfunc.data.values import numbers_of
 
 @dataclass(frozen=True)
 class Problem:
-    """`noise` holds `sample_weight` or `sigma`, if either was given."""
+    """The arguments of `fit`.
+
+    Attributes:
+        y: A frame if there are several targets.
+        noise: `sample_weight` or `sigma`, if either was given.
+        unread: The names of the file's other columns.
+    """
 
     X: pd.DataFrame
-    y: pd.Series
-    noise: dict[str, Any] = field(default_factory=dict)
+    y: pd.Series | pd.DataFrame
+    noise: dict[str, Any]
+    unread: list[str]
+
+
+def closest(name: str, names: list[str], likeness: float = 0.6) -> str | None:
+    by_lower = {other.lower(): other for other in names}
+    close = get_close_matches(name.lower(), by_lower, n=1, cutoff=likeness)
+    return by_lower[close[0]] if close else None
 
 
 def column_named(text: str, names: list[str]) -> str:
     if (name := tidy(text)) in names:
         return name
-    by_lower = {other.lower(): other for other in names}
-    close = get_close_matches(name.lower(), by_lower, n=1)
-    hint = f"Did you mean {by_lower[close[0]]!r}? " if close else ""
+    hint = f"Did you mean {close!r}? " if (close := closest(name, names)) else ""
     raise ValueError(f"The table has no column {text!r}. {hint}It has {listed(names)}.")
 
 
@@ -62,18 +73,26 @@ def read_problem(
         table[name] = numbers_of(table[name], f"column {name!r}")
     for name in table.columns.intersection(casting.categories):
         table[name] = table[name].astype("category")
-    lacking = table[casting.target].isna()
-    if lacking.any():
-        rows = f"{lacking.sum()} of {len(table)} rows, first on row {lacking.idxmax()}"
-        if not roles.get("skip_missing_target"):
-            raise ValueError(
-                f"The target {casting.target!r} is missing in {rows}. Fill it in, or leave such"
-                " rows out with --skip-missing-target."
-            )
-        remark(f"The target is missing in {rows}. They are left out.")
-        table = table[~lacking]
+    for target in casting.targets:
+        table = _rows_with(target, table, may_skip=bool(roles.get("skip_missing_target")))
     noise = {key: table[v] if isinstance(v, str) else v for key, v in casting.noise.items()}
-    return Problem(table[casting.inputs], table[casting.target], noise)
+    y = table[casting.targets] if len(casting.targets) > 1 else table[casting.targets[0]]
+    unread = [name for name in casting.names if name not in table]
+    return Problem(table[casting.inputs], y, noise, unread)
+
+
+def _rows_with(target: str, table: pd.DataFrame, may_skip: bool) -> pd.DataFrame:
+    lacking = table[target].isna()
+    if not lacking.any():
+        return table
+    rows = f"{lacking.sum()} of {len(table)} rows, first on row {lacking.idxmax()}"
+    if not may_skip:
+        raise ValueError(
+            f"The target {target!r} is missing in {rows}. Fill it in, or leave such rows out with"
+            " --skip-missing-target."
+        )
+    remark(f"The target is missing in {rows}. They are left out.")
+    return table[~lacking]
 
 
 class _Casting:
@@ -83,7 +102,7 @@ class _Casting:
         self.roles, self.needed = roles, needed
 
     def pick(self, names: list[str]) -> list[str]:
-        roles = self.roles
+        roles, self.names = self.roles, names
         used, ignored, self.numbers, self.categories = (
             columns_named(roles.get(role, ()), names)
             for role in ("use", "ignore", "number", "category")
@@ -97,18 +116,20 @@ class _Casting:
         free = [name for name in names if name not in {*aside, *ignored}]
         needed = columns_named(self.needed, names)
         if "target" in roles:
-            self.target = column_named(roles["target"], names)
+            self.targets = list(dict.fromkeys(column_named(t, names) for t in roles["target"]))
         else:
-            self.target = ([name for name in free if name not in needed] or names)[-1]
-            remark(f"The target is {self.target!r}, the last column. --target picks another.")
+            self.targets = ([name for name in free if name not in needed] or names)[-1:]
+            remark(
+                f"The target is {listed(self.targets)}, the last column. --target picks another."
+            )
         # A formula calls a date or a duration by its name and unit, as in `t (seconds)`.
         words = [f"{word} (" for word in roles.get("mentioned", ())]
         used = used or [name for name in free if any(w.startswith(f"{name} (") for w in words)]
         wanted = {*free} & {*(used or free)} | {*needed}
-        self.inputs = [name for name in names if name in wanted and name != self.target]
+        self.inputs = [name for name in names if name in wanted and name not in self.targets]
         if not self.inputs:
-            raise ValueError(f"No input column is left beside the target {self.target!r}.")
-        return list(dict.fromkeys([*self.inputs, self.target, *aside]))
+            raise ValueError(f"No input column is left beside the target {listed(self.targets)}.")
+        return list(dict.fromkeys([*self.inputs, *self.targets, *aside]))
 
 
 def _column_or_number(text: str, names: list[str]) -> str | float:

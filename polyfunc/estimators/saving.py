@@ -50,7 +50,7 @@ def load(path: str | os.PathLike[str], primitives: Any = None) -> Any:
     content = document.read(path)
     if content.get("kind") == "checkpoint":
         raise ValueError(
-            f"{path} is a checkpoint. Resume it with SymbolicRegressor(checkpoint=...)."
+            f"{path} is a checkpoint. Resume it with --checkpoint (in Python, `checkpoint`)."
         )
     with document.understanding(path):
         shipped = {module.name for module in pkgutil.iter_modules(polyfunc.packs.__path__)}

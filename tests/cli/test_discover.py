@@ -131,6 +131,20 @@ def test_fit_reads_only_the_columns_that_it_names(run, table):
     assert "names the column 'on'" in run("fit", "t.csv", "k*a + on", "-t", "y", exit_code=1).stderr
 
 
+def test_fit_points_out_a_constant_that_nearly_spells_a_column(run, table):
+    table.rename(columns={"b": "pressure"}).to_csv("t.csv", index=False)
+    assert "Did you mean the column 'pressure'?" in run("fit", "t.csv", "k*a + presure").stderr
+    assert "Did you mean" not in run("fit", "t.csv", "k*a + C").stderr
+
+
+def test_each_of_several_targets_gets_a_formula(run, table):
+    table.assign(z=5 * table["c"]).to_csv("t.csv", index=False)
+    y, z = strict_json(run(*LINEAR, "-t", "y", "-t", "z", "--json", "--save", "m.json"))
+    assert (y["target"], z["target"], z["formula"]) == ("y", "z", "5*c")
+    assert [column["name"] for column in z["columns"]] == ["a", "b", "c"]
+    assert "predicted_y,predicted_z" in run("predict", "m.json", "t.csv").stdout
+
+
 def test_rows_without_a_target_are_left_out_only_on_request(run, table):
     table.assign(y=table["y"].mask(table.index == 3)).to_csv("t.csv", index=False)
     assert "first on row 5" in run(*LINEAR, exit_code=1).stderr
@@ -186,7 +200,10 @@ def test_users_text_is_not_terminal_markup(run):
         ([*LINEAR, "--unit", "a=blorp"], 1, "blorp"),
         ([*LINEAR, "--target-lags", "1"], 1, "needs order_by"),
         ([*LINEAR, "--time-limit", "0"], 2, "--time-limit"),
-        (["discover", "t.csv", "--jobs", "0"], 1, "jobs"),
+        (["discover", "t.csv", "--jobs", "0"], 2, "'--jobs': give 1 or more"),
+        ([*LINEAR, "-t", "y", "-t", "c", "--report", "r.html"], 2, "--report is for one target"),
+        ([*LINEAR, "-t", "y", "-t", "c", "--task", "classification"], 2, "one target"),
+        (["fit", "t.csv", "k*a", "-t", "y", "-t", "c"], 2, "one target"),
         ([*LINEAR, "-p", "nothing"], 1, "no pack"),
         ([*LINEAR, "--encoding", "blorp"], 1, "cannot be read as blorp"),
         ([*LINEAR, "--separator", "ab"], 1, "one character"),

@@ -32,6 +32,11 @@ def predict(run):
     return predict
 
 
+def test_extrapolated_rows_are_marked_on_request(model, predict):
+    rows = predict("x\n4\n21\n", "--extrapolated")
+    assert [row[-1] for row in rows] == ["predicted_y_extrapolated", "False", "True"]
+
+
 def test_every_row_comes_back_as_written_with_every_digit(model, predict):
     rows = predict("lot,x\n007,4.50\nNA,-1\n007,4.50\n")
     expected = repr(float(model.predict(X.assign(x=4.5))[0]))
