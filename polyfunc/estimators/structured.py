@@ -32,11 +32,11 @@ class StructuredModel(FormulaModel):
     structure_: Structure | None
 
     def predict(self, X: Any, y: Any = None) -> np.ndarray:
-        if not getattr(self, "structure_", None):
+        X = self._with_past(X, y)
+        if self.structure_ is None:
             return super().predict(X)
         program = self._predicting()
-        columns = self._read_columns(self._with_past(X, y), columns_of(program))
-        return defined_values(program, columns)
+        return defined_values(program, self._read_columns(X, columns_of(program)))
 
     def forecast(self, X: Any, y: Any = None) -> np.ndarray:
         """The target with its missing values filled in, each from the values before it.
