@@ -19,7 +19,6 @@ from polyfunc.classify.rule import Branch
 from polyfunc.classify.selection import Selection
 from polyfunc.classify.terms import Pool, Term, Vocabulary, bodies
 from polyfunc.fitting.evaluation import evaluate
-from polyfunc.fitting.fitter import Fitter
 from polyfunc.language.canonical import add, is_indicator, multiply
 from polyfunc.language.program import Column, Parameter, Program
 from polyfunc.language.reading import arrange
@@ -181,7 +180,7 @@ class Problem:
             terms = [multiply(Parameter(0.0), program) for _, program in self._terms]
             seeds = [s for s in [add(Parameter(0.0), *terms)] if s.size <= _LARGEST_SEED]
             rules = Rules(min(setting.max_size, Rules.max_size))
-            search = Search(setting.full_search, sample, rules, Fitter(), setting.seed, seeds)
+            search = Search(setting.full_search, sample, rules, setting.seed, seeds)
             self.found = harvest(search, allowance.part(0.9))
         if self.found and not allowance.is_overdue:
             selection.consider(self.found, allowance.essential())

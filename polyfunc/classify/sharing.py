@@ -7,10 +7,9 @@ from typing import TypeVar
 from joblib import effective_n_jobs
 
 from polyfunc.classify.allowance import Allowance
-from polyfunc.fitting.parallel import in_parallel
+from polyfunc.fitting.parallel import in_parallel, search_arithmetic
 from polyfunc.fitting.warmup import warm_up
 from polyfunc.search.budget import Budget
-from polyfunc.search.discovery import search_threads
 
 Result = TypeVar("Result")
 
@@ -58,5 +57,5 @@ def _load() -> None:
 def _run(task: Callable[[Allowance], Result], allowance: Allowance) -> tuple[Result, float]:
     """The task's result, and the work that it took."""
     before = allowance.ledger.work
-    with search_threads(1):
+    with search_arithmetic():
         return task(allowance), allowance.ledger.work - before

@@ -48,7 +48,7 @@ class SymbolicRegressor(FrontModel):
         on the machine. Either way the search ends early once it has the law.
     effort : float, default=1.0
         The budget, counted in work: 1 is a few seconds. A seed then always gives the same answer.
-    max_size : int, default=60
+    max_size : int, default=80
         The most nodes (columns, constants and operations) in a formula.
     guesses : str or list of str, optional
         Formulas for the search to start from, written as for `fit_formula`. They compete with
@@ -140,7 +140,7 @@ class SymbolicRegressor(FrontModel):
         method: str = "search",
         time_limit: float | None = None,
         effort: float = 1.0,
-        max_size: int = 60,
+        max_size: int = 80,
         guesses: str | Sequence[str] | None = None,
         primitives: Any = None,
         functions: Sequence[str] | None = None,

@@ -14,6 +14,8 @@ import numpy as np
 from joblib import effective_n_jobs
 
 from polyfunc.estimators.given import numeric_formula, solved
+from polyfunc.fitting.fitter import Fitter
+from polyfunc.fitting.parallel import search_arithmetic
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.parser import canonical_form
 from polyfunc.language.program import Column, Program, Threshold, columns_of, with_node
@@ -22,7 +24,7 @@ from polyfunc.search.archive import Candidate
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.budget import Budget
 from polyfunc.search.description import Judge
-from polyfunc.search.discovery import Earlier, Finalist, Watcher, discover, run, search_threads
+from polyfunc.search.discovery import Earlier, Finalist, Watcher, discover, run
 from polyfunc.search.independent import search_apart
 from polyfunc.search.present import present
 from polyfunc.search.strategy import Search
@@ -66,7 +68,7 @@ class SearchTask:
             known = [*known, *search_apart(*problem, starts, streams.tolist(), n_jobs)]
         front = discover(
             *problem,
-            threads=effective_n_jobs(n_jobs),
+            jobs=effective_n_jobs(n_jobs),
             seed=self.seed,
             seeds=seeds,
             watch=watch,
@@ -82,13 +84,13 @@ class SearchTask:
         self, full_search: FullSearch, sample: Sample, effort: float, shuffled: np.ndarray
     ) -> float:
         sample = with_outcomes(sample, shuffled)
-        with search_threads(1) as fitter:
+        with search_arithmetic():
             seeds = self._seeds(sample, effort)
-            search = Search(full_search, sample, self.rules, fitter, self.seed, seeds)
+            search = Search(full_search, sample, self.rules, self.seed, seeds)
             run(search, Budget(effort), len(sample))
             # The best single term always competes, in case nothing else has survived.
             single = strongest_term(full_search.inputs.columns or self.columns, sample)
-            (fallback,) = fitter.fit([single], search.sample, 0)
+            (fallback,) = Fitter().fit([single], search.sample, 0)
             rivals = [(search.judge.description_length(fallback), fallback.start)]
             rivals += [
                 (entry.length, entry.candidate.program)
@@ -118,12 +120,12 @@ class LinearTask:
     def solve(self, sample: Sample, session: Session) -> tuple[list[Finalist], int]:
         """The last formula of each size on the stepwise path, and the place of the last of all."""
         steps: list[Finalist] = []
-        with search_threads(1) as fitter:
+        with search_arithmetic():
             judge = Judge(self.columns, sample, self.rules, np.random.default_rng(self.seed))
-            for fit in fitter.fit(self._path(sample), sample, steps=0):
+            for fit in Fitter().fit(self._path(sample), sample, steps=0):
                 parent = steps[-1].candidate if steps else None
                 candidate = Candidate(fit.start, fit.loss, "stepwise" if steps else "mean", parent)
-                if found := present(fit.start, sample, fitter):
+                if found := present(fit.start, sample, Fitter()):
                     if dimensions := self.rules.dimensions:
                         found = replace(found, program=dimensions.repaired(found.program))
                     steps.append(Finalist(found, judge.description_length(fit), candidate))
@@ -137,7 +139,7 @@ class LinearTask:
 
     def _error(self, sample: Sample, shuffled: np.ndarray) -> float:
         sample = with_outcomes(sample, shuffled)
-        with search_threads(1):
+        with search_arithmetic():
             selected = self._path(sample)[1:] or [strongest_term(self.columns, sample)]
             return standard_error(selected[-1], sample)
 

@@ -1,7 +1,6 @@
-"""Fit batches of programs by least squares, on threads."""
+"""Fit batches of programs by least squares."""
 
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +9,6 @@ import numpy as np
 from polyfunc.fitting.evaluation import context_of, pack
 from polyfunc.fitting.sample import Sample
 from polyfunc.kernels import fit as kernels
-from polyfunc.kernels.least_squares import Problem
 from polyfunc.language.program import Program, with_parameters
 
 EXACT_LOSS = kernels.EXACT_LOSS
@@ -41,10 +39,8 @@ class Fit(NamedTuple):
 
 @dataclass
 class Fitter:
-    """Runs the fits, and counts their work. Results do not depend on threads."""
+    """Runs the fits, and counts their work."""
 
-    executor: Executor | None = None
-    threads: int = 1
     work: float = 0.0
 
     def fit(
@@ -61,38 +57,19 @@ class Fitter:
         """
         columns = sample.columns
         problem = np.asarray(columns), sample.target, sample.unit_weights, context_of(columns)
+        tapes, ends, parameters = pack(programs)
+        losses, influences = np.empty(len(programs)), np.empty_like(parameters)
+        free = np.ones(len(parameters), bool)
+        limits = steps, tolerance, float(evidence)
+        self.work += kernels.fit(
+            tapes, ends, parameters, problem, *limits, losses, influences, free
+        )
+        self.work += _WORK_PER_PROGRAM * len(programs) + _WORK_PER_NODE * len(tapes)
 
-        def fit_batch(batch: Sequence[Program]) -> tuple[list[Fit], float]:
-            return _fit_batch(batch, problem, steps, tolerance, float(evidence))
-
-        if self.executor is None or len(programs) < 2:
-            fits, work = fit_batch(programs)
-        else:
-            shares = [programs[thread :: self.threads] for thread in range(self.threads)]
-            results = list(self.executor.map(fit_batch, shares))
-            fits = [results[k % self.threads][0][k // self.threads] for k in range(len(programs))]
-            work = sum(share_work for _, share_work in results)
-        self.work += work + sum([_WORK_PER_PROGRAM + _WORK_PER_NODE * p.size for p in programs])
+        values, carried, kept = parameters.tolist(), influences.tolist(), free.tolist()
+        fits, start = [], 0
+        for program, loss in zip(programs, losses.tolist(), strict=True):
+            own = slice(start, start + len(program.parameters))
+            fits.append(Fit(program, loss, values[own], carried[own], kept[own]))
+            start = own.stop
         return fits
-
-
-def _fit_batch(
-    programs: Sequence[Program],
-    problem: Problem,
-    steps: int,
-    tolerance: float,
-    evidence: float,
-) -> tuple[list[Fit], float]:
-    tapes, ends, parameters = pack(programs)
-    losses, influences = np.empty(len(programs)), np.empty_like(parameters)
-    free = np.ones(len(parameters), bool)
-    work = kernels.fit(
-        tapes, ends, parameters, problem, steps, tolerance, evidence, losses, influences, free
-    )
-    values, carried, kept = parameters.tolist(), influences.tolist(), free.tolist()
-    fits, start = [], 0
-    for program, loss in zip(programs, losses.tolist(), strict=True):
-        own = slice(start, start + len(program.parameters))
-        fits.append(Fit(program, loss, values[own], carried[own], kept[own]))
-        start = own.stop
-    return fits, work

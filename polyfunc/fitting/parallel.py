@@ -1,9 +1,13 @@
 """Run independent jobs through joblib: on processes, or on whatever backend the user has set."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 
+import numpy as np
 from joblib import Parallel, delayed
+from threadpoolctl import ThreadpoolController
 
 from polyfunc.fitting.warmup import warm_up
 
@@ -18,3 +22,15 @@ def in_parallel(jobs: Iterable[Callable[[], Result]], n_jobs: int | None) -> lis
     """
     warm_up()  # or each worker would compile the kernels for itself
     return list(Parallel(n_jobs, max_nbytes=None)(delayed(job)() for job in jobs))
+
+
+@contextmanager
+def search_arithmetic() -> Iterator[None]:
+    """Overflow is quiet, and BLAS keeps to one thread, so that any process gets the same sums."""
+    with _libraries().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+        yield
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()

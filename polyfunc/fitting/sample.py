@@ -10,6 +10,7 @@ from polyfunc.language.program import Column
 from polyfunc.language.types import Type
 
 _ROWS_PER_LEVEL = 16
+_LOOSE_FIT = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,10 @@ class Sample:
     def spread(self) -> float:
         """The loss of the best constant."""
         return self.loss(np.full(len(self), self.mean))
+
+    def is_loose(self, loss: float) -> bool:
+        """Whether a fit leaves so much unexplained that it may be a mere model, not a law."""
+        return loss > _LOOSE_FIT * self.spread
 
     def residuals(self, predicted: np.ndarray) -> np.ndarray:
         return self.unit_weights * (self.target - predicted)

@@ -101,6 +101,7 @@ class Screen:
         steps: Factors by which leads may be multiplied. This reaches products of many columns,
             which no bank could list.
         price: How much a nat of cost must lower the logarithm of the loss.
+        basics: The simplest terms. A few may fit exactly together, though none is a lead alone.
     """
 
     bank: Bank
@@ -108,6 +109,7 @@ class Screen:
     shifts: Bank
     price: float
     work: float = 0.0
+    basics: Sequence[Program] = ()
 
     def within(self, uses: int) -> "Screen":
         """A screen of the programs that use nothing but this. It counts its own work."""

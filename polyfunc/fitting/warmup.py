@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
-from polyfunc.fitting.evaluation import trace
+from polyfunc.fitting.evaluation import evaluate_finite, trace
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Bank, Screen
+from polyfunc.fitting.subsets import Subsets
 from polyfunc.language.program import Column
 
 
@@ -41,6 +42,8 @@ def warm_up() -> bool:
         bank = Bank.of([column], row)
         Screen(bank, bank, bank, 0.0).leads(row, row[:0], row[0], keep=1)
         Fitter().fit([column], Sample(row, row[0], row[0]))
+        Subsets(row, row[0], row[0]).beam(1, 1)
         trace(column, row, row[0])
+        evaluate_finite(column, {0: row[0]}, 1)
     _loaded = True
     return notice.shown

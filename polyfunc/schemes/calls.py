@@ -17,6 +17,7 @@ from polyfunc.language.canonical import (
     split_term,
 )
 from polyfunc.language.program import (
+    HALF,
     MINUS_ONE,
     ONE,
     TWO,
@@ -71,11 +72,15 @@ def _has_numerator(monomial: Program) -> bool:
     return any(isinstance(f, Column) or f.args[1].positive for f in split_term(monomial)[1])
 
 
+def is_angle(values: np.ndarray) -> bool:
+    return bool(np.ptp(values) < _WIDEST_ANGLE)
+
+
 def plain_calls(inputs: Inputs) -> Iterator[Program]:
     """Calls with no constant to fit."""
     for column in inputs.numbers:
         yield call(standard.log if column.positive else standard.absolute, column)
-        if np.ptp(inputs.rows[column.index]) < _WIDEST_ANGLE:
+        if is_angle(inputs.rows[column.index]):
             sine = call(standard.sin, column)
             yield from (power(sine, TWO), multiply(sine, call(standard.cos, column)))
             yield from (call(standard.tan, column), call(standard.exp, column))
@@ -83,7 +88,7 @@ def plain_calls(inputs: Inputs) -> Iterator[Program]:
     pairs = ((a, b) for a, b in permutations(inputs.numbers, 2) if a.positive)
     for argument in arguments(inputs):
         values = inputs.values(argument)
-        if np.ptp(values) < _WIDEST_ANGLE:
+        if is_angle(values):
             yield from (call(standard.sin, argument), call(standard.cos, argument))
             yield call(standard.exp, negate(argument))
         if values.min() < 0 < values.max():
@@ -130,6 +135,11 @@ def rates(argument: Program, inputs: Inputs) -> Iterator[Program]:
         yield call(standard.exp, multiply(Parameter(rate / spread), argument))
     for shift in (0.2, 1.0) if values.min() >= 0 else ():
         yield power(add(argument, Parameter(shift * typical)), MINUS_ONE)
+    scaled = multiply(Parameter(1 / typical), argument)
+    yield call(standard.tanh, scaled)
+    yield power(add(ONE, power(scaled, TWO)), HALF)
+    if values.min() >= 0:
+        yield call(standard.log, add(ONE, scaled))
 
 
 def all_waves(inputs: Inputs, quota: int) -> Iterator[Program]:

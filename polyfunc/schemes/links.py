@@ -106,6 +106,7 @@ def linked(inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Deri
     yield inside(EXPONENTIAL, SUMS | bits(standard.log), power_product)
     yield inside(IDENTITY, bits(standard.exp))
     yield inside(IDENTITY, waves)
+    yield inside(IDENTITY, waves, rational=True)
     for link in LINKS:
         yield inside(link, waves | bits(standard.log))
     yield inside(EXPONENTIAL, ANYTHING, power_product)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from polyfunc.language.canonical import add, join_term, power, subtract
+from polyfunc.language.canonical import add, join_term, power, split_factor, split_term, subtract
 from polyfunc.language.program import ONE, Column, Constant, Program
 
 # The exponents that add 1, 2, 3, ... to a monomial's degree.
@@ -31,6 +31,10 @@ def monomials(columns: Sequence[Column]) -> Iterator[Program]:
     for degree in range(1, _MOST_DEGREE + 1):
         for factors in of_degree(degree, 0):
             yield join_term(ONE, factors)
+
+
+def is_polynomial(monomial: Program) -> bool:
+    return all(split_factor(factor)[1].positive for factor in split_term(monomial)[1])
 
 
 def differences(columns: Sequence[Column]) -> Iterator[Program]:

@@ -14,8 +14,8 @@ from polyfunc.language.program import ONE, PARAMETER_COST, Parameter, Program
 ANYTHING = -1
 
 _MOST_TERMS = 6
-_PLAIN_TERMS = 100
-_BEAM_WIDTH = 32
+_BASIC_TERMS = 160
+_BEAM_WIDTH = 128
 _WORK_PER_CANDIDATE = 25_000
 _EXACT = 1e-11
 _NUMERATOR, _DENOMINATOR = 0, 1
@@ -79,8 +79,8 @@ def pursue(
     narrowed, most = screen.within(uses), min(most, len(target) // 3)
     best, price = _grow(pool, chosen, narrowed, rational, most)
     sides = (_NUMERATOR, _DENOMINATOR) if rational else (_NUMERATOR,)
-    plain = screen.shifts.programs[:_PLAIN_TERMS]
-    pool.extend([(side, program) for side in sides for program in plain if program is not ONE])
+    basics = [program for program in screen.basics if program.uses | uses == uses][:_BASIC_TERMS]
+    pool.extend([(side, program) for side in sides for program in basics])
     _reconsider(best, _subsets(pool, price), most)
     screen.work += narrowed.work + _WORK_PER_CANDIDATE * len(pool.terms)
     return [pool.program(best[size]) for size in sorted(best)]

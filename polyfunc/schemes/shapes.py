@@ -24,7 +24,7 @@ from polyfunc.schemes.scheme import Derived, Hint
 
 
 def first_order_shapes(hint: Hint) -> Iterator[Derived]:
-    """With t = c*g: (exp(t) - 1)/t, its reciprocal, and log(1 + t)/t."""
+    """With t = c*g: (exp(t) - 1)/t, its reciprocal, a logistic step, and log(1 + t)/t."""
     scale = hint.boldness / _typical(hint.values) * (1 if hint.rising else -1)
     one_signed = hint.values.min() >= 0
     for rate, exponent in ((scale, 1.0), (-scale, -1.0)):
@@ -34,6 +34,10 @@ def first_order_shapes(hint: Hint) -> Iterator[Derived]:
         yield Derived(
             "exp", multiply(hint.node, power(multiply(*factors), Constant(exponent)), grown)
         )
+    rate = float(2 * hint.boldness / hint.values.std()) * (-1 if hint.rising else 1)
+    offset = add(hint.program, Parameter(-float(np.median(hint.values))))
+    logistic = add(ONE, call(standard.exp, multiply(Parameter(rate), offset)))
+    yield Derived("logistic", divide(multiply(Parameter(2.0), hint.node), logistic))
     if not hint.rising:
         logarithm = call(standard.log, add(ONE, multiply(Parameter(-scale), hint.program)))
         yield Derived(

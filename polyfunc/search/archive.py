@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -14,8 +13,8 @@ from polyfunc.language.program import Parameter, Program
 # Losses this close, in their logarithm, are taken for one function written in two ways.
 _SAME_LOSS = 4e-4
 
-# What delays a root's turn, in nats: a nat of its cost, an earlier turn, and explaining nothing.
-_DELAY_PER_COST, _DELAY_PER_VISIT, _DELAY_IF_VAGUE = 0.3, 3.0, 6.0
+# What delays a root's turn, in nats: a nat of its cost, and explaining nothing.
+_DELAY_PER_COST, _DELAY_IF_VAGUE = 0.3, 6.0
 
 
 def log_loss(loss: float) -> float:
@@ -55,13 +54,9 @@ class Candidate:
 
 
 class Archive:
-    """Keeps the best fit of each structure to one sample.
+    """Keeps the best fit of each structure to one sample."""
 
-    `visits` counts how often each structure has been a root, in this archive and in others.
-    """
-
-    def __init__(self, sample: Sample, visits: Counter[bytes]) -> None:
-        self._visits = visits
+    def __init__(self, sample: Sample) -> None:
         self._least_price = 3 / len(sample)
         self._by_code: dict[bytes, Candidate] = {}
         self._by_loss: dict[int, Candidate] = {}
@@ -104,7 +99,6 @@ class Archive:
         order = self._delay(price) if share is None else lambda waiting: waiting.score(price)
         root = min(self._waiting.values(), key=order, default=None)
         if root:
-            self._visits[root.program.code] += 1
             del self._waiting[root.program.code]
         return root
 
@@ -118,7 +112,6 @@ class Archive:
             return (
                 (candidate.log_loss - rival.log_loss) / price
                 + _DELAY_PER_COST * cost
-                + _DELAY_PER_VISIT * self._visits[candidate.program.code]
                 + _DELAY_IF_VAGUE * math.exp((candidate.log_loss - self._mean.log_loss) / 2)
             )
 

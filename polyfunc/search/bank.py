@@ -9,19 +9,20 @@ from itertools import islice
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Bank, Screen
 from polyfunc.language import standard
-from polyfunc.language.canonical import call, indicator, power
+from polyfunc.language.canonical import call, indicator, multiply, power
 from polyfunc.language.loops import Element
 from polyfunc.language.program import ONE, TWO, Column, Constant, Program
 from polyfunc.language.rules import Rules
 from polyfunc.language.types import Type
 from polyfunc.schemes import SCHEMES
-from polyfunc.schemes.calls import conditions
-from polyfunc.schemes.monomials import differences, monomials
+from polyfunc.schemes.calls import conditions, is_angle
+from polyfunc.schemes.monomials import differences, is_polynomial, monomials
 from polyfunc.schemes.scheme import Inputs
 
 _WORK_PER_PROGRAM = 15_000
 _GRID_ROWS = 1024
 _MOST_PAIRS = 36
+_MOST_BASICS, _MOST_WAVE_FACTORS = 100, 20
 _NARROW = 12  # columns; a wider table gets fewer steps for each
 
 
@@ -63,6 +64,20 @@ class FullSearch:
         numbers = self.inputs.numbers
         return [ONE, *islice(monomials(numbers), min(2 * len(numbers) * (len(numbers) + 2), 400))]
 
+    @cached_property
+    def _basics(self) -> list[Program]:
+        """Small monomials, and the smallest of them times a column's sine or cosine."""
+        polynomials = [ONE, *islice(filter(is_polynomial, self._shifts[1:]), _MOST_WAVE_FACTORS)]
+        waves = [
+            multiply(call(function, column), factor)
+            for factor in polynomials
+            for column in self.inputs.numbers
+            if len(self.inputs.numbers) <= _NARROW // 2 and is_angle(self.inputs.values(column))
+            for function in (standard.cos, standard.sin)
+        ]
+        terms = self._shifts[1:_MOST_BASICS] + waves[:_MOST_BASICS]
+        return sorted(filter(self.inputs.rules.admits_part, terms), key=lambda term: term.cost)
+
     def only(self, columns: list[Column]) -> "FullSearch":
         return FullSearch(replace(self.inputs, columns=columns))
 
@@ -85,4 +100,4 @@ class FullSearch:
         stores = (self._programs[quota], self._steps, self._shifts)
         bank, steps, shifts = (Bank.of(programs, sample.columns) for programs in stores)
         work = len(bank.programs) * (_WORK_PER_PROGRAM + 10 * len(sample))
-        return Screen(bank, steps, shifts, 2 / len(sample), work)
+        return Screen(bank, steps, shifts, 2 / len(sample), work, self._basics)

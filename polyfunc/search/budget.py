@@ -1,5 +1,6 @@
 """How long a search may go on."""
 
+import math
 import time
 from dataclasses import dataclass, field
 
@@ -20,10 +21,18 @@ class Budget:
         """The budget as a multiple of the default."""
         return self.effort if self.seconds is None else self.seconds * 1e9 / WORK_PER_EFFORT
 
+    @property
+    def work(self) -> float:
+        return self.effort * WORK_PER_EFFORT if self.seconds is None else math.inf
+
+    def lanes(self, jobs: int) -> int:
+        """How many trips go side by side. Under an effort, it must not depend on the cores."""
+        return jobs if self.seconds else 1 + int(math.sqrt(self.effort))
+
     def share_spent(self, work: float, reserve: float = 0.0) -> float:
         """The share used after this much work, with `reserve` work still to come on the clock."""
         if self.seconds is None:
-            return work / (self.effort * WORK_PER_EFFORT)
+            return work / self.work
         return (time.perf_counter() - self.started + reserve / 1e9) / self.seconds
 
     def is_overdue(self, reserve: float = 0.0) -> bool:

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from polyfunc.fitting.evaluation import evaluate, trace
+from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import EXACT_LOSS, Fit
 from polyfunc.fitting.sample import Sample
-from polyfunc.language import standard
-from polyfunc.language.canonical import is_call, terms_of
-from polyfunc.language.program import Column, Number, Parameter, Power, Program
+from polyfunc.language.canonical import terms_of
+from polyfunc.language.program import TERM_COST, Column, Number, Parameter, Program
 from polyfunc.language.rules import Rules
 from polyfunc.language.scaling import count_units
-from polyfunc.language.types import Type
+from polyfunc.search.plain import PlainTerms
+from polyfunc.search.safety import Probes
 
 _ANY_FORMULA = 3.0  # odds of 20 to 1 against there being any formula at all
 _DECISIVE = 2.0  # an unsafe formula must divide the loss of the safe ones by this
@@ -21,7 +21,7 @@ _DIMENSION = 3.0  # a constant's dimension is one of about 20 that are likely
 _EXACT_UNITS = 3.0  # with measured data, a coefficient of exactly 1 is rare
 _ROWS_FOR_NOISE = 2
 _ROWS_PER_OUTLIER, _MOST_OUTLIERS = 15, 10
-_PROBES = 512
+_CURVING, _ROUGH_FIT = 8.0, 0.15  # its full cost, from this share of the spread on
 
 
 class Judge:
@@ -31,9 +31,8 @@ class Judge:
         self, columns: list[Column], sample: Sample, rules: Rules, rng: np.random.Generator
     ) -> None:
         self.sample, self.rules = sample, rules
-        self._probes = _probe_rows(columns, sample, rng)
-        low, high = sample.target.min(), sample.target.max()
-        self._plausible = low - (high - low), high + (high - low)
+        self.plain_terms = PlainTerms(columns, sample, rules)
+        self._probes = Probes(columns, sample, rng)
 
     def description_length(self, fit: Fit) -> float:
         """What it takes to send the program, its constants, and then the residuals.
@@ -46,15 +45,42 @@ class Judge:
         if fit.loss == math.inf or (freedom < 1 and not is_constant):
             return math.inf
         variance = (fit.loss + self.sample.resolution + EXACT_LOSS) / max(freedom, 1)
-        digits = sum(math.log1p(influence**2 / variance) / 2 for influence in fit.influences)
-        length = rows / 2 * math.log(variance) + digits - self._saved_on_outliers(fit)
+        digits = [math.log1p(influence**2 / variance) / 2 for influence in fit.influences]
+        length = rows / 2 * math.log(variance) - self._saved_on_outliers(fit)
         if is_constant:
-            return length
-        danger = 0.0 if self.is_safe(fit.program) else rows / 2 * math.log(_DECISIVE)
+            return length + sum(digits)
         # Few rows cannot check the model of the noise, so a close fit to them proves less.
         caution = rows / max(freedom - _ROWS_FOR_NOISE, 0.5)
-        structure = program.cost - _DIGITS_REFUND * len(fit.values)
-        return length + caution * structure + self._cost_of_units(program) + _ANY_FORMULA + danger
+        formula = caution * _structure(program) + sum(digits)
+        if self.sample.is_loose(fit.loss):
+            formula = min(formula, self._with_plain_terms_together(fit, digits, caution))
+            formula += self._cost_of_curving(fit)
+        return length + formula + self._cost_of_units(program) + _ANY_FORMULA + self._danger(fit)
+
+    def _with_plain_terms_together(self, fit: Fit, digits: list[float], caution: float) -> float:
+        """The length of the formula, if its plain terms are sent as a set."""
+        program, plain = fit.start, self.plain_terms.among(fit.start)
+        structure = _structure(program) - sum(_structure(term) + TERM_COST for term in plain)
+        structure += self.plain_terms.length(len(plain), fit.loss + self.sample.resolution)
+        sent = {id(term.args[0]) for term in plain}
+        leaves = (id(node) for node in program.nodes() if isinstance(node, Parameter))
+        others = (length for length, leaf in zip(digits, leaves, strict=True) if leaf not in sent)
+        return caution * structure + sum(others)
+
+    def _cost_of_curving(self, fit: Fit) -> float:
+        """Among rough fits, a curved one that wins narrowly tends to predict worse than a line."""
+        if self.plain_terms.make_up(fit.start):
+            return 0.0
+        return _CURVING * min(fit.loss / self.sample.spread / _ROUGH_FIT, 1.0)
+
+    def _danger(self, fit: Fit) -> float:
+        """What it may lose on new rows. Laws need not hold on new combinations, but models must."""
+        program, factor = fit.program, 1.0
+        if not self._probes.is_safe(program):
+            factor = _DECISIVE
+        elif self.sample.is_loose(fit.loss):
+            factor = min(1 + self._probes.wildness(program) / fit.loss, _DECISIVE)
+        return len(self.sample) / 2 * math.log(factor)
 
     def _saved_on_outliers(self, fit: Fit) -> float:
         """What sending a few gross residuals apart saves. It denies a formula credit for them."""
@@ -81,36 +107,6 @@ class Judge:
         units = count_units(program)
         return _EXACT_UNITS + units if units else 0.0
 
-    def is_safe(self, program: Program) -> bool:
-        """Whether it is defined, tame and free of poles between and around the rows."""
-        values, _ = trace(program, self._probes, np.ones(self._probes.shape[1]))
-        low, high = self._plausible
-        is_tame = low <= values[-1].min() <= values[-1].max() <= high
-        return bool(is_tame) and not has_pole(program, values)
 
-
-def has_pole(program: Program, values: np.ndarray) -> bool:
-    """Whether a divisor changes its sign among the points at which the program was traced."""
-    for position, node in enumerate(program.nodes()):
-        if isinstance(node, Power) and values[position - 1].min() < 0:
-            base = values[position - 1 - node.exponent.size]
-        elif is_call(node, standard.tan):
-            base = np.cos(values[position - 1])
-        else:
-            continue
-        if base.min() < 0 < base.max():
-            return True
-    return False
-
-
-def _probe_rows(columns: list[Column], sample: Sample, rng: np.random.Generator) -> np.ndarray:
-    """Rows on the lines through pairs of real rows, within each column's range."""
-    here, there = sample.columns[:, rng.integers(len(sample), size=(2, _PROBES))].swapaxes(0, 1)
-    probes = here.copy(order="C")
-    share = rng.uniform(-0.25, 0.75, _PROBES)
-    for column in columns:
-        values = sample.columns[column.index]
-        if column.type is Type.NUMBER:
-            moved = here[column.index] + share * (there[column.index] - here[column.index])
-            probes[column.index] = moved.clip(values.min(), values.max())
-    return probes
+def _structure(program: Program) -> float:
+    return program.cost - _DIGITS_REFUND * len(program.parameters)

@@ -2,17 +2,12 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import NamedTuple
 
-import numpy as np
-from threadpoolctl import ThreadpoolController
-
 from polyfunc.fitting.fitter import Fitter
+from polyfunc.fitting.parallel import search_arithmetic
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.thresholds import place_thresholds
 from polyfunc.language.program import Column, Program
@@ -21,6 +16,7 @@ from polyfunc.language.rules import Rules
 from polyfunc.search.archive import Candidate
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.budget import Budget
+from polyfunc.search.crew import hired
 from polyfunc.search.hall import Entry
 from polyfunc.search.present import present
 from polyfunc.search.specialize import specialize
@@ -50,29 +46,13 @@ class Earlier(NamedTuple):
     is_complete: bool = False
 
 
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-@contextmanager
-def search_threads(threads: int) -> Iterator[Fitter]:
-    """A fitter on this many threads. BLAS keeps to one, so that its sums keep their order."""
-    with (
-        _libraries().limit(limits=1, user_api="blas"),
-        np.errstate(all="ignore"),
-        ThreadPoolExecutor(threads) as executor,
-    ):
-        yield Fitter(executor if threads > 1 else None, threads)
-
-
 def discover(
     columns: list[Column],
     sample: Sample,
     rules: Rules,
     budget: Budget,
     *,
-    threads: int = 1,
+    jobs: int = 1,
     seed: int = 0,
     seeds: Sequence[Program] = (),
     watch: Watcher | None = None,
@@ -84,8 +64,8 @@ def discover(
     `keep` is told the best programs at the start, whenever they improve, and at the end.
     """
     earlier = earlier or Earlier()
-    with search_threads(threads) as fitter:
-        search = Search(FullSearch.of(columns, sample, rules), sample, rules, fitter, seed, seeds)
+    with search_arithmetic():
+        search = Search(FullSearch.of(columns, sample, rules), sample, rules, seed, seeds)
         search.resume(earlier.candidates, earlier.runs)
         kept = None
 
@@ -99,10 +79,9 @@ def discover(
 
         try:
             if not earlier.is_complete:
-                run(search, budget, len(sample), report)
+                run(search, budget, len(sample), report, jobs)
         except KeyboardInterrupt:
             warnings.warn("Interrupted: keeping the best formulas found so far.", stacklevel=3)
-            search.collect()
         keep(_best_first(search))
         return finalists(search, sample, budget)
 
@@ -112,18 +91,27 @@ def _best_first(search: Search) -> list[Candidate]:
     return sorted(search.hall.near_front(), key=lambda candidate: candidate is not best)
 
 
-def run(search: Search, budget: Budget, rows: int, watch: Watcher | None = None) -> None:
+def run(
+    search: Search, budget: Budget, rows: int, watch: Watcher | None = None, jobs: int = 1
+) -> None:
     """Search until done or out of budget, leaving time to present the winner on `rows` rows."""
-    search.persistence = math.sqrt(budget.size)
-    for _ in search.steps():
-        best = search.hall.best.candidate
-        reserve = _WORK_PER_CELL * best.program.size * (rows + 10 * len(search.sample))
-        spent = budget.share_spent(search.work, reserve)
-        if spent >= 1:
-            break
-        if watch:
-            watch(spent, best)
-    search.collect()
+    search.persistence, lanes = math.sqrt(budget.size), budget.lanes(jobs)
+    with hired(search.ground, min(jobs, lanes)) as crew:
+        try:
+            for _ in search.steps(budget.work, lanes, crew):
+                best = search.hall.best.candidate
+                reserve = _WORK_PER_CELL * best.program.size * (rows + 10 * len(search.sample))
+                spent = budget.share_spent(search.reported_work, reserve)
+                if spent >= 1:
+                    break
+                if watch:
+                    watch(spent, best)
+            if budget.seconds is None:  # how far the other trips have got is a matter of chance
+                search.abandon()
+        finally:
+            if crew:
+                crew.recall()
+            search.collect()
 
 
 def finalists(search: Search, sample: Sample, budget: Budget) -> list[Finalist]:
@@ -134,7 +122,7 @@ def finalists(search: Search, sample: Sample, budget: Budget) -> list[Finalist]:
             break
         program = _conventional(entry.candidate, search)
         late = front and budget.is_overdue(_WORK_PER_CELL * program.size * len(sample))
-        found = present(program, search.sample if late else sample, search.fitter)
+        found = present(program, search.sample if late else sample, Fitter())
         if found and (certified := search.referee.certified(found.program)):
             front.setdefault(certified.size, (replace(found, program=certified), entry))
     if not front:
@@ -165,9 +153,7 @@ def _rivals(search: Search) -> list[Entry]:
 def _conventional(candidate: Candidate, search: Search) -> Program:
     """The candidate in its conventional form, if that fits as well with no more constants."""
     sample, original = search.sample, place_thresholds(candidate.program, search.sample)
-    ((program, loss),) = specialize(
-        [conventional(original)], sample, search.fitter, len(sample), False
-    )
+    ((program, loss),) = specialize([conventional(original)], sample, Fitter(), len(sample), False)
     as_good = loss <= candidate.loss * (1 + 1 / len(sample)) + 1e-24
     program = search.referee.amended(program)
     as_short = len(program.parameters) <= len(original.parameters)

@@ -24,7 +24,6 @@ from polyfunc.search.workshop import Workshop
 # Close fits are mostly imitations of a short law, but loose ones improve a term at a time.
 _TURNS_TO_FIND_A_LAW = (None, None, 1.0, None, None, 0.3)
 _TURNS_TO_GROW_A_MODEL = (0.0, 0.0, None, 0.0, 0.3, None)
-LOOSE_FIT = 0.01
 _OPENING_STARTS = 3
 
 
@@ -41,7 +40,7 @@ class Expedition:
     def steps(self, seeds: Sequence[Candidate], with_starts: bool) -> Iterator[None]:
         """Search, pausing after each step so that the caller can stop it."""
         self._carry_over(seeds)
-        grows = not with_starts and self.archive.best(0.0).loss > LOOSE_FIT * self.sample.spread
+        grows = not with_starts and self.sample.is_loose(self.archive.best(0.0).loss)
         offers = [
             scheme.models(self.sample, self.screen)
             if grows

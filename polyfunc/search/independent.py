@@ -9,14 +9,14 @@ from itertools import repeat
 import numpy as np
 from joblib import effective_n_jobs
 
-from polyfunc.fitting.parallel import in_parallel
+from polyfunc.fitting.parallel import in_parallel, search_arithmetic
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column, Program
 from polyfunc.language.rules import Rules
 from polyfunc.search.archive import Candidate
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.budget import Budget
-from polyfunc.search.discovery import run, search_threads
+from polyfunc.search.discovery import run
 from polyfunc.search.strategy import RANKING_ROWS, Search
 
 _MOST_ROWS_SENT = 8 * RANKING_ROWS
@@ -56,7 +56,7 @@ def _search(
     deadline: float | None,
 ) -> list[Candidate]:
     """The deadline is on the wall clock, since a worker takes an unknown time to start."""
-    with search_threads(1) as fitter:
-        search = Search(FullSearch.of(columns, sample, rules), sample, rules, fitter, stream, seeds)
+    with search_arithmetic():
+        search = Search(FullSearch.of(columns, sample, rules), sample, rules, stream, seeds)
         run(search, Budget(effort, deadline and max(deadline - time.time(), 0.05)), 0)
         return search.hall.near_front()

@@ -1,7 +1,8 @@
 """Which expeditions to make: on which rows and columns, with how large a bank, for how long."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
@@ -9,16 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import Column
+from polyfunc.language.program import ONE, ZERO, Column
 from polyfunc.search.archive import Candidate
-from polyfunc.search.expedition import LOOSE_FIT
 from polyfunc.search.hall import Hall
+from polyfunc.search.peeling import Peeled, peel
 from polyfunc.search.reduction import Reduction, reduce
 from polyfunc.search.relevance import MOST_CELLS, relevant_columns
 
 _EXPLORING_ROWS, _REFINING_ROWS = 256, 1024
 _GLANCE_BANK, _REDUCED_BANK, _BANK, _LARGEST_BANK = 300, 1000, 2000, 16000
-_GLANCE_STEPS, _START_STEPS, _ROOTS, _GROWTH = 8, 12, 12, 1.3
+_GLANCE_WORK, _WORK, _GROWTH, _MOST_GROWTH = 2e8, 4.5e8, 1.25, 8
+_ROUGH_FIT = 0.04  # of the spread
+_MOST_MISSES = 100
 _NARROW, _WIDE = 16, 40  # columns
 _WORK_TO_RANK = 150  # for each cell
 
@@ -27,20 +30,25 @@ class Plan(NamedTuple):
     """An expedition to make.
 
     Attributes:
-        seeds: Programs to refine. Without any, it starts afresh.
+        seeds: Programs to begin with.
+        is_fresh: Whether it also takes the schemes' direct starts.
         reduction: The smaller problem that `rows` belong to, if they do.
         is_strict: Whether it prunes all that breaks the user's rules. Others may pass through
             such programs, which are often the way to a good one.
         columns: The only ones that its bank may read, if not all.
+        preparation: The work that it took to draw up.
     """
 
     rows: Sample
     bank: int
-    steps: int
-    seeds: list[Candidate] | None = None
+    work: float
+    seeds: Sequence[Candidate] = ()
+    is_fresh: bool = True
     reduction: Reduction | None = None
     is_strict: bool = False
     columns: list[Column] | None = None
+    seed: int = 0
+    preparation: float = 0.0
 
 
 class Planner:
@@ -51,75 +59,107 @@ class Planner:
         columns: list[Column],
         sample: Sample,
         hall: Hall,
+        starts: list[Candidate],
         dimensionless: Iterator[Reduction],
         rng: np.random.Generator,
     ) -> None:
-        self.columns, self.sample, self.hall, self.rng = columns, sample, hall, rng
-        self.work = 0.0
+        self.columns, self.sample, self.hall = columns, sample, hall
+        self.starts, self.rng = starts, rng
         self._dimensionless = dimensionless
-        self._reductions: Counter[Reduction] = Counter()
+        self._reductions: Counter[bytes] = Counter()
 
     def plans(self) -> Iterator[Plan]:
+        """They end only if the target varies on so few rows that samples keep missing them."""
+        misses = 0
+        for plan in self._rounds() if self.columns else ():
+            misses = 0 if 0 < plan.rows.spread < math.inf else misses + 1
+            if misses > _MOST_MISSES:
+                return
+            if not misses:
+                cells = min(len(self.columns) * len(self.sample), MOST_CELLS)
+                preparation = _WORK_TO_RANK * cells if plan.columns else 0.0
+                yield plan._replace(seed=int(self.rng.integers(2**63)), preparation=preparation)
+
+    def _rounds(self) -> Iterator[Plan]:
         """A glance, then ever longer rounds of fresh, reduced and refining expeditions."""
         rows = self._rows(_EXPLORING_ROWS)
-        yield Plan(rows, _GLANCE_BANK, _GLANCE_STEPS, columns=self._focus(_WIDE))
+        yield Plan(rows, _GLANCE_BANK, _GLANCE_WORK, self.starts, columns=self._focus(_WIDE))
         for stage in count():
-            roots = int(_ROOTS * _GROWTH**stage)
-            yield from self._by_units(roots, relative=False)
-            yield self._fresh(stage, roots)
-            yield from self._by_slopes(roots)
-            yield from self._by_units(roots, relative=True)
-            yield self._refining(stage, roots)
-            yield from self._by_slopes(roots)
+            work = _WORK * min(_GROWTH**stage, _MOST_GROWTH)
+            yield from self._by_units(work, relative=False)
+            yield from self._following_up(stage, work)
+            yield self._fresh(stage, work)
+            yield from self._by_units(work, relative=True)
+            yield from self._following_up(stage, work)
+            yield self._refining(work, is_strict=stage % 2 == 0)
 
-    def _fresh(self, stage: int, roots: int) -> Plan:
+    def _fresh(self, stage: int, work: float) -> Plan:
         is_odd, bank = stage % 2 == 1, min(_BANK << stage, _LARGEST_BANK)
-        rows = self._rows(_EXPLORING_ROWS, relative=is_odd)
-        return Plan(
-            rows, bank, _START_STEPS + roots, is_strict=is_odd, columns=self._focus(_NARROW)
-        )
+        rows, columns = self._rows(_EXPLORING_ROWS, relative=is_odd), self._focus(_NARROW)
+        return Plan(rows, bank, 1.7 * work, self.starts, is_strict=is_odd, columns=columns)
 
-    def _refining(self, stage: int, roots: int) -> Plan:
-        # Where noise is large, small terms show only on many rows, and a model grows slowly.
-        growth = 2 if self.hall.best.candidate.loss > LOOSE_FIT * self.sample.spread else 1
+    def _following_up(self, stage: int, work: float) -> Iterator[Plan]:
+        """The slopes of a formula that leaves much unexplained show little, but it can grow."""
+        if not self.hall.best.candidate.program.args:
+            return
+        if self.hall.best.candidate.loss > _ROUGH_FIT * self.sample.spread:
+            yield self._refining(work, is_strict=stage % 2 == 1)
+        elif reduction := self._reduction():
+            yield from self._by_slopes(reduction, work)
+            if (reduction := self._reduction()) and not self._reductions[_key(reduction)]:
+                yield from self._by_slopes(reduction, work)
+
+    def _refining(self, work: float, is_strict: bool) -> Plan:
+        # Where noise is large, small terms show only on many rows.
+        growth = 2 if self.sample.is_loose(self.hall.best.candidate.loss) else 1
         return Plan(
             self._rows(growth * _REFINING_ROWS),
             _BANK,
-            growth * roots,
+            1.5 * work,
             self.hall.near_front(),
-            is_strict=stage % 2 == 0,
+            is_fresh=False,
+            is_strict=is_strict,
             columns=self._focus(_WIDE),
         )
 
-    def _by_units(self, roots: int, relative: bool) -> Iterator[Plan]:
+    def _by_units(self, work: float, relative: bool) -> Iterator[Plan]:
         """A plan for the smaller problem that the units imply, if they do."""
         reduction = next(self._dimensionless, None)
         if reduction and reduction.variables:
-            yield from self._reduced(reduction, roots, relative)
+            yield from self._reduced(reduction, work, relative)
 
-    def _by_slopes(self, roots: int) -> Iterator[Plan]:
-        """A plan for a smaller problem, if the best formula shows one that is not overworked."""
-        guide = self.hall.best.candidate
+    def _by_slopes(self, reduction: Reduction, work: float) -> Iterator[Plan]:
+        self._reductions[_key(reduction)] += 1
+        return self._reduced(reduction, work, self._reductions[_key(reduction)] % 2 == 0)
+
+    def _reduction(self) -> Reduction | None:
+        """A smaller problem in the best formula: one with few columns and constants, if untried."""
+        guide, rows = self.hall.best.candidate, self._rows(_EXPLORING_ROWS)
+        formulas = [Peeled(ZERO, ONE, guide.program)] * 3
+        formulas += [peel(guide.program, self.rng) for _ in range(3)]
         # How far a formula's slopes can be trusted is unknown, so try several tolerances.
-        for looseness in 10 ** self.rng.uniform(-0.5, 3, size=4):
-            tolerance = min(guide.loss * looseness, 0.01 * self.sample.spread)
-            reduction = reduce(guide.program, self.sample, tolerance)
-            is_smaller = 0 < len(reduction.variables) < len(self.columns)
-            if is_smaller and self._reductions[reduction] <= self._reductions.total() // 3:
-                self._reductions[reduction] += 1
-                yield from self._reduced(reduction, roots, self._reductions[reduction] % 2 == 0)
-                return
+        tolerances = guide.loss * 10 ** self.rng.uniform(-0.5, 3, len(formulas))
+        tolerances = tolerances.clip(max=0.01 * rows.spread)
+        rivals = [reduce(f, rows, t) for f, t in zip(formulas, tolerances, strict=True)]
 
-    def _reduced(self, reduction: Reduction, roots: int, relative: bool) -> Iterator[Plan]:
+        def delay(reduction: Reduction) -> float:
+            constants = len(reduction.offset.parameters) + len(reduction.scale.parameters)
+            return self._reductions[_key(reduction)] + 0.3 * (len(reduction.variables) + constants)
+
+        smaller = [
+            r for r in rivals if 0 < len(r.variables) < len(self.columns) + (r.offset != ZERO)
+        ]
+        return min(smaller, key=delay, default=None)
+
+    def _reduced(self, reduction: Reduction, work: float, relative: bool) -> Iterator[Plan]:
         rows = reduction.sample(self._rows(_EXPLORING_ROWS, relative))
         if np.isfinite(rows.columns).all() and np.isfinite(rows.target).all():
-            yield Plan(rows, _REDUCED_BANK, _START_STEPS + roots, reduction=reduction)
+            yield Plan(rows, _REDUCED_BANK, work, reduction=reduction)
 
     def _focus(self, most: int) -> list[Column] | None:
         """The likeliest columns of a table that has more than `most`."""
         if len(self.columns) <= most:
             return None
-        self.work += _WORK_TO_RANK * min(len(self.columns) * len(self.sample), MOST_CELLS)
         guide = self.hall.best.candidate.program
         return relevant_columns(self.columns, self.sample, guide, most // 2, self.rng)
 
@@ -130,3 +170,7 @@ class Planner:
         if not relative or not np.median(sizes):
             return rows
         return replace(rows, weights=rows.weights / (sizes + 0.3 * np.median(sizes)))
+
+
+def _key(reduction: Reduction) -> bytes:
+    return b"".join(p.code for p in (reduction.offset, *reduction.variables))

@@ -13,16 +13,18 @@ import numpy as np
 from polyfunc.fitting.evaluation import evaluate, evaluate_all, trace
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.canonical import add, multiply, power, rewrite
-from polyfunc.language.program import ONE, Column, Constant, Program, columns_of
+from polyfunc.language.program import ONE, ZERO, Column, Constant, Program, columns_of
 from polyfunc.language.types import Type
+from polyfunc.search.peeling import Peeled
 
 
 @dataclass(frozen=True)
 class Reduction:
-    """The claim that the law is `scale` times a function of `variables`."""
+    """The claim that the law is `offset` plus `scale` times a function of `variables`."""
 
     scale: Program
     variables: tuple[Program, ...]
+    offset: Program = ZERO
 
     def columns(self) -> list[Column]:
         """The variables as the columns of the smaller problem."""
@@ -39,9 +41,9 @@ class Reduction:
         ]
 
     def sample(self, sample: Sample) -> Sample:
-        scale = evaluate(self.scale, sample.columns)
+        offset, scale = evaluate_all([self.offset, self.scale], sample.columns)
         columns = evaluate_all(self.variables, sample.columns)
-        return Sample(columns, sample.target / scale, sample.weights * np.abs(scale))
+        return Sample(columns, (sample.target - offset) / scale, sample.weights * np.abs(scale))
 
     def restore(self, program: Program) -> Program:
         """A program of the smaller problem as one of the original."""
@@ -49,7 +51,7 @@ class Reduction:
         def substitute(node: Program) -> Program:
             return self.variables[node.index] if isinstance(node, Column) else node
 
-        return multiply(self.scale, rewrite(program, substitute))
+        return add(self.offset, multiply(self.scale, rewrite(program, substitute)))
 
 
 class _Variable(NamedTuple):
@@ -73,10 +75,12 @@ class _Merger(NamedTuple):
     merged: _Variable | None = None
 
 
-def reduce(program: Program, sample: Sample, tolerance: float) -> Reduction:
+def reduce(formula: Peeled, sample: Sample, tolerance: float) -> Reduction:
     """Merge columns for as long as the slopes agree within `tolerance`, which is a loss."""
-    values, adjoints = trace(program, sample.columns, sample.unit_weights)
-    nodes, output = list(program.nodes()), sample.unit_weights * values[-1]
+    offset, scale, program = formula
+    weights = sample.unit_weights * evaluate(scale, sample.columns)
+    values, adjoints = trace(program, sample.columns, weights)
+    nodes, output = list(program.nodes()), weights * values[-1]
     compared = {
         column for node in nodes if node.type is not Type.NUMBER for column in columns_of(node)
     }
@@ -87,7 +91,6 @@ def reduce(program: Program, sample: Sample, tolerance: float) -> Reduction:
         for column in columns_of(program)
         if column not in compared
     ]
-    scale: Program = ONE
     while len(variables) > 1:
         merger = min(_mergers(variables, output), key=lambda merger: merger.error)
         if not merger.error < tolerance:
@@ -97,7 +100,7 @@ def reduce(program: Program, sample: Sample, tolerance: float) -> Reduction:
             variables[merger.kept] = merger.merged
         del variables[merger.gone]
     untouched = sorted(compared, key=lambda column: column.index)
-    return Reduction(scale, (*(variable.program for variable in variables), *untouched))
+    return Reduction(scale, (*(variable.program for variable in variables), *untouched), offset)
 
 
 def _mergers(variables: list[_Variable], output: np.ndarray) -> list[_Merger]:
