@@ -14,7 +14,7 @@ from polyfunc.language.program import ONE, ZERO, Column
 from polyfunc.search.archive import Candidate
 from polyfunc.search.hall import Hall
 from polyfunc.search.peeling import Peeled, peel
-from polyfunc.search.reduction import Reduction, reduce
+from polyfunc.search.reduction import Reduction, reductions
 from polyfunc.search.relevance import MOST_CELLS, relevant_columns
 
 _EXPLORING_ROWS, _REFINING_ROWS = 256, 1024
@@ -135,12 +135,10 @@ class Planner:
     def _reduction(self) -> Reduction | None:
         """A smaller problem in the best formula: one with few columns and constants, if untried."""
         guide, rows = self.hall.best.candidate, self._rows(_EXPLORING_ROWS)
-        formulas = [Peeled(ZERO, ONE, guide.program)] * 3
-        formulas += [peel(guide.program, self.rng) for _ in range(3)]
-        # How far a formula's slopes can be trusted is unknown, so try several tolerances.
-        tolerances = guide.loss * 10 ** self.rng.uniform(-0.5, 3, len(formulas))
-        tolerances = tolerances.clip(max=0.01 * rows.spread)
-        rivals = [reduce(f, rows, t) for f, t in zip(formulas, tolerances, strict=True)]
+        whole = Peeled(ZERO, ONE, guide.program)
+        rivals = self._merged(whole, rows, guide.loss, tries=3)
+        for formula in dict.fromkeys(peel(guide.program, self.rng) for _ in range(3)):
+            rivals += self._merged(formula, rows, guide.loss, tries=1)
 
         def delay(reduction: Reduction) -> float:
             constants = len(reduction.offset.parameters) + len(reduction.scale.parameters)
@@ -150,6 +148,17 @@ class Planner:
             r for r in rivals if 0 < len(r.variables) < len(self.columns) + (r.offset != ZERO)
         ]
         return min(smaller, key=delay, default=None)
+
+    def _merged(self, formula: Peeled, rows: Sample, loss: float, tries: int) -> list[Reduction]:
+        """How far a formula's slopes can be trusted is unknown, so tolerances are random."""
+        tolerances = (loss * 10 ** self.rng.uniform(-0.5, 3, tries)).clip(max=0.01 * rows.spread)
+        reached: dict[int, Reduction] = {}
+        within = list(range(tries))
+        for error, reduction in reductions(formula, rows):
+            if not (within := [k for k in within if error <= tolerances[k]]):
+                break
+            reached.update(dict.fromkeys(within, reduction))
+        return list(reached.values())
 
     def _reduced(self, reduction: Reduction, work: float, relative: bool) -> Iterator[Plan]:
         rows = reduction.sample(self._rows(_EXPLORING_ROWS, relative))

@@ -4,6 +4,8 @@ An accurate formula, however ugly, has nearly the law's slopes. They show which 
 scale the law, and which enter it only through a product or a difference.
 """
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import permutations
 from typing import NamedTuple
@@ -13,9 +15,11 @@ import numpy as np
 from polyfunc.fitting.evaluation import evaluate, evaluate_all, trace
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.canonical import add, multiply, power, rewrite
-from polyfunc.language.program import ONE, ZERO, Column, Constant, Program, columns_of
+from polyfunc.language.program import ZERO, Column, Constant, Program, columns_of
 from polyfunc.language.types import Type
 from polyfunc.search.peeling import Peeled
+
+_LARGEST_EXPONENT = 12
 
 
 @dataclass(frozen=True)
@@ -66,17 +70,21 @@ class _Variable(NamedTuple):
 
 
 class _Merger(NamedTuple):
-    """Variable `gone` leaves a factor of the scale, and may change variable `kept`."""
+    """Variable `gone` leaves its `power` in the scale, and may join variable `kept`.
+
+    It joins as a factor with the exponent `joined` or, if `is_sum`, as a term with that sign.
+    """
 
     error: float
     gone: int
-    factor: Program
-    kept: int = -1
-    merged: _Variable | None = None
+    power: float
+    kept: int | None = None
+    joined: float = 0.0
+    is_sum: bool = False
 
 
-def reduce(formula: Peeled, sample: Sample, tolerance: float) -> Reduction:
-    """Merge columns for as long as the slopes agree within `tolerance`, which is a loss."""
+def reductions(formula: Peeled, sample: Sample) -> Iterator[tuple[float, Reduction]]:
+    """Ever smaller problems, each with the loss by which the slopes disagree with its last step."""
     offset, scale, program = formula
     weights = sample.unit_weights * evaluate(scale, sample.columns)
     values, adjoints = trace(program, sample.columns, weights)
@@ -84,6 +92,7 @@ def reduce(formula: Peeled, sample: Sample, tolerance: float) -> Reduction:
     compared = {
         column for node in nodes if node.type is not Type.NUMBER for column in columns_of(node)
     }
+    untouched = sorted(compared, key=lambda column: column.index)
     variables = [
         _Variable(
             column, sample.columns[column.index], adjoints[[n == column for n in nodes]].sum(0)
@@ -91,49 +100,54 @@ def reduce(formula: Peeled, sample: Sample, tolerance: float) -> Reduction:
         for column in columns_of(program)
         if column not in compared
     ]
-    while len(variables) > 1:
+    error = 0.0
+    while True:
+        yield error, Reduction(scale, (*(v.program for v in variables), *untouched), offset)
+        if len(variables) < 2:
+            return
         merger = min(_mergers(variables, output), key=lambda merger: merger.error)
-        if not merger.error < tolerance:
-            break
-        scale = multiply(scale, merger.factor)
-        if merger.merged:
-            variables[merger.kept] = merger.merged
+        error, gone = merger.error, variables[merger.gone]
+        scale = multiply(scale, power(gone.program, Constant(merger.power)))
+        if merger.kept is not None:
+            variables[merger.kept] = _merged(variables[merger.kept], gone, merger)
         del variables[merger.gone]
-    untouched = sorted(compared, key=lambda column: column.index)
-    return Reduction(scale, (*(variable.program for variable in variables), *untouched), offset)
 
 
-def _mergers(variables: list[_Variable], output: np.ndarray) -> list[_Merger]:
-    mergers = []
-    for index, variable in enumerate(variables):
-        exponent = _exponent(variable, variable.stretch, output)
-        error = _squared(variable.stretch - exponent * output)
-        mergers.append(_Merger(error, index, power(variable.program, Constant(exponent))))
+def _mergers(variables: list[_Variable], output: np.ndarray) -> Iterator[_Merger]:
+    stretches = [variable.stretch for variable in variables]
+    shapes = [stretch - output * (stretch @ output) / (output @ output) for stretch in stretches]
+    spreads = [variable.values.std() for variable in variables]
+    for gone, variable in enumerate(variables):
+        p = _exponent(variable, stretches[gone], output)
+        yield _Merger(_squared(stretches[gone] - p * output), gone, p)
     for (gone, a), (kept, b) in permutations(enumerate(variables), 2):
         # f = a**p * F(b * a**q) has stretch(a) = p*f + q*stretch(b).
-        q = _exponent(a, a.stretch, b.stretch - output * (b.stretch @ output) / (output @ output))
-        p = _exponent(a, a.stretch - q * b.stretch, output)
+        q = _exponent(a, stretches[gone], shapes[kept])
         if abs(q) >= 1:
-            values = b.values * a.values**q
-            product = multiply(b.program, power(a.program, Constant(q)))
-            error = _squared(a.stretch - p * output - q * b.stretch)
-            merged = _Variable(product, values, b.stretch / values)
-            mergers.append(_Merger(2 * error, gone, power(a.program, Constant(p)), kept, merged))
+            rest = stretches[gone] - q * stretches[kept]
+            p = _exponent(a, rest, output)
+            yield _Merger(2 * _squared(rest - p * output), gone, p, kept, q)
         sign = 1.0 if a.slope @ b.slope > 0 else -1.0
-        total = add(b.program, multiply(Constant(sign), a.program))
-        error = _squared((a.slope - sign * b.slope) * np.hypot(a.values.std(), b.values.std()) * 2)
-        mergers.append(
-            _Merger(error, gone, ONE, kept, _Variable(total, b.values + sign * a.values, b.slope))
-        )
-    return mergers
+        error = _squared((a.slope - sign * b.slope) * 2 * math.hypot(spreads[gone], spreads[kept]))
+        yield _Merger(error, gone, 0.0, kept, sign, is_sum=True)
+
+
+def _merged(kept: _Variable, gone: _Variable, merger: _Merger) -> _Variable:
+    if merger.is_sum:
+        total = add(kept.program, multiply(Constant(merger.joined), gone.program))
+        return _Variable(total, kept.values + merger.joined * gone.values, kept.slope)
+    values = kept.values * gone.values**merger.joined
+    product = multiply(kept.program, power(gone.program, Constant(merger.joined)))
+    return _Variable(product, values, kept.stretch / values)
 
 
 def _exponent(variable: _Variable, wanted: np.ndarray, along: np.ndarray) -> float:
     """The nearest half to the coefficient of `wanted` on `along`; whole, if signs vary."""
     step = 0.5 if variable.program.positive else 1.0
-    coefficient = np.nan_to_num(wanted @ along / (along @ along)).clip(-12, 12)
-    return float(np.rint(coefficient / step) * step)
+    coefficient = float(wanted @ along / (along @ along))
+    return round(coefficient / step) * step if abs(coefficient) < _LARGEST_EXPONENT else 0.0
 
 
 def _squared(errors: np.ndarray) -> float:
-    return float(np.nan_to_num(errors @ errors, nan=np.inf))
+    total = float(errors @ errors)
+    return math.inf if math.isnan(total) else total

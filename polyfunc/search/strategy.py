@@ -104,10 +104,10 @@ class Search:
         plans = self._planner.plans()
 
         def set_out(done: float) -> None:
-            left = work / lanes - done
-            if left > min(_SHORTEST_TRIP, work / 10) and (plan := next(plans, None)):
-                left = min(left, max(self._patience_left(), _SHORTEST_TRIP))
-                plan = plan._replace(work=min(plan.work, left))
+            left, patience = work / lanes - done, self._patience_left()
+            is_worthwhile = patience > 0 and left > min(_SHORTEST_TRIP, work / 10)
+            if is_worthwhile and (plan := next(plans, None)):
+                plan = plan._replace(work=min(plan.work, left, max(patience, _SHORTEST_TRIP)))
                 self.reported_work += plan.preparation
                 self._lanes.append(_Lane(Trip(self.ground, plan), plan, done + plan.preparation))
 
