@@ -68,17 +68,17 @@ class FormulaModel(RegressorMixin, ExplainedModel):
         """Where a new measurement will lie on each row: `value`, `std_error`, `low` and `high`.
 
         `sigma` is the new measurements' error. Without it, they are as noisy as the training
-        rows were on average.
+        rows were on average or, if errors are relative, at that value.
         """
         check_is_fitted(self)
-        noise = self.estimate_.noise if sigma is None else checked_sigma(sigma, len(X))
-        return self._interval(X, level, noise)
+        return self._interval(X, level, None if sigma is None else checked_sigma(sigma, len(X)))
 
-    def _interval(self, X: Any, level: float, noise: float | np.ndarray) -> pd.DataFrame:
+    def _interval(self, X: Any, level: float, noise: float | np.ndarray | None) -> pd.DataFrame:
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
         columns = self._read_columns(X, columns_of(self._predicting()))
         values = defined_values(self._predicting(), columns)
+        noise = self.estimate_.noise_at(values) if noise is None else noise
         errors = np.hypot(self.estimate_.value_errors(columns), noise)
         errors[np.isnan(values)] = np.nan
         margins = self.estimate_.quantile(level) * errors

@@ -15,11 +15,11 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from polyfunc.data.structure import MOST_LAGS
+from polyfunc.estimators import relative, robust
 from polyfunc.estimators.constraints import Constraints, constant_units, make_rules
 from polyfunc.estimators.front import FrontModel
 from polyfunc.estimators.noise import precisions
 from polyfunc.estimators.progress import progress_bar
-from polyfunc.estimators.robust import solve
 from polyfunc.estimators.stability import term_stability
 from polyfunc.estimators.targets import several_targets
 from polyfunc.estimators.tasks import LinearTask, SearchTask, Session, Task, read_guesses
@@ -30,7 +30,7 @@ from polyfunc.language.loops import Element
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import columns_of
 from polyfunc.search.budget import Budget
-from polyfunc.stats.estimate import reestimate
+from polyfunc.stats.estimate import Estimate, reestimate
 from polyfunc.stats.permutation import outcomes
 from polyfunc.storage.checkpoint import Checkpoint, content_of, digest_of
 
@@ -71,9 +71,10 @@ class SymbolicRegressor(FrontModel):
         How many earlier values of the target it may read. Such a model can `forecast`.
     derivative : bool, default=False
         Model the target's rate of change along `order_by`, which finds differential equations.
-    loss : {"auto", "squared", "robust"}, default="auto"
+    loss : {"auto", "squared", "robust", "relative"}, default="auto"
         "squared" fits every row. "robust" leaves out all rows over four standard deviations from
-        the formula. "auto" leaves out only a few gross ones, where they would hide a clear law.
+        the formula. "relative" takes errors to be a share of the value. "auto" leaves out only a
+        few gross rows, where they would hide a clear law, and is relative where the data show it.
     robust_errors : bool, default=False
         Give standard errors that hold when the noise varies from row to row (HC3).
     n_searches : int, default=1
@@ -83,8 +84,8 @@ class SymbolicRegressor(FrontModel):
     warm_start : bool, default=False
         Carry on from the last fit, which must have been to the same table.
     n_jobs : int, default=1
-        Threads to fit on, or processes for several searches or targets; -1 means one for each
-        core. It does not change the result.
+        Processes to search on; -1 means one for each core. With `effort`, it does not change the
+        result.
     random_state : int, RandomState or None, default=0
         Seeds the choice of rows and moves.
 
@@ -125,7 +126,7 @@ class SymbolicRegressor(FrontModel):
         "lags": [Interval(Integral, 0, MOST_LAGS, closed="both"), None],
         "target_lags": [Interval(Integral, 0, MOST_LAGS, closed="both")],
         "derivative": ["boolean"],
-        "loss": [StrOptions({"auto", "squared", "robust"})],
+        "loss": [StrOptions({"auto", "squared", "robust", "relative"})],
         "robust_errors": ["boolean"],
         "n_searches": [Interval(Integral, 1, None, closed="left")],
         "checkpoint": [str, PathLike, None],
@@ -206,6 +207,8 @@ class SymbolicRegressor(FrontModel):
                 raise ValueError("checkpoint and warm_start take one target at a time.")
             self._fit_each(X, targets, sample_weight=sample_weight, sigma=sigma)
             return
+        if self.loss == "relative" and sigma is not None:
+            raise ValueError('Give sigma or loss="relative", not both: sigma sets the errors.')
         budget = Budget(self.effort, self.time_limit)
         task, sample = self._pose(X, y, sample_weight, sigma, *vocabulary)
         own, self.data_digest_ = self.schema_.columns, digest_of(task.columns, sample)
@@ -217,18 +220,30 @@ class SymbolicRegressor(FrontModel):
             budget.started = time.perf_counter()
         with progress_bar() as watch:
             session = Session(budget, self.n_jobs, self.n_searches, checkpoint, watch)
-            front, chosen, outliers, left_out = solve(task, sample, session, self.loss)
-        self.outliers_left_out_ = left_out and bool(outliers.any())
-        outlying = sample.take(np.flatnonzero(outliers))
-        if self.outliers_left_out_:
-            sample = sample.take(np.flatnonzero(~outliers))
+            solve = robust.solve if sigma is not None else relative.solve
+            found = solve(task, sample, session, self.loss)
+        self.outliers_left_out_ = found.are_left_out and bool(found.outliers.any())
         self.runs_ = checkpoint.runs + 1
-        if sigma is not None or self.robust_errors:
-            again = partial(reestimate, known=sigma is not None, robust=self.robust_errors)
-            front = [replace(f, estimate=again(f.estimate, sample)) for f in front]
-        self.finalists_, self.estimate_ = front, front[chosen].estimate
+        outlying = sample.take(np.flatnonzero(found.outliers))
+        kept = np.flatnonzero(~found.outliers) if self.outliers_left_out_ else None
+        sample = sample if kept is None else sample.take(kept)
+        sizes = found.sizes if found.sizes is None or kept is None else found.sizes[kept]
+        front = [
+            replace(f, estimate=self._with_errors(f.estimate, sample, sizes, sigma is not None))
+            for f in found.front
+        ]
+        self.finalists_, self.estimate_ = front, front[found.chosen].estimate
         self.outliers_ = self._labels_of(outlying, X, y)
         self._learn_ranges(sample.columns, inputs)
+
+    def _with_errors(
+        self, fit: Estimate, sample: Sample, sizes: np.ndarray | None, is_known: bool
+    ) -> Estimate:
+        """The fit under what is known, asked or found of the noise."""
+        if is_known or self.robust_errors:
+            weighted = sample if sizes is None else relative.in_proportion(sample, sizes)
+            fit = reestimate(fit, weighted, known=is_known, robust=self.robust_errors)
+        return fit if sizes is None else relative.with_relative_noise(fit, sample, sizes)
 
     def _progress(self) -> dict[str, Any]:
         candidates = [finalist.candidate for finalist in self.finalists_]

@@ -10,7 +10,6 @@ from polyfunc.estimators.tasks import Session, Task
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Program
 from polyfunc.search.archive import Candidate
-from polyfunc.search.budget import Budget
 from polyfunc.search.discovery import Finalist
 from polyfunc.search.strategy import RANKING_ROWS
 from polyfunc.stats.outliers import REAL_ERROR, Deviations, leverages
@@ -26,12 +25,16 @@ Test = Callable[[Deviations], np.ndarray]
 
 
 class Outcome(NamedTuple):
-    """A front, the place of the chosen formula, and a mask of the outliers among the rows."""
+    """A front, the place of the chosen formula, and a mask of the outliers among the rows.
+
+    If errors were taken to be relative, `sizes` holds what each row's is a share of.
+    """
 
     front: list[Finalist]
     chosen: int
     outliers: np.ndarray
     are_left_out: bool = False
+    sizes: np.ndarray | None = None
 
     @property
     def program(self) -> Program:
@@ -42,7 +45,7 @@ def solve(task: Task, sample: Sample, session: Session, loss: str) -> Outcome:
     """Solve the task under one of `SymbolicRegressor`'s losses, within the session's budget."""
     with np.errstate(all="ignore"):
         if loss == "robust":
-            first = _plain(task, sample, _stage(session, 0.0, _FIRST_END))
+            first = _plain(task, sample, session.stage(0.0, _FIRST_END))
             later = _searches_without(first, Deviations.far, task, sample, session, _FIRST_END)
             return [first, *(found for found, _ in later)][-1]
         if loss == "squared" or sample.resolution:
@@ -92,7 +95,7 @@ def _automatic(task: Task, sample: Sample, session: Session) -> Outcome:
                 break
     if best is plain and was_cut and spent < 1 and not session.budget.is_overdue():
         session.checkpoint.candidates += [finalist.candidate for finalist in plain.front]
-        return _plain(task, sample, _stage(session, spent, 1.0))
+        return _plain(task, sample, session.stage(spent, 1.0))
     return best
 
 
@@ -110,7 +113,7 @@ def _searches_without(
             return
         session.checkpoint.candidates += [finalist.candidate for finalist in found.front]
         rows = sample.take(np.flatnonzero(~outliers))
-        found, spent = Outcome(*task.solve(rows, _stage(session, spent, end)), outliers, True), end
+        found, spent = Outcome(*task.solve(rows, session.stage(spent, end)), outliers, True), end
         yield found, end
 
 
@@ -136,10 +139,3 @@ def _unbent(found: Outcome, sample: Sample) -> Deviations:
         if is_as_close or leverages(found.program, sample)[taken_in].min() > _INTERPOLATED:
             best = rival
     return best
-
-
-def _stage(session: Session, start: float, end: float) -> Session:
-    """The session between two shares of its budget."""
-    whole = session.budget
-    seconds = whole.seconds and whole.seconds * end
-    return session._replace(budget=Budget(whole.effort * (end - start), seconds, whole.started))

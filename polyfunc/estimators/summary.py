@@ -45,6 +45,11 @@ def error_lines(estimate: Estimate) -> list[str]:
             f"Against the known errors, chi-squared is {estimate.chi_squared:.4g}"
             f" on {estimate.freedom} degrees of freedom (p = {p:.2g})."
         )
+    if estimate.relative_noise is not None:
+        lines.append(
+            f"Errors are relative, about {100 * estimate.relative_noise:.3g}% of the value, and"
+            ' rows are weighted to match. loss="squared" weights them alike.'
+        )
     if estimate.robust:
         lines.append("Standard errors are robust to uneven noise (HC3).")
     return lines

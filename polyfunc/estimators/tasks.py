@@ -47,6 +47,19 @@ class Session(NamedTuple):
     checkpoint: Checkpoint
     watch: Watcher | None
 
+    def stage(self, start: float, end: float) -> "Session":
+        """The session between two shares of its budget."""
+        whole = self.budget
+        seconds = whole.seconds and whole.seconds * end
+        return self._replace(budget=Budget(whole.effort * (end - start), seconds, whole.started))
+
+    def after(self, share: float) -> "Session":
+        """What is left after this share, as a session of its own."""
+        whole = self.budget
+        seconds = whole.seconds and whole.seconds * (1 - share)
+        started = whole.started + (whole.seconds or 0.0) * share
+        return self._replace(budget=Budget(whole.effort * (1 - share), seconds, started))
+
 
 @dataclass(frozen=True)
 class SearchTask:

@@ -1,7 +1,7 @@
 """Rows to fit, in the layout that the kernels take."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -68,6 +68,10 @@ class Sample:
     def take(self, rows: np.ndarray) -> "Sample":
         columns = self.columns.take(rows, axis=1)
         return Sample(columns, self.target[rows], self.weights[rows], self.resolution)
+
+    def relative_to(self, sizes: np.ndarray) -> "Sample":
+        """The same rows, with each error measured as a share of its size."""
+        return replace(self, weights=self.weights / np.abs(sizes))
 
     def thinned(self, most: int) -> "Sample":
         """At most this many rows, evenly spaced."""

@@ -154,7 +154,7 @@ def _curve(
     y, errors = _values(estimate, columns), estimate.value_errors(columns)
     entries: dict[str, Any] = {"formula": axes.plot(x, y, color=BLUE, lw=width, zorder=2.6)[0]}
     bands = [("confidence", errors, 0.3)] * with_error
-    bands += [("prediction", np.hypot(errors, estimate.noise), 0.13)] * with_noise
+    bands += [("prediction", np.hypot(errors, estimate.noise_at(y)), 0.13)] * with_noise
     for name, spread, alpha in bands:
         margin = estimate.quantile(CONFIDENCE) * spread
         band = axes.fill_between(x, y - margin, y + margin, color=BLUE, alpha=alpha, linewidth=0)

@@ -1,4 +1,4 @@
-"""Worker processes that make a search's trips. Threads would not help: a trip is mostly Python."""
+"""Share a search's trips with worker processes. Threads would not help: a trip is mostly Python."""
 
 import pickle
 import signal
@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
 from joblib.externals.loky.backend.reduction import dumps
@@ -21,20 +22,22 @@ _IDLE_SECONDS = 300  # for which workers wait for another search
 _POLLING_SECONDS = 0.01
 
 
-class Errand:
-    """A trip that a worker makes."""
+class Job:
+    """A trip that this process makes a step at a time, unless a worker takes it first."""
 
-    work = 0.0  # it is counted when the report comes
+    def __init__(self, trip: Trip) -> None:
+        self.trip, self._steps = trip, trip.steps()
+        self.is_begun = self.is_sent = False
+        self.outcome: Future[Report] = Future()
 
-    def __init__(self, future: "Future[Report]") -> None:
-        self._future = future
-
-    def steps(self) -> Iterator[None]:
-        while wait([self._future], _POLLING_SECONDS).not_done:
-            yield
+    def step(self) -> None:
+        self.is_begun = True
+        if next(self._steps, self) is self:
+            self.outcome.set_result(self.trip.report())
 
     def report(self) -> Report:
-        return self._future.result()
+        """All that it found or, if it has not ended, what it has so far."""
+        return self.outcome.result() if self.is_sent or self.outcome.done() else self.trip.report()
 
 
 class Crew:
@@ -43,24 +46,36 @@ class Crew:
     def __init__(self, ground: Ground, size: int, path: Path) -> None:
         path.write_bytes(dumps(ground))
         self._path, self._pool = path, _pool(size)
-        self._arrivals = [self._pool.submit(_arrive, path) for _ in range(size)]
+        # New workers take a second or so to start, and the search does not wait for them.
+        self._duties: list[Future[Any]] = [self._pool.submit(_arrive, path) for _ in range(size)]
 
-    @property
-    def is_ready(self) -> bool:
-        """New workers take a second or so to start, and the search does not wait for them."""
-        return not wait(self._arrivals, _POLLING_SECONDS).not_done
-
-    def send(self, plan: Plan) -> Errand:
-        return Errand(self._pool.submit(_travel, self._path, plan))
+    def offer(self, jobs: list[Job]) -> None:
+        """Give the first jobs to idle workers."""
+        idle = [worker for worker, duty in enumerate(self._duties) if duty.done()]
+        for worker, job in zip(idle, jobs, strict=False):
+            job.outcome = self._pool.submit(_travel, self._path, job.trip.plan)
+            self._duties[worker], job.is_sent = job.outcome, True
 
     def recall(self) -> None:
         self._path.unlink(missing_ok=True)
 
 
+def advance(jobs: list[Job], crew: Crew | None) -> None:
+    """Get on a little with jobs that are in order of urgency."""
+    here = [job for job in jobs if not job.is_sent and not job.outcome.done()]
+    here.sort(key=lambda job: not job.is_begun)
+    if crew:
+        crew.offer(here[1:])
+    if here:
+        here[0].step()
+    else:
+        wait([jobs[0].outcome], _POLLING_SECONDS)
+
+
 @contextmanager
 def hired(ground: Ground, size: int) -> Iterator[Crew | None]:
-    """A crew of this size. One process needs none."""
-    if size < 2:
+    """This many workers, if any. They stay for later searches."""
+    if size < 1:
         yield None
         return
     with TemporaryDirectory(prefix="polyfunc-", ignore_cleanup_errors=True) as folder:

@@ -96,7 +96,7 @@ def run(
 ) -> None:
     """Search until done or out of budget, leaving time to present the winner on `rows` rows."""
     search.persistence, lanes = math.sqrt(budget.size), budget.lanes(jobs)
-    with hired(search.ground, min(jobs, lanes)) as crew:
+    with hired(search.ground, min(jobs, lanes) - 1) as crew:
         try:
             for _ in search.steps(budget.work, lanes, crew):
                 best = search.hall.best.candidate

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
@@ -175,10 +174,10 @@ class Planner:
     def _rows(self, count: int, relative: bool = False) -> Sample:
         """Random rows. Weighting for `relative` errors brings out the shape of the small values."""
         rows = self.sample.draw(count, self.rng, self.columns)
-        sizes = np.abs(rows.target)
+        sizes = np.abs(rows.target * rows.weights)
         if not relative or not np.median(sizes):
             return rows
-        return replace(rows, weights=rows.weights / (sizes + 0.3 * np.median(sizes)))
+        return rows.relative_to(sizes + 0.3 * np.median(sizes))
 
 
 def _key(reduction: Reduction) -> bytes:

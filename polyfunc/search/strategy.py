@@ -14,11 +14,11 @@ from polyfunc.language.rules import Rules
 from polyfunc.search.archive import Candidate
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.buckingham import dimensionless_reductions
-from polyfunc.search.crew import Crew, Errand
+from polyfunc.search.crew import Crew, Job, advance
 from polyfunc.search.description import Judge
 from polyfunc.search.expedition import suspicion
 from polyfunc.search.hall import Hall
-from polyfunc.search.planner import Plan, Planner
+from polyfunc.search.planner import Planner
 from polyfunc.search.ranking import rank
 from polyfunc.search.referee import Referee
 from polyfunc.search.trip import Ground, Trip
@@ -32,13 +32,12 @@ _SHORTEST_TRIP = 1e8
 class _Lane:
     """One sequence of trips: the present one, and the work of those before it."""
 
-    trip: Trip | Errand
-    plan: Plan
+    job: Job
     done: float
 
     @property
     def due(self) -> float:
-        return self.done + self.plan.work
+        return self.done + self.job.trip.plan.work
 
 
 class Search:
@@ -85,7 +84,7 @@ class Search:
 
     @property
     def work(self) -> float:
-        return self.reported_work + sum(lane.trip.work for lane in self._lanes)
+        return self.reported_work + sum(lane.job.trip.work for lane in self._lanes)
 
     def resume(self, candidates: Sequence[Candidate], runs: int) -> None:
         """Take in what earlier runs found, and explore otherwise than they did."""
@@ -109,16 +108,16 @@ class Search:
             if is_worthwhile and (plan := next(plans, None)):
                 plan = plan._replace(work=min(plan.work, left, max(patience, _SHORTEST_TRIP)))
                 self.reported_work += plan.preparation
-                self._lanes.append(_Lane(Trip(self.ground, plan), plan, done + plan.preparation))
+                self._lanes.append(_Lane(Job(Trip(self.ground, plan)), done + plan.preparation))
 
         for _ in range(lanes):
             set_out(0.0)
         while self._lanes and self._patience_left() > 0:
-            for lane in self._lanes if crew and crew.is_ready else ():
-                if isinstance(lane.trip, Trip):
-                    lane.trip = crew.send(lane.plan)
-            lane = min(self._lanes, key=lambda lane: lane.due)
-            yield from lane.trip.steps()
+            self._lanes.sort(key=lambda lane: lane.due)
+            lane = self._lanes[0]
+            while not lane.job.outcome.done():
+                advance([lane.job for lane in self._lanes], crew)
+                yield
             done = lane.done + self._hear(lane)
             yield
             set_out(done)
@@ -135,7 +134,7 @@ class Search:
 
     def _hear(self, lane: _Lane) -> float:
         self._lanes.remove(lane)
-        report, before = lane.trip.report(), self.hall.best.length
+        report, before = lane.job.report(), self.hall.best.length
         self.hall.enter(report.entries)
         self.reported_work += report.work
         if self.hall.best.length < before - 1:

@@ -39,6 +39,7 @@ class Estimate:
         noise: The standard deviation of a typical row about the formula.
         chi_squared: The sum of the squared residuals over their known errors, if they had any.
         robust: Whether `spread` allows for noise that varies from row to row in unknown ways.
+        relative_noise: If errors are a share of the value, that share.
     """
 
     program: Program
@@ -53,6 +54,11 @@ class Estimate:
     noise: float
     chi_squared: float | None = None
     robust: bool = False
+    relative_noise: float | None = None
+
+    def noise_at(self, values: np.ndarray) -> np.ndarray | float:
+        """The standard deviation of new measurements about these values of the formula."""
+        return self.noise if self.relative_noise is None else self.relative_noise * np.abs(values)
 
     @property
     def std_errors(self) -> np.ndarray:

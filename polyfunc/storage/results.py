@@ -17,6 +17,7 @@ _MOST_ANCESTORS = 100
 
 
 def write_estimate(estimate: Estimate, write: ProgramWriter) -> Saved:
+    share = estimate.relative_noise
     return {
         "program": write(estimate.program),
         "values": write_array(estimate.values),
@@ -30,6 +31,7 @@ def write_estimate(estimate: Estimate, write: ProgramWriter) -> Saved:
         "noise": number(estimate.noise),
         "chi_squared": None if estimate.chi_squared is None else number(estimate.chi_squared),
         "robust": bool(estimate.robust),
+        **({} if share is None else {"relative_noise": number(share)}),
     }
 
 
@@ -47,6 +49,7 @@ def read_estimate(saved: Saved, read: ProgramReader) -> Estimate:
         noise=float(saved["noise"]),
         chi_squared=None if saved["chi_squared"] is None else float(saved["chi_squared"]),
         robust=bool(saved["robust"]),
+        relative_noise=float(saved["relative_noise"]) if "relative_noise" in saved else None,
     )
     counts = {len(estimate.values), len(estimate.spread), len(estimate.blind)}
     has_cuts = len(estimate.thresholds) == len(cut_paths(estimate.program))

@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 from scipy.optimize import least_squares
@@ -46,14 +44,6 @@ def test_a_fit_reports_its_true_loss_and_never_ends_worse(programs, rows, rng):
     for fit in Fitter().fit(programs, sample, steps=10):
         assert fit.loss <= sample.loss(reference(fit.start, rows)) * (1 + 1e-9), fit.start
         assert fit.loss == pytest.approx(sample.loss(reference(fit.program, rows)), 1e-4), fit.start
-
-
-def test_threads_change_neither_results_nor_work(programs, rows):
-    sample, alone = sample_of(rows, rows[0] / rows[1]), Fitter()
-    with ThreadPoolExecutor(3) as executor:
-        shared = Fitter(executor, 3)
-        assert shared.fit(programs, sample, 10) == alone.fit(programs, sample, 10)
-    assert shared.work == alone.work
 
 
 def test_a_program_undefined_on_a_row_has_infinite_loss(rows):

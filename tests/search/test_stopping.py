@@ -98,7 +98,7 @@ def test_progress_shows_on_long_runs_in_a_terminal(
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
-    clock.tick = 0.01
+    clock.tick = 0.003
     SymbolicRegressor(time_limit=limit).fit(*hard)
     out, err = capsys.readouterr()
     assert not out

@@ -1,0 +1,98 @@
+"""Targets that span decades, whose errors are often a share of the value.
+
+Plain least squares then hears only the few largest rows, and fits their noise.
+"""
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from polyfunc.estimators import robust
+from polyfunc.estimators.robust import Outcome
+from polyfunc.estimators.tasks import SearchTask, Session, Task
+from polyfunc.fitting.evaluation import evaluate
+from polyfunc.fitting.fitter import Fitter
+from polyfunc.fitting.sample import Sample
+from polyfunc.language.program import Program
+from polyfunc.stats.estimate import Estimate, reestimate
+
+_STAGES = (0.0, 0.3, 0.65)  # shares of the budget at which the weights are renewed
+_FEWEST_ROWS = 6
+_FEW_VOICES = 10.0  # rows; with more, plain least squares is inefficient, but not misled
+_DECADES = 1.5
+_DECISIVE = 5.0  # nats
+_REWEIGHTINGS = 8
+
+
+def solve(task: Task, sample: Sample, session: Session, loss: str) -> Outcome:
+    """Solve the task with relative errors if the loss asks for them, or if a pilot shows them."""
+    if loss == "relative" and not _has_one_sign(sample.target):
+        raise ValueError('loss="relative" needs a target that is all above zero, or all below.')
+    is_open = loss == "auto" and isinstance(task, SearchTask) and _may_be_relative(sample)
+    if loss != "relative" and not is_open:
+        return robust.solve(task, sample, session, loss)
+    with np.errstate(all="ignore"):
+        sizes = sample.target
+        for start, end in pairwise(_STAGES):
+            stage = session.stage(start, end)
+            found = robust.solve(task, in_proportion(sample, sizes), stage, "squared")
+            session.checkpoint.candidates += [finalist.candidate for finalist in found.front]
+            sizes = _sizes(found.program, sample)
+            is_exact = found.front[found.chosen].candidate.is_exact
+            if is_open and (is_exact or not _evidence(found.program, sample, sizes) > _DECISIVE):
+                return robust.solve(task, sample, session.after(end), loss)
+        found = robust.solve(task, in_proportion(sample, sizes), session.after(end), "auto")
+        return found._replace(sizes=sizes)
+
+
+def in_proportion(sample: Sample, sizes: np.ndarray) -> Sample:
+    """The rows such that a fit near `sizes` has the errors that it would have in `log(target)`."""
+    return replace(sample, target=sizes * (1 + np.log(sample.target / sizes))).relative_to(sizes)
+
+
+def _has_one_sign(values: np.ndarray) -> bool:
+    return bool(values.min() > 0 or values.max() < 0)
+
+
+def _may_be_relative(sample: Sample) -> bool:
+    """Whether relative errors are possible, and would leave a few rows to decide a plain fit."""
+    is_plain = not sample.resolution and np.ptp(sample.weights) == 0
+    if not is_plain or len(sample) < _FEWEST_ROWS or not _has_one_sign(sample.target):
+        return False
+    sizes = np.abs(sample.target) / np.abs(sample.target).max()
+    low, high = np.quantile(sizes, [0.1, 0.9])
+    voices = np.sum(sizes**2) ** 2 / np.sum(sizes**4)
+    return bool(voices < _FEW_VOICES and high > low * 10**_DECADES)
+
+
+def _sizes(program: Program, sample: Sample) -> np.ndarray:
+    """What each row's error is a share of: the program's own fit, while that keeps the sign."""
+    sizes = sample.target
+    for _ in range(_REWEIGHTINGS):
+        predicted = evaluate(program, sample.columns)
+        if not (predicted / sample.target > 0).all():
+            break
+        sizes = predicted
+        program = Fitter().fit([program], in_proportion(sample, sizes), steps=5)[0].program
+    return sizes
+
+
+def _evidence(program: Program, sample: Sample, sizes: np.ndarray) -> float:
+    """The log-likelihood of relative errors over that of even ones, each with its own fit."""
+
+    def likelihood(rows: Sample) -> float:
+        loss = Fitter().fit([program], rows, steps=30)[0].loss
+        return float(np.log(rows.unit_weights).sum() - len(rows) / 2 * np.log(loss))
+
+    stretch = float(np.log(sizes / sample.target).sum())  # of the target, by its logarithm
+    return likelihood(in_proportion(sample, sizes)) + stretch - likelihood(sample)
+
+
+def with_relative_noise(fit: Estimate, sample: Sample, sizes: np.ndarray) -> Estimate:
+    """Standard errors stay those of the weighted fit. RMSE and R2 become those that `score` has."""
+    plain = reestimate(fit, sample, known=False, robust=False)
+    shares = (in_proportion(sample, sizes).target - evaluate(fit.program, sample.columns)) / sizes
+    share = math.sqrt(shares @ shares / fit.freedom) if fit.freedom > 0 else math.nan
+    return replace(fit, rmse=plain.rmse, r2=plain.r2, relative_noise=share)
