@@ -14,19 +14,17 @@ from polyfunc.fitting.thresholds import shortest_between
 from polyfunc.language import standard
 from polyfunc.language.canonical import (
     add,
+    body_of,
     call,
     divide,
     indicator,
     is_indicator,
-    join_term,
     multiply,
     power,
-    split_term,
     terms_of,
 )
 from polyfunc.language.program import (
     HALF,
-    ONE,
     TWO,
     Column,
     Level,
@@ -61,7 +59,7 @@ class Term(NamedTuple):
 def bodies(program: Program) -> list[Program]:
     """The terms of a sum, without their coefficients and without its constant."""
     terms = [term for term in terms_of(program) if not isinstance(term, Number)]
-    return [join_term(ONE, split_term(term)[1]) for term in terms]
+    return [body_of(term) for term in terms]
 
 
 def equalities(column: Column, values: np.ndarray) -> list[Program]:

@@ -68,9 +68,10 @@ class Bank:
     costs: np.ndarray
 
     @classmethod
-    def of(cls, programs: Sequence[Program], columns: np.ndarray) -> "Bank":
+    def of(cls, programs: Sequence[Program], columns: np.ndarray, centred: bool = False) -> "Bank":
         """Evaluate the programs, and keep those that are defined on every row."""
-        values = unit_rows(evaluate_all(programs, columns))
+        values = evaluate_all(programs, columns)
+        values = unit_rows(values - values.mean(axis=1, keepdims=True) if centred else values)
         usable = np.flatnonzero(values.any(axis=1)).tolist()
         kept, values = [programs[index] for index in usable], values[usable]
         return cls(kept, values, values**2, np.array([p.cost for p in kept], np.float32))

@@ -1,6 +1,7 @@
 """Fit thresholds, which have no derivative, by scanning every place where one could lie."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -83,3 +84,12 @@ def place_thresholds(program: Program, sample: Sample) -> Program:
         if len(found.losses):
             program = with_node(program, path, found.threshold(int(found.losses.argmin())))
     return program
+
+
+def cuts_at(values: np.ndarray, shares: Sequence[float]) -> list[float]:
+    """The middles of the gaps just above these quantiles, each once."""
+    distinct = np.unique(values)
+    if len(distinct) < 2:
+        return []
+    above = distinct.searchsorted(np.quantile(values, shares), "right").clip(1, len(distinct) - 1)
+    return [(distinct[index - 1] + distinct[index]) / 2 for index in np.unique(above)]

@@ -67,6 +67,11 @@ def join_term(coefficient: Number, factors: tuple[Program, ...]) -> Program:
     return Product((coefficient, *factors))
 
 
+def body_of(term: Program) -> Program:
+    """A term without its coefficient."""
+    return join_term(ONE, split_term(term)[1])
+
+
 def is_call(program: Program, primitive: Primitive) -> bool:
     return type(program) is Call and program.primitive is primitive
 

@@ -5,6 +5,7 @@ from itertools import islice, permutations
 
 import numpy as np
 
+from polyfunc.fitting.thresholds import cuts_at
 from polyfunc.language import standard
 from polyfunc.language.canonical import (
     add,
@@ -35,6 +36,7 @@ from polyfunc.schemes.scheme import Inputs
 
 _WIDEST_ANGLE = 60.0  # radians; a wider argument is not an angle as it stands
 _MOST_LEVELS = 40
+_OCTILES = [share / 8 for share in range(1, 8)]
 
 
 def conditions(column: Column, inputs: Inputs) -> Iterator[Program]:
@@ -47,10 +49,7 @@ def conditions(column: Column, inputs: Inputs) -> Iterator[Program]:
         for index in np.argsort(-counts, kind="stable")[:_MOST_LEVELS].tolist():
             yield call(standard.equals, column, Level(column, index))
     else:
-        distinct = np.unique(values)
-        above = distinct.searchsorted(np.quantile(values, np.linspace(0, 1, 9)[1:-1]), "right")
-        for index in np.unique(above.clip(1, len(distinct) - 1)) if len(distinct) > 1 else ():
-            threshold = Threshold((distinct[index - 1] + distinct[index]) / 2)
+        for threshold in map(Threshold, cuts_at(values, _OCTILES)):
             yield from (call(test, column, threshold) for test in (standard.greater, standard.less))
 
 

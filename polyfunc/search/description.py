@@ -21,7 +21,10 @@ _DIMENSION = 3.0  # a constant's dimension is one of about 20 that are likely
 _EXACT_UNITS = 3.0  # with measured data, a coefficient of exactly 1 is rare
 _ROWS_FOR_NOISE = 2
 _ROWS_PER_OUTLIER, _MOST_OUTLIERS = 15, 10
-_CURVING, _ROUGH_FIT = 8.0, 0.15  # its full cost, from this share of the spread on
+_CURVING, _BENDING = 12.0, 3.0
+_ROUGH_FIT, _CLOSE_FIT = 0.15, 1e-3  # shares of the spread
+_SHORT = 30  # nodes
+_SHARE_OF_LOSS_PER_NODE, _SHARE_OF_SPREAD_PER_NODE = 4e-3, 2.5e-4
 
 
 class Judge:
@@ -55,13 +58,17 @@ class Judge:
         if self.sample.is_loose(fit.loss):
             formula = min(formula, self._with_plain_terms_together(fit, digits, caution))
             formula += self._cost_of_curving(fit)
-        return length + formula + self._cost_of_units(program) + _ANY_FORMULA + self._danger(fit)
+        danger = 0.0 if self._probes.is_safe(fit.program) else rows / 2 * math.log(_DECISIVE)
+        charges = _ANY_FORMULA + self._cost_of_units(program) + self._cost_of_bulk(fit) + danger
+        return length + formula + charges
 
     def _with_plain_terms_together(self, fit: Fit, digits: list[float], caution: float) -> float:
         """The length of the formula, if its plain terms are sent as a set."""
         program, plain = fit.start, self.plain_terms.among(fit.start)
+        straight = sum(map(self.plain_terms.is_straight, plain))
+        loss = fit.loss + self.sample.resolution
         structure = _structure(program) - sum(_structure(term) + TERM_COST for term in plain)
-        structure += self.plain_terms.length(len(plain), fit.loss + self.sample.resolution)
+        structure += self.plain_terms.length(straight, len(plain) - straight, loss)
         sent = {id(term.args[0]) for term in plain}
         leaves = (id(node) for node in program.nodes() if isinstance(node, Parameter))
         others = (length for length, leaf in zip(digits, leaves, strict=True) if leaf not in sent)
@@ -69,18 +76,20 @@ class Judge:
 
     def _cost_of_curving(self, fit: Fit) -> float:
         """Among rough fits, a curved one that wins narrowly tends to predict worse than a line."""
-        if self.plain_terms.make_up(fit.start):
+        terms = [term for term in terms_of(fit.start) if not isinstance(term, Number)]
+        if all(map(self.plain_terms.is_straight, terms)):
             return 0.0
-        return _CURVING * min(fit.loss / self.sample.spread / _ROUGH_FIT, 1.0)
+        cost = _BENDING if all(map(self.plain_terms.is_plain, terms)) else _CURVING
+        return cost * min(fit.loss / self.sample.spread / _ROUGH_FIT, 1.0)
 
-    def _danger(self, fit: Fit) -> float:
-        """What it may lose on new rows. Laws need not hold on new combinations, but models must."""
-        program, factor = fit.program, 1.0
-        if not self._probes.is_safe(program):
-            factor = _DECISIVE
-        elif self.sample.is_loose(fit.loss):
-            factor = min(1 + self._probes.wildness(program) / fit.loss, _DECISIVE)
-        return len(self.sample) / 2 * math.log(factor)
+    def _cost_of_bulk(self, fit: Fit) -> float:
+        """A long table makes trifles significant, so a long model's nodes must also pay."""
+        if fit.loss <= _CLOSE_FIT * self.sample.spread:
+            return 0.0
+        owed = min(
+            _SHARE_OF_LOSS_PER_NODE, _SHARE_OF_SPREAD_PER_NODE * self.sample.spread / fit.loss
+        )
+        return len(self.sample) / 2 * owed * max(fit.start.size - _SHORT, 0)
 
     def _saved_on_outliers(self, fit: Fit) -> float:
         """What sending a few gross residuals apart saves. It denies a formula credit for them."""

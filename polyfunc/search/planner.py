@@ -86,22 +86,27 @@ class Planner:
         for stage in count():
             work = _WORK * min(_GROWTH**stage, _MOST_GROWTH)
             yield from self._by_units(work, relative=False)
-            yield from self._following_up(stage, work)
-            yield self._fresh(stage, work)
+            yield from self._following_up(stage, work, _ROUGH_FIT)
+            if stage % 2 == 0 or self._unexplained <= _ROUGH_FIT:
+                yield self._fresh(stage, work)
             yield from self._by_units(work, relative=True)
-            yield from self._following_up(stage, work)
+            yield from self._following_up(stage, work, _ROUGH_FIT / (1 + 3 * (stage % 2)))
             yield self._refining(work, is_strict=stage % 2 == 0)
+
+    @property
+    def _unexplained(self) -> float:
+        return self.hall.best.candidate.loss / self.sample.spread
 
     def _fresh(self, stage: int, work: float) -> Plan:
         is_odd, bank = stage % 2 == 1, min(_BANK << stage, _LARGEST_BANK)
         rows, columns = self._rows(_EXPLORING_ROWS, relative=is_odd), self._focus(_NARROW)
         return Plan(rows, bank, 1.7 * work, self.starts, is_strict=is_odd, columns=columns)
 
-    def _following_up(self, stage: int, work: float) -> Iterator[Plan]:
+    def _following_up(self, stage: int, work: float, rough: float) -> Iterator[Plan]:
         """The slopes of a formula that leaves much unexplained show little, but it can grow."""
         if not self.hall.best.candidate.program.args:
             return
-        if self.hall.best.candidate.loss > _ROUGH_FIT * self.sample.spread:
+        if self._unexplained > rough:
             yield self._refining(work, is_strict=stage % 2 == 1)
         elif reduction := self._reduction():
             yield from self._by_slopes(reduction, work)

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.thresholds import place_thresholds
 from polyfunc.search.archive import Candidate
+from polyfunc.search.completion import Completer
 from polyfunc.search.description import Judge
 from polyfunc.search.hall import Entry
 from polyfunc.search.referee import Referee
 from polyfunc.search.specialize import specialize
 
-_COMPLETED = 4  # the best of a batch, and as many of its smallest
+_COMPLETED = 3  # the best of a batch, and as many of its smallest
 
 
 def rank(
@@ -34,12 +35,13 @@ def with_plain_terms(
         return []
     smallest = sorted(best[_COMPLETED:], key=lambda candidate: candidate.program.cost)
     roots = best[:_COMPLETED] + smallest[:_COMPLETED]
-    fitter.work += len(roots) * judge.plain_terms.work
+    completer = Completer(judge.plain_terms)
     children = [
         Candidate(program, root.loss, "add plain terms", root)
         for root in roots
-        for program in judge.plain_terms.completions(root.program)
+        for program in completer.completions(root.program)
     ]
+    fitter.work += completer.work
     return _measured(children, judge, referee, fitter)
 
 

@@ -28,7 +28,7 @@ def stepwise(columns: list[Column], sample: Sample, seed: int) -> list[Program]:
     no term's is as large. A term leaves when later ones make its own F test fail at 5%.
     """
     path: list[Program] = [Parameter(sample.mean)]
-    terms = plain_terms(columns, sample)
+    terms = straight_terms(columns, sample)
     if not terms or sample.spread <= EXACT_LOSS:
         return path
     design, rng = _Design(terms, sample), np.random.default_rng(seed)
@@ -47,7 +47,7 @@ def stepwise(columns: list[Column], sample: Sample, seed: int) -> list[Program]:
 
 def strongest_term(columns: list[Column], sample: Sample) -> Program:
     """The best linear program with one term, whether or not that term would pass the test."""
-    terms = plain_terms(columns, sample)
+    terms = straight_terms(columns, sample)
     if not terms or sample.spread <= EXACT_LOSS:
         return Parameter(sample.mean)
     design = _Design(terms, sample)
@@ -56,7 +56,7 @@ def strongest_term(columns: list[Column], sample: Sample) -> Program:
     return design.program(design.fit([best]))
 
 
-def plain_terms(columns: list[Column], sample: Sample) -> list[Program]:
+def straight_terms(columns: list[Column], sample: Sample) -> list[Program]:
     """The columns that vary, and the indicators of the categories' commonest levels."""
     return [term for column in columns for term in _terms(column, sample)]
 
