@@ -7,8 +7,8 @@ import numpy as np
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import EXACT_LOSS, Fit
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.canonical import terms_of
-from polyfunc.language.program import TERM_COST, Column, Number, Parameter, Program
+from polyfunc.language.canonical import add, terms_of
+from polyfunc.language.program import TERM_COST, Column, Number, Parameter, Program, columns_of
 from polyfunc.language.rules import Rules
 from polyfunc.language.scaling import count_units
 from polyfunc.search.plain import PlainTerms
@@ -75,12 +75,21 @@ class Judge:
         return caution * structure + sum(others)
 
     def _cost_of_curving(self, fit: Fit) -> float:
-        """Among rough fits, a curved one that wins narrowly tends to predict worse than a line."""
+        """Among rough fits, a curved one that wins narrowly tends to predict worse than a line.
+
+        Bends in columns that also have their straight terms are the least risky.
+        """
+        plain = self.plain_terms
         terms = [term for term in terms_of(fit.start) if not isinstance(term, Number)]
-        if all(map(self.plain_terms.is_straight, terms)):
+        straight = list(filter(plain.is_straight, terms))
+        if len(straight) == len(terms):
             return 0.0
-        cost = _BENDING if all(map(self.plain_terms.is_plain, terms)) else _CURVING
-        return cost * min(fit.loss / self.sample.spread / _ROUGH_FIT, 1.0)
+        is_bent = all(map(plain.is_plain, terms)) and columns_of(add(*straight)) == columns_of(
+            fit.start
+        )
+        return (_BENDING if is_bent else _CURVING) * min(
+            fit.loss / self.sample.spread / _ROUGH_FIT, 1.0
+        )
 
     def _cost_of_bulk(self, fit: Fit) -> float:
         """A long table makes trifles significant, so a long model's nodes must also pay."""

@@ -37,16 +37,16 @@ class Expedition:
         self.sample, self.archive = workshop.sample, workshop.archive
         self._reshaped: set[bytes] = set()
 
-    def steps(self, seeds: Sequence[Candidate], with_starts: bool) -> Iterator[None]:
-        """Search, pausing after each step so that the caller can stop it."""
+    def steps(self, seeds: Sequence[Candidate], is_fresh: bool) -> Iterator[None]:
+        """Search until no root or start is left, pausing after each step."""
         self._carry_over(seeds)
-        grows = not with_starts and self.sample.is_loose(self.archive.best(0.0).loss)
+        grows = not is_fresh and self.sample.is_loose(self.archive.best(0.0).loss)
         offers = [
             scheme.models(self.sample, self.screen)
             if grows
             else scheme.starts(self.inputs, self.sample, self.screen)
             for scheme in SCHEMES
-            if grows or with_starts
+            if grows or is_fresh
         ]
         starts = self._admitted(offers)
         for _ in islice(starts, _OPENING_STARTS):
@@ -59,6 +59,8 @@ class Expedition:
             yield
             if list(islice(starts, 3)):
                 yield
+            elif not root:
+                return
 
     def until_solved(self, steps: Iterator[None]) -> Iterator[None]:
         """Pass steps on until an exact program has outlasted the doubts about its form."""

@@ -19,6 +19,8 @@ from polyfunc.search.reduction import Reduction
 from polyfunc.search.referee import Referee
 from polyfunc.search.workshop import Workshop
 
+_WORK_TO_SET_OUT = 3e6
+
 
 @dataclass(frozen=True)
 class Ground:
@@ -45,7 +47,9 @@ class Trip:
 
     @property
     def work(self) -> float:
-        return self._fitter.work + (self._expedition.screen.work if self._expedition else 0.0)
+        if self._expedition is None:
+            return 0.0
+        return _WORK_TO_SET_OUT + self._fitter.work + self._expedition.screen.work
 
     def steps(self) -> Iterator[None]:
         """Pause often, until the plan's work is done or the law is found."""
