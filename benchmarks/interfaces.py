@@ -3,7 +3,7 @@
     python interfaces.py [small|large|scale|compilation] [--only NAME...]
 
 Settings are the defaults, apart from 19 permutations. Each case prints its wall time and what it
-found, since a quick wrong answer counts for nothing. `scale` has the largest tables and threads,
+found, since a quick wrong answer counts for nothing. `scale` has the largest tables and two cores,
 with each case in a process of its own so that its peak memory is its own. `compilation` times the
 first fit after an installation, with an empty cache.
 """
@@ -115,7 +115,7 @@ def wide(columns=500):
 
 
 def lawless(n_jobs):
-    """Noise keeps the search going until its effort is spent, the same on any number of threads."""
+    """Noise keeps the search going until its effort is spent, the same on any number of cores."""
     X = inputs(4000, 6)
     y = np.sin(X.x0 * X.x1) + X.x2 * np.log(X.x3) + np.random.default_rng(1).normal(size=len(X))
     return X, y, {"n_jobs": n_jobs}
@@ -126,8 +126,8 @@ SCALE = {
     "1,000,000 by 20": tall,
     "2,000 by 50": partial(wide, 50),
     "2,000 by 500": wide,
-    "one thread": partial(lawless, 1),
-    "two threads": partial(lawless, 2),
+    "one core": partial(lawless, 1),
+    "two cores": partial(lawless, 2),
 }
 
 
@@ -141,6 +141,8 @@ def at_scale(name):
         return f"peak {peak / 2**20:.2f} GiB; {formula}"
 
     report(name, fit)
+    if "n_jobs" in options:  # the first fit has started the workers
+        report(f"{name}, again", fit)
 
 
 def report(name, call):

@@ -18,10 +18,11 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Program
 from polyfunc.stats.estimate import Estimate, reestimate
 
-_STAGES = (0.0, 0.3, 0.65)  # shares of the budget at which the weights are renewed
+_STAGES = (0.0, 0.25, 0.6)  # shares of the budget at which the weights are renewed
 _FEWEST_ROWS = 6
-_FEW_VOICES = 10.0  # rows; with more, plain least squares is inefficient, but not misled
-_DECADES = 1.5
+_FEW_VOICES, _SPAN = 40, 10.0  # with more, or less, plain least squares is not misled
+_WIDE_SCATTER = 0.25
+_FEWEST_VOICES, _VAST_SPAN = 10, 30.0
 _DECISIVE = 5.0  # nats
 _REWEIGHTINGS = 8
 
@@ -30,7 +31,8 @@ def solve(task: Task, sample: Sample, session: Session, loss: str) -> Outcome:
     """Solve the task with relative errors if the loss asks for them, or if a pilot shows them."""
     if loss == "relative" and not _has_one_sign(sample.target):
         raise ValueError('loss="relative" needs a target that is all above zero, or all below.')
-    is_open = loss == "auto" and isinstance(task, SearchTask) and _may_be_relative(sample)
+    is_open = loss == "auto" and isinstance(task, SearchTask)
+    is_open = is_open and _is_top_heavy(sample, _FEW_VOICES, _SPAN)
     if loss != "relative" and not is_open:
         return robust.solve(task, sample, session, loss)
     with np.errstate(all="ignore"):
@@ -41,7 +43,7 @@ def solve(task: Task, sample: Sample, session: Session, loss: str) -> Outcome:
             session.checkpoint.candidates += [finalist.candidate for finalist in found.front]
             sizes = _sizes(found.program, sample)
             is_exact = found.front[found.chosen].candidate.is_exact
-            if is_open and (is_exact or not _evidence(found.program, sample, sizes) > _DECISIVE):
+            if is_open and (is_exact or not _is_borne_out(found.program, sample, sizes)):
                 return robust.solve(task, sample, session.after(end), loss)
         found = robust.solve(task, in_proportion(sample, sizes), session.after(end), "auto")
         return found._replace(sizes=sizes)
@@ -56,7 +58,7 @@ def _has_one_sign(values: np.ndarray) -> bool:
     return bool(values.min() > 0 or values.max() < 0)
 
 
-def _may_be_relative(sample: Sample) -> bool:
+def _is_top_heavy(sample: Sample, most_voices: int, least_span: float) -> bool:
     """Whether relative errors are possible, and would leave a few rows to decide a plain fit."""
     is_plain = not sample.resolution and np.ptp(sample.weights) == 0
     if not is_plain or len(sample) < _FEWEST_ROWS or not _has_one_sign(sample.target):
@@ -64,7 +66,15 @@ def _may_be_relative(sample: Sample) -> bool:
     sizes = np.abs(sample.target) / np.abs(sample.target).max()
     low, high = np.quantile(sizes, [0.1, 0.9])
     voices = np.sum(sizes**2) ** 2 / np.sum(sizes**4)
-    return bool(voices < _FEW_VOICES and high > low * 10**_DECADES)
+    return bool(voices < most_voices and high > low * least_span)
+
+
+def _is_borne_out(program: Program, sample: Sample, sizes: np.ndarray) -> bool:
+    """A fit of logarithms gives the median. If that is far from the mean, it is a last resort."""
+    is_wide = np.log(sample.target / sizes).std() > _WIDE_SCATTER
+    if is_wide and not _is_top_heavy(sample, _FEWEST_VOICES, _VAST_SPAN):
+        return False
+    return _evidence(program, sample, sizes) > _DECISIVE
 
 
 def _sizes(program: Program, sample: Sample) -> np.ndarray:

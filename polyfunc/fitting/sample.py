@@ -55,7 +55,7 @@ class Sample:
 
     def is_loose(self, loss: float) -> bool:
         """Whether a fit leaves so much unexplained that it may be a mere model, not a law."""
-        return loss > _LOOSE_FIT * self.spread
+        return loss > _LOOSE_FIT * self.spread > 0
 
     def residuals(self, predicted: np.ndarray) -> np.ndarray:
         return self.unit_weights * (self.target - predicted)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from functools import lru_cache
+from multiprocessing import current_process
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -75,7 +76,7 @@ def advance(jobs: list[Job], crew: Crew | None) -> None:
 @contextmanager
 def hired(ground: Ground, size: int) -> Iterator[Crew | None]:
     """This many workers, if any. They stay for later searches."""
-    if size < 1:
+    if size < 1 or current_process().daemon:  # a daemon may have no children
         yield None
         return
     with TemporaryDirectory(prefix="polyfunc-", ignore_cleanup_errors=True) as folder:

@@ -1,4 +1,4 @@
-"""Description length: the one measure by which a formula is preferred. It needs no tuning."""
+"""Description length: the one measure by which a formula is preferred."""
 
 import math
 
@@ -22,7 +22,7 @@ _EXACT_UNITS = 3.0  # with measured data, a coefficient of exactly 1 is rare
 _ROWS_FOR_NOISE = 2
 _ROWS_PER_OUTLIER, _MOST_OUTLIERS = 15, 10
 _CURVING, _BENDING = 12.0, 3.0
-_ROUGH_FIT, _CLOSE_FIT = 0.15, 1e-3  # shares of the spread
+_NOISY_FIT, _CLOSE_FIT = 0.15, 1e-3  # shares of the spread
 _SHORT = 30  # nodes
 _SHARE_OF_LOSS_PER_NODE, _SHARE_OF_SPREAD_PER_NODE = 4e-3, 2.5e-4
 
@@ -84,20 +84,16 @@ class Judge:
         straight = list(filter(plain.is_straight, terms))
         if len(straight) == len(terms):
             return 0.0
-        is_bent = all(map(plain.is_plain, terms)) and columns_of(add(*straight)) == columns_of(
-            fit.start
-        )
-        return (_BENDING if is_bent else _CURVING) * min(
-            fit.loss / self.sample.spread / _ROUGH_FIT, 1.0
-        )
+        is_anchored = columns_of(add(*straight)) == columns_of(fit.start)
+        cost = _BENDING if is_anchored and all(map(plain.is_plain, terms)) else _CURVING
+        return cost * min(fit.loss / self.sample.spread / _NOISY_FIT, 1.0)
 
     def _cost_of_bulk(self, fit: Fit) -> float:
         """A long table makes trifles significant, so a long model's nodes must also pay."""
-        if fit.loss <= _CLOSE_FIT * self.sample.spread:
+        loss, spread = fit.loss, self.sample.spread
+        if loss <= _CLOSE_FIT * spread + EXACT_LOSS:
             return 0.0
-        owed = min(
-            _SHARE_OF_LOSS_PER_NODE, _SHARE_OF_SPREAD_PER_NODE * self.sample.spread / fit.loss
-        )
+        owed = min(_SHARE_OF_LOSS_PER_NODE, _SHARE_OF_SPREAD_PER_NODE * spread / loss)
         return len(self.sample) / 2 * owed * max(fit.start.size - _SHORT, 0)
 
     def _saved_on_outliers(self, fit: Fit) -> float:

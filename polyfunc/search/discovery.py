@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from joblib import cpu_count
+
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.parallel import search_arithmetic
 from polyfunc.fitting.sample import Sample
@@ -24,6 +26,7 @@ from polyfunc.search.strategy import Search
 from polyfunc.stats.estimate import Estimate
 
 _WORK_PER_CELL = 25  # to present one node of one program on one row
+_WORK_TO_COMPLETE = 4e4  # the last loose findings, for each ranking row
 _LARGER_RIVALS = 3
 
 Watcher = Callable[[float, Candidate], None]
@@ -95,23 +98,28 @@ def run(
     search: Search, budget: Budget, rows: int, watch: Watcher | None = None, jobs: int = 1
 ) -> None:
     """Search until done or out of budget, leaving time to present the winner on `rows` rows."""
+    jobs = min(jobs, cpu_count())
     search.persistence, lanes = math.sqrt(budget.size), budget.lanes(jobs)
     with hired(search.ground, min(jobs, lanes) - 1) as crew:
         try:
             for _ in search.steps(budget.work, lanes, crew):
-                best = search.hall.best.candidate
-                reserve = _WORK_PER_CELL * best.program.size * (rows + 10 * len(search.sample))
-                spent = budget.share_spent(search.reported_work, reserve)
-                if spent >= 1:
+                best, reserve = search.hall.best.candidate, _work_to_finish(search, rows)
+                if watch:  # it may shorten the budget
+                    watch(min(budget.share_spent(search.reported_work, reserve), 1.0), best)
+                if budget.share_spent(search.reported_work, reserve) >= 1:
                     break
-                if watch:
-                    watch(spent, best)
             if budget.seconds is None:  # how far the other trips have got is a matter of chance
                 search.abandon()
         finally:
             if crew:
                 crew.recall()
             search.collect()
+
+
+def _work_to_finish(search: Search, rows: int) -> float:
+    best, ranked = search.hall.best.candidate, search.sample
+    presenting = _WORK_PER_CELL * best.program.size * (rows + 10 * len(ranked))
+    return presenting + _WORK_TO_COMPLETE * len(ranked) * ranked.is_loose(best.loss)
 
 
 def finalists(search: Search, sample: Sample, budget: Budget) -> list[Finalist]:

@@ -1,7 +1,6 @@
 """Which expeditions to make: on which rows and columns, with how large a bank, for how long."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
@@ -9,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import ONE, ZERO, Column
+from polyfunc.language.program import Column
 from polyfunc.search.archive import Candidate
 from polyfunc.search.hall import Hall
-from polyfunc.search.peeling import Peeled, peel
-from polyfunc.search.reduction import Reduction, reductions
+from polyfunc.search.narrowing import Narrower
+from polyfunc.search.reduction import Reduction
 from polyfunc.search.relevance import MOST_CELLS, relevant_columns
 
 _EXPLORING_ROWS, _REFINING_ROWS = 256, 1024
 _GLANCE_BANK, _REDUCED_BANK, _BANK, _LARGEST_BANK = 300, 1000, 2000, 16000
-_GLANCE_WORK, _WORK, _GROWTH, _MOST_GROWTH = 2e8, 4.5e8, 1.25, 8
+_GLANCE_WORK, _WORK, _GROWTH, _LAST_GROWTH = 2e8, 4.5e8, 1.25, 9
 _ROUGH_FIT = 0.04  # of the spread
 _MOST_MISSES = 100
 _NARROW, _WIDE = 16, 40  # columns
@@ -65,7 +64,7 @@ class Planner:
         self.columns, self.sample, self.hall = columns, sample, hall
         self.starts, self.rng = starts, rng
         self._dimensionless = dimensionless
-        self._reductions: Counter[bytes] = Counter()
+        self._narrower = Narrower(len(columns))
 
     def plans(self) -> Iterator[Plan]:
         """They end only if the target varies on so few rows that samples keep missing them."""
@@ -84,38 +83,43 @@ class Planner:
         rows = self._rows(_EXPLORING_ROWS)
         yield Plan(rows, _GLANCE_BANK, _GLANCE_WORK, self.starts, columns=self._focus(_WIDE))
         for stage in count():
-            work = _WORK * min(_GROWTH**stage, _MOST_GROWTH)
+            work, is_odd = _WORK * _GROWTH ** min(stage, _LAST_GROWTH), stage % 2 == 1
             yield from self._by_units(work, relative=False)
-            yield from self._following_up(stage, work, _ROUGH_FIT)
-            if stage % 2 == 0 or self._unexplained <= _ROUGH_FIT:
+            yield from self._following_up(work, is_odd, grows=self._is_rough)
+            if not (is_odd and self._is_rough):
                 yield self._fresh(stage, work)
             yield from self._by_units(work, relative=True)
-            yield from self._following_up(stage, work, _ROUGH_FIT / (1 + 3 * (stage % 2)))
-            yield self._refining(work, is_strict=stage % 2 == 0)
+            grows = self._is_loose if is_odd else self._is_rough
+            yield from self._following_up(work, is_odd, grows)
+            yield self._refining(work, is_strict=not is_odd)
 
     @property
-    def _unexplained(self) -> float:
-        return self.hall.best.candidate.loss / self.sample.spread
+    def _is_loose(self) -> bool:
+        return self.sample.is_loose(self.hall.best.candidate.loss)
+
+    @property
+    def _is_rough(self) -> bool:
+        """The slopes of so poor a fit show little, but it can grow a term at a time."""
+        return self.hall.best.candidate.loss > _ROUGH_FIT * self.sample.spread
 
     def _fresh(self, stage: int, work: float) -> Plan:
         is_odd, bank = stage % 2 == 1, min(_BANK << stage, _LARGEST_BANK)
         rows, columns = self._rows(_EXPLORING_ROWS, relative=is_odd), self._focus(_NARROW)
         return Plan(rows, bank, 1.7 * work, self.starts, is_strict=is_odd, columns=columns)
 
-    def _following_up(self, stage: int, work: float, rough: float) -> Iterator[Plan]:
-        """The slopes of a formula that leaves much unexplained show little, but it can grow."""
+    def _following_up(self, work: float, is_strict: bool, grows: bool) -> Iterator[Plan]:
+        """Plans that build on the best formula, once there is one."""
         if not self.hall.best.candidate.program.args:
             return
-        if self._unexplained > rough:
-            yield self._refining(work, is_strict=stage % 2 == 1)
-        elif reduction := self._reduction():
-            yield from self._by_slopes(reduction, work)
-            if (reduction := self._reduction()) and not self._reductions[_key(reduction)]:
-                yield from self._by_slopes(reduction, work)
+        if grows:
+            yield self._refining(work, is_strict)
+        else:
+            yield from self._by_slopes(work)
+            yield from self._by_slopes(work, only_new=True)
 
     def _refining(self, work: float, is_strict: bool) -> Plan:
         # Where noise is large, small terms show only on many rows.
-        growth = 2 if self.sample.is_loose(self.hall.best.candidate.loss) else 1
+        growth = 2 if self._is_loose else 1
         return Plan(
             self._rows(growth * _REFINING_ROWS),
             _BANK,
@@ -132,37 +136,12 @@ class Planner:
         if reduction and reduction.variables:
             yield from self._reduced(reduction, work, relative)
 
-    def _by_slopes(self, reduction: Reduction, work: float) -> Iterator[Plan]:
-        self._reductions[_key(reduction)] += 1
-        return self._reduced(reduction, work, self._reductions[_key(reduction)] % 2 == 0)
-
-    def _reduction(self) -> Reduction | None:
-        """A smaller problem in the best formula: one with few columns and constants, if untried."""
-        guide, rows = self.hall.best.candidate, self._rows(_EXPLORING_ROWS)
-        whole = Peeled(ZERO, ONE, guide.program)
-        rivals = self._merged(whole, rows, guide.loss, tries=3)
-        for formula in dict.fromkeys(peel(guide.program, self.rng) for _ in range(3)):
-            rivals += self._merged(formula, rows, guide.loss, tries=1)
-
-        def delay(reduction: Reduction) -> float:
-            constants = len(reduction.offset.parameters) + len(reduction.scale.parameters)
-            return self._reductions[_key(reduction)] + 0.3 * (len(reduction.variables) + constants)
-
-        smaller = [
-            r for r in rivals if 0 < len(r.variables) < len(self.columns) + (r.offset != ZERO)
-        ]
-        return min(smaller, key=delay, default=None)
-
-    def _merged(self, formula: Peeled, rows: Sample, loss: float, tries: int) -> list[Reduction]:
-        """How far a formula's slopes can be trusted is unknown, so tolerances are random."""
-        tolerances = (loss * 10 ** self.rng.uniform(-0.5, 3, tries)).clip(max=0.01 * rows.spread)
-        reached: dict[int, Reduction] = {}
-        within = list(range(tries))
-        for error, reduction in reductions(formula, rows):
-            if not (within := [k for k in within if error <= tolerances[k]]):
-                break
-            reached.update(dict.fromkeys(within, reduction))
-        return list(reached.values())
+    def _by_slopes(self, work: float, only_new: bool = False) -> Iterator[Plan]:
+        """A plan for a smaller problem, if the best formula shows one."""
+        guide, narrower = self.hall.best.candidate, self._narrower
+        reduction = narrower.choose(guide, self._rows(_EXPLORING_ROWS), self.rng)
+        if reduction and (narrower.is_new(reduction) or not only_new):
+            yield from self._reduced(reduction, work, relative=narrower.visit(reduction) % 2 == 1)
 
     def _reduced(self, reduction: Reduction, work: float, relative: bool) -> Iterator[Plan]:
         rows = reduction.sample(self._rows(_EXPLORING_ROWS, relative))
@@ -183,7 +162,3 @@ class Planner:
         if not relative or not np.median(sizes):
             return rows
         return rows.relative_to(sizes + 0.3 * np.median(sizes))
-
-
-def _key(reduction: Reduction) -> bytes:
-    return b"".join(p.code for p in (reduction.offset, *reduction.variables))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,9 +35,14 @@ class _ExpeditionRules(Rules):
 
 class Referee:
     def __init__(self, inputs: Inputs, sample: Sample, rules: Rules) -> None:
-        self._inputs, self._sample, self._rules = inputs, sample, rules
+        self._inputs, self._rules = inputs, rules
         asked, columns = rules.restrictions, [*inputs.columns, *inputs.elements]
         self._box = Box(columns, sample, asked) if asked and asked.limits_values else None
+        self._dimensionless: Reduction | None = None
+        if rules.dimensions and not rules.dimensions.in_constants:
+            rng = np.random.default_rng(0)
+            found = dimensionless_reductions(inputs.columns, sample, rules, rng)
+            self._dimensionless = next(found, None)
 
     def expedition_rules(self, is_strict: bool) -> Rules:
         """Strict ones prune children of the wrong dimension, sign or direction."""
@@ -96,13 +100,6 @@ class Referee:
         factors = (ONE, *reduction.variables, term)
         terms = (multiply(reduction.scale, f) for f in factors if f.type is Type.NUMBER)
         return next((other for other in terms if column in columns_of(other)), term)
-
-    @cached_property
-    def _dimensionless(self) -> Reduction | None:
-        if self._rules.dimensions is None or self._rules.dimensions.in_constants:
-            return None
-        columns, rng = self._inputs.columns, np.random.default_rng(0)
-        return next(dimensionless_reductions(columns, self._sample, self._rules, rng), None)
 
 
 def _fields(rules: Rules) -> dict[str, Any]:

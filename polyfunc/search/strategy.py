@@ -118,9 +118,8 @@ class Search:
             while not lane.job.outcome.done():
                 advance([lane.job for lane in self._lanes], crew)
                 yield
-            done = lane.done + self._hear(lane)
+            set_out(lane.done + self._hear(lane))
             yield
-            set_out(done)
         self.abandon()
 
     def abandon(self) -> None:

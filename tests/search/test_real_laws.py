@@ -43,3 +43,10 @@ def test_the_curve_saturates(name, shared_data):
 def test_leavitts_logarithm_is_on_the_front(shared_data):
     model, _ = discover(shared_data / "empirical" / "leavitt.csv")
     assert model.front_.formula.str.fullmatch(r"[\d.]+ - [\d.]+\*log\(P\)").any(), model.front_
+
+
+def test_brain_weight_is_a_power_of_body_weight(shared_data):
+    model, _ = discover(shared_data / "empirical" / "brain_body.csv")
+    small, large = model.predict(pd.DataFrame({"body": [0.01, 1000.0]}))
+    assert model.program_.size == 5
+    assert np.log10(large / small) / 5 == pytest.approx(0.75, abs=0.02)

@@ -1,0 +1,64 @@
+"""Choose, among the smaller problems that the best formula shows, the one to work on next."""
+
+from collections import Counter
+
+import numpy as np
+
+from polyfunc.fitting.sample import Sample
+from polyfunc.language.program import ONE, ZERO
+from polyfunc.search.archive import Candidate
+from polyfunc.search.peeling import Peeled, peel
+from polyfunc.search.reduction import Reduction, reductions
+
+_TRIES = 3
+_WIDEST_TOLERANCE = 0.01  # of the spread
+_DELAY_PER_UNKNOWN = 0.3  # visits
+
+
+class Narrower:
+    """Favours problems with few variables, few constants set aside, and few visits so far."""
+
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._visits: Counter[bytes] = Counter()
+
+    def visit(self, reduction: Reduction) -> int:
+        """Count a visit, and return how many came before it."""
+        self._visits[_key(reduction)] += 1
+        return self._visits[_key(reduction)] - 1
+
+    def is_new(self, reduction: Reduction) -> bool:
+        return not self._visits[_key(reduction)]
+
+    def choose(self, guide: Candidate, rows: Sample, rng: np.random.Generator) -> Reduction | None:
+        # How far a formula's slopes can be trusted is unknown, so the tolerances are random.
+        tolerances = guide.loss * 10 ** rng.uniform(-0.5, 3, 2 * _TRIES)
+        tolerances = tolerances.clip(max=_WIDEST_TOLERANCE * rows.spread)
+        rivals = _furthest(Peeled(ZERO, ONE, guide.program), rows, tolerances[:_TRIES])
+        peeled = {peel(guide.program, rng): tolerance for tolerance in tolerances[_TRIES:]}
+        for formula, tolerance in peeled.items():
+            rivals += _furthest(formula, rows, np.array([tolerance]))
+        return min(filter(self._is_smaller, rivals), key=self._delay, default=None)
+
+    def _is_smaller(self, reduction: Reduction) -> bool:
+        return 0 < len(reduction.variables) < self._width + (reduction.offset != ZERO)
+
+    def _delay(self, reduction: Reduction) -> float:
+        constants = len(reduction.offset.parameters) + len(reduction.scale.parameters)
+        unknowns = len(reduction.variables) + constants
+        return self._visits[_key(reduction)] + _DELAY_PER_UNKNOWN * unknowns
+
+
+def _furthest(formula: Peeled, rows: Sample, tolerances: np.ndarray) -> list[Reduction]:
+    """For each tolerance, the last problem before a step that the slopes do not bear out."""
+    reached: dict[float, Reduction] = {}
+    for error, reduction in reductions(formula, rows):
+        tolerances = tolerances[tolerances >= error]
+        if not len(tolerances):
+            break
+        reached.update(dict.fromkeys(tolerances, reduction))
+    return list(reached.values())
+
+
+def _key(reduction: Reduction) -> bytes:
+    return b"".join(program.code for program in (reduction.offset, *reduction.variables))
