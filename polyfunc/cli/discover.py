@@ -36,6 +36,11 @@ Examples:
     help="Only search, or only select linear terms. By default a rule takes the better.",
 )
 @SEARCH.option(
+    "--loss",
+    type=click.Choice(["auto", "squared", "robust", "relative"]),
+    help="Fit every row alike, leave outliers out, or take errors as a share of the value.",
+)
+@SEARCH.option(
     "--effort",
     type=options.POSITIVE,
     metavar="AMOUNT",

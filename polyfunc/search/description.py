@@ -24,7 +24,7 @@ _ROWS_PER_OUTLIER, _MOST_OUTLIERS = 15, 10
 _CURVING, _BENDING = 12.0, 3.0
 _NOISY_FIT, _CLOSE_FIT = 0.15, 1e-3  # shares of the spread
 _SHORT = 30  # nodes
-_SHARE_OF_LOSS_PER_NODE, _SHARE_OF_SPREAD_PER_NODE = 4e-3, 2.5e-4
+_SHARE_OF_LOSS_PER_NODE, _SHARE_OF_SPREAD_PER_NODE = 2e-3, 1.5e-4
 
 
 class Judge:
@@ -77,14 +77,15 @@ class Judge:
     def _cost_of_curving(self, fit: Fit) -> float:
         """Among rough fits, a curved one that wins narrowly tends to predict worse than a line.
 
-        Bends in columns that also have their straight terms are the least risky.
+        Bends risk least, unless a product stands in for its columns' straight terms.
         """
         plain = self.plain_terms
         terms = [term for term in terms_of(fit.start) if not isinstance(term, Number)]
         straight = list(filter(plain.is_straight, terms))
         if len(straight) == len(terms):
             return 0.0
-        is_anchored = columns_of(add(*straight)) == columns_of(fit.start)
+        paired = {c for columns in map(columns_of, terms) if len(columns) > 1 for c in columns}
+        is_anchored = paired <= set(columns_of(add(*straight)))
         cost = _BENDING if is_anchored and all(map(plain.is_plain, terms)) else _CURVING
         return cost * min(fit.loss / self.sample.spread / _NOISY_FIT, 1.0)
 

@@ -194,6 +194,7 @@ def test_users_text_is_not_terminal_markup(run):
         ([*LINEAR, "-t", "Y"], 1, "no column 'Y'. Did you mean 'y'?"),
         ([*LINEAR, "--ignore", "a..c"], 1, "No input column is left"),
         ([*LINEAR, "--weights", "a", "--sigma", "b"], 1, "not both"),
+        ([*LINEAR, "--loss", "relative", "--sigma", "b"], 1, "sigma sets the errors"),
         ([*LINEAR, "--sigma", "-1"], 1, "must be positive"),
         ([*LINEAR, "--json", "--latex"], 2, "not both"),
         ([*LINEAR, "--unit", "a"], 2, "COLUMN=UNIT"),
