@@ -15,6 +15,7 @@ from polyfunc.search.plain import PlainTerms
 from polyfunc.search.safety import Probes
 
 _ANY_FORMULA = 3.0  # odds of 20 to 1 against there being any formula at all
+_ANY_PLAIN_TERM = 2.8  # so that one inside a formula costs no less than any other term would
 _DECISIVE = 2.0  # an unsafe formula must divide the loss of the safe ones by this
 _DIGITS_REFUND = 1.5  # the part of a parameter's cost that stood in for its digits
 _DIMENSION = 3.0  # a constant's dimension is one of about 20 that are likely
@@ -58,9 +59,21 @@ class Judge:
         if self.sample.is_loose(fit.loss):
             formula = min(formula, self._with_plain_terms_together(fit, digits, caution))
             formula += self._cost_of_curving(fit)
-        danger = 0.0 if self._probes.is_safe(fit.program) else rows / 2 * math.log(_DECISIVE)
-        charges = _ANY_FORMULA + self._cost_of_units(program) + self._cost_of_bulk(fit) + danger
-        return length + formula + charges
+        charges = _ANY_FORMULA + self._cost_of_units(program) + self._cost_of_bulk(fit)
+        return length + formula + charges + rows / 2 * math.log(self._danger(fit))
+
+    def _danger(self, fit: Fit) -> float:
+        """The factor by which its loss is doubted. A law is trusted further than a mere model."""
+        program = fit.program
+        if not self._probes.is_safe(program):
+            return _DECISIVE
+        if not self.sample.is_loose(fit.loss) or self._is_linear(program):
+            return 1.0
+        return min(1 + self._probes.loss_on_new_rows(program) / fit.loss, _DECISIVE)
+
+    def _is_linear(self, program: Program) -> bool:
+        terms = (term for term in terms_of(program) if not isinstance(term, Number))
+        return all(map(self.plain_terms.is_straight, terms))
 
     def _with_plain_terms_together(self, fit: Fit, digits: list[float], caution: float) -> float:
         """The length of the formula, if its plain terms are sent as a set."""
@@ -68,22 +81,24 @@ class Judge:
         straight = sum(map(self.plain_terms.is_straight, plain))
         loss = fit.loss + self.sample.resolution
         structure = _structure(program) - sum(_structure(term) + TERM_COST for term in plain)
-        structure += self.plain_terms.length(straight, len(plain) - straight, loss)
+        together = self.plain_terms.length(straight, len(plain) - straight, loss)
+        if not self._is_linear(program):
+            together = caution * (together + _ANY_PLAIN_TERM * bool(plain))
         sent = {id(term.args[0]) for term in plain}
         leaves = (id(node) for node in program.nodes() if isinstance(node, Parameter))
         others = (length for length, leaf in zip(digits, leaves, strict=True) if leaf not in sent)
-        return caution * structure + sum(others)
+        return caution * structure + together + sum(others)
 
     def _cost_of_curving(self, fit: Fit) -> float:
         """Among rough fits, a curved one that wins narrowly tends to predict worse than a line.
 
         Bends risk least, unless a product stands in for its columns' straight terms.
         """
+        if self._is_linear(fit.start):
+            return 0.0
         plain = self.plain_terms
         terms = [term for term in terms_of(fit.start) if not isinstance(term, Number)]
-        straight = list(filter(plain.is_straight, terms))
-        if len(straight) == len(terms):
-            return 0.0
+        straight = filter(plain.is_straight, terms)
         paired = {c for columns in map(columns_of, terms) if len(columns) > 1 for c in columns}
         is_anchored = paired <= set(columns_of(add(*straight)))
         cost = _BENDING if is_anchored and all(map(plain.is_plain, terms)) else _CURVING

@@ -24,8 +24,7 @@ from polyfunc.language.rules import Rules
 from polyfunc.language.types import Type
 from polyfunc.stats.stepwise import straight_terms
 
-_ANY_PLAIN_TERM = 2.8  # nats, so that one alone costs no less than it would as any other term
-_ANY_BEND = 1.0
+_ANY_BEND = 1.0  # nats
 _MOST_BENT_COLUMNS = 30
 _KNOTS = (0.1, 0.25, 0.5, 0.75, 0.9)
 
@@ -74,7 +73,7 @@ class PlainTerms:
         which = -betaln(straight + 1, max(len(self.straight.programs) - straight, 0) + 1)
         which += bent * (_ANY_BEND + math.log1p(len(self.bent.programs)))
         signal = len(self.sample) * (self.sample.spread / loss - 1) / count
-        return _ANY_PLAIN_TERM + which + count / 2 * math.log1p(max(signal, 1.0))
+        return which + count / 2 * math.log1p(max(signal, 1.0))
 
     @cached_property
     def _straightness(self) -> dict[bytes, bool]:

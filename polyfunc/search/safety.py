@@ -1,19 +1,25 @@
 """How a formula behaves on rows like the table's, which it was not fitted to."""
 
+from functools import cached_property
+
 import numpy as np
 
-from polyfunc.fitting.evaluation import trace
+from polyfunc.fitting.evaluation import evaluate, jacobian, trace
 from polyfunc.fitting.sample import Sample
+from polyfunc.fitting.screen import orthonormal_basis
+from polyfunc.fitting.timeline import Timeline, history_of
 from polyfunc.language import standard
 from polyfunc.language.canonical import is_call
 from polyfunc.language.program import Column, Power, Program
 from polyfunc.language.types import Type
 
 _PROBES = 512
+_EXTREMES = 3  # rows at each end of a column
+_HIGH_LEVERAGE, _MOST_LEVERAGE = 0.25, 0.995
 
 
 class Probes:
-    """Made-up rows on the lines through pairs of real rows, within each column's range."""
+    """Made-up rows: on the lines through pairs of real rows, and just beyond the extreme ones."""
 
     def __init__(self, columns: list[Column], sample: Sample, rng: np.random.Generator) -> None:
         here, there = sample.columns[:, rng.integers(len(sample), size=(2, _PROBES))].swapaxes(0, 1)
@@ -24,15 +30,54 @@ class Probes:
                 sample.columns[index],
             )
             self._rows[index] = moved.clip(values.min(), values.max())
-        low, high = sample.target.min(), sample.target.max()
-        self._plausible = low - (high - low), high + (high - low)
+        self._columns, self._sample = columns, sample
 
     def is_safe(self, program: Program) -> bool:
         """Whether it is defined, tame and free of poles between and around the rows."""
         values, _ = trace(program, self._rows, np.ones(_PROBES))
-        low, high = self._plausible
+        low, high = self._range(1.0)
         is_tame = low <= values[-1].min() <= values[-1].max() <= high
         return bool(is_tame) and not has_pole(program, values)
+
+    def loss_on_new_rows(self, program: Program) -> float:
+        """What as many new rows would add to its loss, beyond the noise and the usual optimism."""
+        return self._hidden_loss(program) + self._loss_beyond(program)
+
+    def _hidden_loss(self, program: Program) -> float:
+        """A row with a constant nearly to itself hides its error, which leaving it out shows."""
+        sample = self._sample
+        basis = orthonormal_basis(jacobian(program, sample.columns, sample.unit_weights))
+        leverages = (basis**2).sum(axis=0).clip(max=_MOST_LEVERAGE)
+        lone = leverages > max(_HIGH_LEVERAGE, 3 * leverages.mean())
+        errors = sample.residuals(evaluate(program, sample.columns))[lone]
+        return float(errors**2 @ ((1 - leverages[lone]) ** -2 - 1))
+
+    def _loss_beyond(self, program: Program) -> float:
+        """About one new row lies beyond each end of each column, where a curve may run wild."""
+        values = evaluate(program, self._beyond)
+        excess = np.median(self._sample.unit_weights) * (values - values.clip(*self._range(0.5)))
+        return float(np.nan_to_num(excess @ excess, nan=np.inf)) / _EXTREMES
+
+    def _range(self, margin: float) -> tuple[float, float]:
+        """The target's, widened at each end by this share of it."""
+        low, high = self._sample.target.min(), self._sample.target.max()
+        return low - margin * (high - low), high + margin * (high - low)
+
+    @cached_property
+    def _beyond(self) -> np.ndarray:
+        """The rows at each column's ends, pushed out by the distance between them."""
+        table, pushed = self._sample.columns, []
+        for column in (column for column in self._columns if column.type is Type.NUMBER):
+            order = table[column.index].argsort(kind="stable")
+            for ends in (order[:_EXTREMES], order[::-1][:_EXTREMES]):
+                rows = table.take(ends, axis=1)
+                outer, inner = rows[column.index, [0, -1]]
+                further = outer * (outer / inner) if column.positive else 2 * outer - inner
+                rows[column.index] = (
+                    max(further, 0.0) if table[column.index, order[0]] >= 0 else further
+                )
+                pushed.append(rows)
+        return Timeline(np.hstack([table[:, :0], *pushed]), history_of(table))
 
 
 def has_pole(program: Program, values: np.ndarray) -> bool:
