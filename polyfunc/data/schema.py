@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from polyfunc.data.limits import check_width
 from polyfunc.language.program import Column
 
 # A frame with the training names, or an array for which `Schema.is_plain` holds.
-Table = pd.DataFrame | np.ndarray
+Table: TypeAlias = pd.DataFrame | np.ndarray
 
 _NUMERIC = "fiu"  # kinds of dtype
 

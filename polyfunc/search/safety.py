@@ -1,16 +1,13 @@
 """How a formula behaves on rows like the table's, which it was not fitted to."""
 
-from functools import cached_property
-
 import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate, jacobian, trace
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import orthonormal_basis
-from polyfunc.fitting.timeline import Timeline, history_of
 from polyfunc.language import standard
 from polyfunc.language.canonical import is_call
-from polyfunc.language.program import Column, Power, Program
+from polyfunc.language.program import Column, Power, Program, columns_of
 from polyfunc.language.types import Type
 
 _PROBES = 512
@@ -24,13 +21,12 @@ class Probes:
     def __init__(self, columns: list[Column], sample: Sample, rng: np.random.Generator) -> None:
         here, there = sample.columns[:, rng.integers(len(sample), size=(2, _PROBES))].swapaxes(0, 1)
         self._rows, share = here.copy(order="C"), rng.uniform(-0.25, 0.75, _PROBES)
-        for index in (column.index for column in columns if column.type is Type.NUMBER):
-            moved, values = (
-                here[index] + share * (there[index] - here[index]),
-                sample.columns[index],
-            )
-            self._rows[index] = moved.clip(values.min(), values.max())
-        self._columns, self._sample = columns, sample
+        self._numbers = {column for column in columns if column.type is Type.NUMBER}
+        for index in (column.index for column in self._numbers):
+            moved = here[index] + share * (there[index] - here[index])
+            self._rows[index] = moved.clip(sample.columns[index].min(), sample.columns[index].max())
+        self._sample = sample
+        self._pushed: dict[Column, np.ndarray] = {}
 
     def is_safe(self, program: Program) -> bool:
         """Whether it is defined, tame and free of poles between and around the rows."""
@@ -54,7 +50,10 @@ class Probes:
 
     def _loss_beyond(self, program: Program) -> float:
         """About one new row lies beyond each end of each column, where a curve may run wild."""
-        values = evaluate(program, self._beyond)
+        read = [column for column in columns_of(program) if column in self._numbers]
+        for column in set(read) - set(self._pushed):
+            self._pushed[column] = self._beyond(column)
+        values = np.ravel([evaluate(program, self._pushed[column]) for column in read])
         excess = np.median(self._sample.unit_weights) * (values - values.clip(*self._range(0.5)))
         return float(np.nan_to_num(excess @ excess, nan=np.inf)) / _EXTREMES
 
@@ -63,21 +62,17 @@ class Probes:
         low, high = self._sample.target.min(), self._sample.target.max()
         return low - margin * (high - low), high + margin * (high - low)
 
-    @cached_property
-    def _beyond(self) -> np.ndarray:
-        """The rows at each column's ends, pushed out by the distance between them."""
-        table, pushed = self._sample.columns, []
-        for column in (column for column in self._columns if column.type is Type.NUMBER):
-            order = table[column.index].argsort(kind="stable")
-            for ends in (order[:_EXTREMES], order[::-1][:_EXTREMES]):
-                rows = table.take(ends, axis=1)
-                outer, inner = rows[column.index, [0, -1]]
-                further = outer * (outer / inner) if column.positive else 2 * outer - inner
-                rows[column.index] = (
-                    max(further, 0.0) if table[column.index, order[0]] >= 0 else further
-                )
-                pushed.append(rows)
-        return Timeline(np.hstack([table[:, :0], *pushed]), history_of(table))
+    def _beyond(self, column: Column) -> np.ndarray:
+        """The rows at a column's ends, pushed out by the distance between them."""
+        table, values = self._sample.columns, self._sample.columns[column.index]
+        order = values.argsort(kind="stable")
+        ends = np.array([order[:_EXTREMES], order[::-1][:_EXTREMES]])
+        outer, inner = values[ends[:, 0]], values[ends[:, -1]]
+        further = outer * (outer / inner) if column.positive else 2 * outer - inner
+        rows = table.take(ends.ravel(), axis=1)
+        least = 0.0 if outer[0] >= 0 else -np.inf
+        rows[column.index] = further.clip(min=least).repeat(ends.shape[1])
+        return rows
 
 
 def has_pole(program: Program, values: np.ndarray) -> bool:

@@ -38,3 +38,11 @@ def test_a_weak_bend_and_a_level_join_the_line(rng):
     model = SymbolicRegressor(effort=0.1).fit(X[:800], truth[:800] + rng.normal(size=800))
     assert names(model) == set(X)
     assert np.mean((model.predict(X[800:]) - truth[800:]) ** 2) < np.var(truth - line) / 3
+
+
+def test_a_steep_curve_is_not_hung_on_one_extreme_row(rng):
+    X = pd.DataFrame({"a": rng.uniform(0, 4, 120), "b": rng.lognormal(0, 0.5, 120)})
+    y = 2 * X.a + X.b + rng.normal(size=120)
+    X.loc[0, "b"], y[0] = 6.0, y[0] + 11
+    model = SymbolicRegressor(effort=0.15).fit(X, y)
+    assert 0 < model.predict(pd.DataFrame({"a": [2.0], "b": [12.0]}))[0] < 3 * y.max()
