@@ -17,6 +17,8 @@ from polyfunc.stats.outliers import REAL_ERROR, Deviations, leverages
 # Shares of the budget: where the first search ends if there are outliers, and then the others.
 # The last only refits the constants, to the rows that the final formula keeps.
 _FIRST_END, _LATER_ENDS = 0.35, (0.6, 0.95, 1.0)
+_NO_EFFORT = 1e-9
+_SHORT_TABLE = 500  # rows
 _CLEAR_LAW = 0.9  # the R2 on the other rows at which outliers can be told from rare large values
 _AS_CLOSE = 1.5  # the ratio of noise levels within which two formulas fit the bulk alike
 _INTERPOLATED = 0.999  # the leverage of a row that has a constant to itself
@@ -63,15 +65,18 @@ def _plain(task: Task, sample: Sample, session: Session) -> Outcome:
 
 def _automatic(task: Task, sample: Sample, session: Session) -> Outcome:
     """The plain search, unless a few scattered rows hide a law that the others clearly follow."""
-    budget, spent = replace(session.budget), 0.0
+    budget, spent, is_checked = replace(session.budget), 0.0, False
 
     def watch(share: float, best: Candidate) -> None:
-        nonlocal spent
-        is_due = spent < _FIRST_END <= share and best.loss > REAL_ERROR * sample.spread
-        if is_due and Deviations.resistant(best.program, sample).has_deciding_strays():
-            budget.effort *= share
-            budget.seconds = budget.seconds and budget.seconds * share
+        nonlocal spent, is_checked
         spent = share
+        # Under an effort, the share runs ahead, so it can be due before there is any formula.
+        if not is_checked and share >= _FIRST_END and (best.program.args or budget.seconds):
+            is_checked = True
+            if _shows_strays(best, sample):
+                spent = share if budget.seconds else _FIRST_END
+                budget.effort = _NO_EFFORT
+                budget.seconds = budget.seconds and budget.seconds * share
         if session.watch:
             session.watch(share, best)
 
@@ -80,6 +85,8 @@ def _automatic(task: Task, sample: Sample, session: Session) -> Outcome:
         return plain
     best, start, was_cut = plain, spent, budget != session.budget
     if _unbent(plain, sample).has_deciding_strays():
+        if session.budget.seconds is None:  # found late, they are worth more than the budget
+            start = min(start, _LATER_ENDS[0])
         for found, spent in _searches_without(
             plain, Deviations.gross, task, sample, session, start
         ):
@@ -97,6 +104,14 @@ def _automatic(task: Task, sample: Sample, session: Session) -> Outcome:
         session.checkpoint.candidates += [finalist.candidate for finalist in plain.front]
         return _plain(task, sample, session.stage(spent, 1.0))
     return best
+
+
+def _shows_strays(best: Candidate, sample: Sample) -> bool:
+    """In a short table, a formula soon has spikes through them, so the mean is asked as well."""
+    programs = [best.program] if best.loss > REAL_ERROR * sample.spread else []
+    if len(sample) <= _SHORT_TABLE and not best.is_exact:
+        programs.append(Candidate.mean_of(sample).program)
+    return any(Deviations.resistant(p, sample).has_deciding_strays() for p in programs)
 
 
 def _searches_without(

@@ -104,8 +104,8 @@ def run(
         try:
             for _ in search.steps(budget.work, lanes, crew):
                 best, reserve = search.hall.best.candidate, _work_to_finish(search, rows)
-                if watch:  # it may shorten the budget
-                    watch(min(budget.share_spent(search.reported_work, reserve), 1.0), best)
+                if watch:  # it may cut the budget short, so it hears of work before that is done
+                    watch(min(budget.share_spent(search.work_at_next_report, reserve), 1.0), best)
                 if budget.share_spent(search.reported_work, reserve) >= 1:
                     break
             if budget.seconds is None:  # how far the other trips have got is a matter of chance

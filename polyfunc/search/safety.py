@@ -1,5 +1,7 @@
 """How a formula behaves on rows like the table's, which it was not fitted to."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate, jacobian, trace
@@ -26,7 +28,7 @@ class Probes:
             moved = here[index] + share * (there[index] - here[index])
             self._rows[index] = moved.clip(sample.columns[index].min(), sample.columns[index].max())
         self._sample = sample
-        self._pushed: dict[Column, np.ndarray] = {}
+        self._edges: dict[Column, _Edges] = {}
 
     def is_safe(self, program: Program) -> bool:
         """Whether it is defined, tame and free of poles between and around the rows."""
@@ -50,29 +52,44 @@ class Probes:
 
     def _loss_beyond(self, program: Program) -> float:
         """About one new row lies beyond each end of each column, where a curve may run wild."""
-        read = [column for column in columns_of(program) if column in self._numbers]
-        for column in set(read) - set(self._pushed):
-            self._pushed[column] = self._beyond(column)
-        values = np.ravel([evaluate(program, self._pushed[column]) for column in read])
-        excess = np.median(self._sample.unit_weights) * (values - values.clip(*self._range(0.5)))
-        return float(np.nan_to_num(excess @ excess, nan=np.inf)) / _EXTREMES
+        loss = 0.0
+        for column in filter(self._numbers.__contains__, columns_of(program)):
+            if column not in self._edges:
+                self._edges[column] = _Edges.of(column, self._sample)
+            rows, weights, reach = self._edges[column]
+            values = evaluate(program, rows)
+            excess = weights * (values - values.clip(*self._range(0.5 + reach)))
+            loss += float(np.nan_to_num(excess @ excess, nan=np.inf)) / _EXTREMES
+        return loss
 
     def _range(self, margin: float) -> tuple[float, float]:
         """The target's, widened at each end by this share of it."""
         low, high = self._sample.target.min(), self._sample.target.max()
         return low - margin * (high - low), high + margin * (high - low)
 
-    def _beyond(self, column: Column) -> np.ndarray:
-        """The rows at a column's ends, pushed out by the distance between them."""
-        table, values = self._sample.columns, self._sample.columns[column.index]
+
+class _Edges(NamedTuple):
+    """The rows at a column's ends, pushed out by the distance between them.
+
+    `reach` is the further push as a share of the column's range. A line may go as far.
+    """
+
+    rows: np.ndarray
+    weights: np.ndarray
+    reach: float
+
+    @classmethod
+    def of(cls, column: Column, sample: Sample) -> "_Edges":
+        values = sample.columns[column.index]
         order = values.argsort(kind="stable")
         ends = np.array([order[:_EXTREMES], order[::-1][:_EXTREMES]])
         outer, inner = values[ends[:, 0]], values[ends[:, -1]]
         further = outer * (outer / inner) if column.positive else 2 * outer - inner
-        rows = table.take(ends.ravel(), axis=1)
-        least = 0.0 if outer[0] >= 0 else -np.inf
-        rows[column.index] = further.clip(min=least).repeat(ends.shape[1])
-        return rows
+        further = further.clip(min=0.0 if outer[0] >= 0 else -np.inf)
+        rows = sample.columns.take(ends.ravel(), axis=1)
+        rows[column.index] = further.repeat(ends.shape[1])
+        reach = np.nan_to_num(np.abs(further - outer).max() / np.ptp(values))
+        return cls(rows, sample.unit_weights[ends.ravel()], float(reach))
 
 
 def has_pole(program: Program, values: np.ndarray) -> bool:

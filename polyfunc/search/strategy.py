@@ -86,6 +86,11 @@ class Search:
     def work(self) -> float:
         return self.reported_work + sum(lane.job.trip.work for lane in self._lanes)
 
+    @property
+    def work_at_next_report(self) -> float:
+        lane = min(self._lanes, key=lambda lane: lane.due, default=None)
+        return self.reported_work + (lane.job.trip.plan.work if lane else 0.0)
+
     def resume(self, candidates: Sequence[Candidate], runs: int) -> None:
         """Take in what earlier runs found, and explore otherwise than they did."""
         self._enter(candidates)
