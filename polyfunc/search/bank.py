@@ -68,11 +68,12 @@ class FullSearch:
     def _basics(self) -> list[Program]:
         """Small monomials, and the smallest of them times a column's sine or cosine."""
         polynomials = [ONE, *islice(filter(is_polynomial, self._shifts[1:]), _MOST_WAVE_FACTORS)]
+        few = self.inputs.numbers if len(self.inputs.numbers) <= _NARROW // 2 else []
+        angles = [column for column in few if is_angle(self.inputs.values(column))]
         waves = [
             multiply(call(function, column), factor)
             for factor in polynomials
-            for column in self.inputs.numbers
-            if len(self.inputs.numbers) <= _NARROW // 2 and is_angle(self.inputs.values(column))
+            for column in angles
             for function in (standard.cos, standard.sin)
         ]
         terms = self._shifts[1:_MOST_BASICS] + waves[:_MOST_BASICS]

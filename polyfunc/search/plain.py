@@ -30,7 +30,7 @@ _KNOTS = (0.1, 0.25, 0.5, 0.75, 0.9)
 
 
 class PlainTerms:
-    """Those of one table. A search for a law never needs them, so they are listed on demand."""
+    """Those of one table. The bent ones are many, and a linear formula never needs them listed."""
 
     def __init__(self, columns: list[Column], sample: Sample, rules: Rules) -> None:
         self.sample, self.rules, self._columns = sample, rules, columns
@@ -48,10 +48,10 @@ class PlainTerms:
         return self._bank(products + bends)
 
     def is_straight(self, term: Program) -> bool:
-        return self._straightness.get(_form(term), False)
+        return _form(term) in self._straight_forms
 
     def is_plain(self, term: Program) -> bool:
-        return _form(term) in self._straightness
+        return self.is_straight(term) or _form(term) in self._bent_forms
 
     def among(self, program: Program) -> list[Program]:
         """The fitted plain terms of the sum that has most of them."""
@@ -71,14 +71,18 @@ class PlainTerms:
         if not (count := straight + bent):
             return 0.0
         which = -betaln(straight + 1, max(len(self.straight.programs) - straight, 0) + 1)
-        which += bent * (_ANY_BEND + math.log1p(len(self.bent.programs)))
+        if bent:
+            which += bent * (_ANY_BEND + math.log1p(len(self.bent.programs)))
         signal = len(self.sample) * (self.sample.spread / loss - 1) / count
         return which + count / 2 * math.log1p(max(signal, 1.0))
 
     @cached_property
-    def _straightness(self) -> dict[bytes, bool]:
-        banks = (self.bent, False), (self.straight, True)
-        return {_form(body): is_straight for bank, is_straight in banks for body in bank.programs}
+    def _straight_forms(self) -> set[bytes]:
+        return set(map(_form, self.straight.programs))
+
+    @cached_property
+    def _bent_forms(self) -> set[bytes]:
+        return set(map(_form, self.bent.programs))
 
     def _bank(self, bodies: list[Program]) -> Bank:
         admitted = list(filter(self.rules.admits_part, bodies))

@@ -29,7 +29,7 @@ def rank(
 def with_plain_terms(
     entries: list[Entry], judge: Judge, referee: Referee, fitter: Fitter
 ) -> list[Entry]:
-    """If all the entries fit loosely, some of them again with the plain terms that pay."""
+    """If the best entry fits loosely, some of them again with the plain terms that pay."""
     best = [entry.candidate for entry in sorted(entries, key=lambda entry: entry.length)]
     if not best or not judge.sample.is_loose(best[0].loss):
         return []
