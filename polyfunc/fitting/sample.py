@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from polyfunc.fitting.timeline import Timeline
 from polyfunc.language.program import Column
 from polyfunc.language.types import Type
 
@@ -57,7 +58,7 @@ class Sample:
         """Whether a fit leaves so much unexplained that it may be a mere model, not a law."""
         return loss > _LOOSE_FIT * self.spread > 0
 
-    def residuals(self, predicted: np.ndarray) -> np.ndarray:
+    def residuals(self, predicted: np.ndarray | float) -> np.ndarray:
         return self.unit_weights * (self.target - predicted)
 
     def loss(self, predicted: np.ndarray) -> float:
@@ -93,3 +94,12 @@ class Sample:
                 if len(rows) < 1.5 * count:
                     rows = np.union1d(rows, rng.permutation(np.flatnonzero(codes == code))[:least])
         return self.take(np.sort(rows))
+
+
+def joined(samples: list[Sample]) -> Sample:
+    """The rows of all these selections from one table."""
+    first, columns = samples[0], np.hstack([sample.columns for sample in samples])
+    if isinstance(first.columns, Timeline):
+        columns = Timeline(columns, first.columns.history)
+    target, weights = np.hstack([(sample.target, sample.weights) for sample in samples])
+    return Sample(columns, target, weights, first.resolution)

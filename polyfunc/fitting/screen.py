@@ -19,6 +19,8 @@ from polyfunc.language.canonical import is_indicator, multiply
 from polyfunc.language.program import SUMS, Program, bits
 from polyfunc.language.standard import equals, greater, less
 
+ANYTHING = -1  # as a mask of `Program.uses`
+
 _NEGLIGIBLE = 1e-9  # smaller values would square to subnormal floats, which are slow
 _CLIMBS = 5
 _CLIMBERS = 12
@@ -77,7 +79,7 @@ class Bank:
         return cls(kept, values, values**2, np.array([p.cost for p in kept], np.float32))
 
     def within(self, uses: int) -> "Bank":
-        if uses < 0:
+        if uses == ANYTHING:
             return self
         return self.where(lambda program: program.uses | uses == uses)
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from polyfunc.fitting.sample import Sample
-from polyfunc.fitting.screen import Screen
+from polyfunc.fitting.screen import ANYTHING, Screen
 from polyfunc.language import standard
 from polyfunc.language.canonical import add, call, multiply, power
 from polyfunc.language.program import HALF, MINUS_ONE, ONE, SUMS, Constant, Parameter, Program, bits
-from polyfunc.schemes.pursuit import ANYTHING, pursue
+from polyfunc.schemes.pursuit import pursue
 from polyfunc.schemes.scheme import Derived, Inputs
 
 _LEAST_SHARE = 0.7  # of the rows must be in a link's range; noise may push the others out

@@ -6,12 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate_all
-from polyfunc.fitting.screen import Screen, orthonormal_basis
+from polyfunc.fitting.screen import ANYTHING, Screen, orthonormal_basis
 from polyfunc.fitting.subsets import Subsets
 from polyfunc.language.canonical import add, divide, multiply
 from polyfunc.language.program import ONE, PARAMETER_COST, Parameter, Program
-
-ANYTHING = -1
 
 _MOST_TERMS = 6
 _BASIC_TERMS = 160
@@ -67,7 +65,6 @@ def pursue(
     offered: Sequence[Program] = (),
     rational: bool = False,
     uses: int = ANYTHING,
-    most: int = _MOST_TERMS,
 ) -> list[Program]:
     """The best program found for each number of terms. Those `offered` are the first choice."""
     pool = _Pool(columns, target, weights)
@@ -76,7 +73,7 @@ def pursue(
     pool.extend([(_NUMERATOR, ONE)])
     if not pool.terms or not 0 < pool.target @ pool.target < math.inf:
         return []
-    narrowed, most = screen.within(uses), min(most, len(target) // 3)
+    narrowed, most = screen.within(uses), min(_MOST_TERMS, len(target) // 3)
     best, price = _grow(pool, chosen, narrowed, rational, most)
     sides = (_NUMERATOR, _DENOMINATOR) if rational else (_NUMERATOR,)
     basics = [program for program in screen.basics if program.uses | uses == uses][:_BASIC_TERMS]

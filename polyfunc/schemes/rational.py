@@ -6,15 +6,12 @@ from itertools import chain, combinations, islice
 import numpy as np
 
 from polyfunc.fitting.sample import Sample
-from polyfunc.fitting.screen import Screen
-from polyfunc.language import standard
+from polyfunc.fitting.screen import ANYTHING, Screen
 from polyfunc.language.canonical import add, divide, multiply, power, subtract
-from polyfunc.language.program import MINUS_ONE, ONE, SUMS, TWO, Constant, Parameter, Program, bits
+from polyfunc.language.program import MINUS_ONE, ONE, SUMS, TWO, Constant, Parameter, Program
 from polyfunc.schemes.monomials import differences, monomials, sums
-from polyfunc.schemes.pursuit import ANYTHING, pursue
+from polyfunc.schemes.pursuit import pursue
 from polyfunc.schemes.scheme import Derived, Hint, Inputs, Scheme
-
-_MODEL_TERMS = 14
 
 
 class Rational(Scheme):
@@ -29,13 +26,6 @@ class Rational(Scheme):
         for move, uses in (("polynomial", SUMS), ("rational", SUMS), ("sum of programs", ANYTHING)):
             found = pursue(*problem, rational=move == "rational", uses=uses)
             yield [Derived(move, program) for program in found]
-
-    def models(self, sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
-        problem = screen, sample.columns, sample.target, sample.unit_weights
-        plain = SUMS | bits(standard.log, standard.absolute, standard.choose, standard.equals)
-        for uses in (plain, ANYTHING):
-            found = pursue(*problem, uses=uses, most=_MODEL_TERMS)
-            yield [Derived("sum of programs", program) for program in found]
 
     def generalizations(self, hint: Hint) -> Iterator[Derived]:
         binomial = add(Parameter(1.0), multiply(Parameter(0.0), hint.program))

@@ -81,10 +81,6 @@ class Scheme:
         """Batches of whole programs that need no root."""
         yield from ()
 
-    def models(self, sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
-        """Batches of longer programs that need no root, for a table that no short law fits."""
-        yield from ()
-
     def generalizations(self, hint: Hint) -> Iterator[Derived]:
         """Replacements for the hint's node that equal it at their neutral constants."""
         yield from ()

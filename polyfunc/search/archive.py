@@ -71,7 +71,7 @@ class Archive:
         if known and known.log_loss < candidate.log_loss + 0.01:
             return
         self._by_code[code] = candidate
-        self._front = _front([*self._front, candidate], "cost")
+        self._front = front_of([*self._front, candidate], "cost")
         place = round(candidate.log_loss / _SAME_LOSS)
         twin = self._by_loss.get(place)
         if twin and twin.program.cost <= candidate.program.cost:
@@ -82,7 +82,9 @@ class Archive:
 
     def front(self, measure: str = "cost") -> list[Candidate]:
         """The programs that none of less cost (or size) fits as well, in that order."""
-        return self._front if measure == "cost" else _front(list(self._by_code.values()), measure)
+        if measure == "cost":
+            return self._front
+        return front_of(list(self._by_code.values()), measure)
 
     def best(self, price: float) -> Candidate:
         return min(self._front, key=lambda candidate: candidate.score(price))
@@ -118,7 +120,7 @@ class Archive:
         return delay
 
 
-def _front(candidates: list[Candidate], measure: str) -> list[Candidate]:
+def front_of(candidates: list[Candidate], measure: str) -> list[Candidate]:
     front: list[Candidate] = []
     for candidate in sorted(candidates, key=attrgetter(f"program.{measure}", "loss")):
         if not front or candidate.log_loss < front[-1].log_loss - _SAME_LOSS:

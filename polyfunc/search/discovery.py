@@ -76,7 +76,7 @@ def discover(
             nonlocal kept
             if best is not kept:
                 kept = best
-                keep(_best_first(search))
+                keep(search.hall.worth_keeping())
             if watch:
                 watch(spent, best)
 
@@ -85,13 +85,8 @@ def discover(
                 run(search, budget, len(sample), report, jobs)
         except KeyboardInterrupt:
             warnings.warn("Interrupted: keeping the best formulas found so far.", stacklevel=3)
-        keep(_best_first(search))
+        keep(search.hall.worth_keeping())
         return finalists(search, sample, budget)
-
-
-def _best_first(search: Search) -> list[Candidate]:
-    best = search.hall.best.candidate
-    return sorted(search.hall.near_front(), key=lambda candidate: candidate is not best)
 
 
 def run(
@@ -144,18 +139,10 @@ def finalists(search: Search, sample: Sample, budget: Budget) -> list[Finalist]:
 
 
 def _rivals(search: Search) -> list[Entry]:
-    """Each size's best, if it fits better than all smaller ones; few beyond the winner."""
-    if not search.hall:
-        return []
-    of_size: dict[int, Entry] = {}
-    for entry in sorted(search.hall, key=lambda entry: entry.length):
-        of_size.setdefault(arrange(entry.candidate.program).size, entry)
-    winner, rivals, loss = search.hall.best, [], math.inf
-    for _, entry in sorted(of_size.items()):
-        if entry is winner or entry.candidate.loss < loss:
-            rivals.append(entry)
-            loss = entry.candidate.loss
-    return rivals[: rivals.index(winner) + 1 + (0 if winner.candidate.is_exact else _LARGER_RIVALS)]
+    """The front, with few beyond the winner."""
+    front, winner = search.hall.front(lambda program: arrange(program).size), search.hall.best
+    beyond = 0 if winner.candidate.is_exact else _LARGER_RIVALS
+    return front and front[: front.index(winner) + 1 + beyond]
 
 
 def _conventional(candidate: Candidate, search: Search) -> Program:

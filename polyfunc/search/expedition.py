@@ -21,9 +21,8 @@ from polyfunc.search.specialize import specialize
 from polyfunc.search.workshop import Workshop
 
 # Which roots take their turn: a cheap one (None), or the best at this share of the usual price.
-# Close fits are mostly imitations of a short law, but loose ones improve a term at a time.
-_TURNS_TO_FIND_A_LAW = (None, None, 1.0, None, None, 0.3)
-_TURNS_TO_GROW_A_MODEL = (0.0, 0.0, None, 0.0, 0.3, None)
+# Cheap ones come first, since close fits are mostly imitations of a short law.
+_TURNS = (None, None, 1.0, None, None, 0.3)
 _OPENING_STARTS = 3
 
 
@@ -31,27 +30,36 @@ class Expedition:
     """A search on one sample of rows, with one bank."""
 
     def __init__(
-        self, inputs: Inputs, screen: Screen, workshop: Workshop, rng: np.random.Generator
+        self,
+        inputs: Inputs,
+        screen: Screen,
+        workshop: Workshop,
+        is_fresh: bool,
+        rng: np.random.Generator,
     ) -> None:
         self.inputs, self.screen, self.workshop, self.rng = inputs, screen, workshop, rng
         self.sample, self.archive = workshop.sample, workshop.archive
+        self._starters = SCHEMES if is_fresh else ()
         self._reshaped: set[bytes] = set()
 
-    def steps(self, seeds: Sequence[Candidate], is_fresh: bool) -> Iterator[None]:
-        """Search until no root or start is left, pausing after each step."""
+    def steps(self, seeds: Sequence[Candidate]) -> Iterator[None]:
+        """Pause after each step, until an exact program has outlasted the doubts about its form."""
         self._carry_over(seeds)
-        grows = not is_fresh and self.sample.is_loose(self.archive.best(0.0).loss)
-        offers = [
-            scheme.models(self.sample, self.screen)
-            if grows
-            else scheme.starts(self.inputs, self.sample, self.screen)
-            for scheme in SCHEMES
-            if grows or is_fresh
-        ]
+        since_exact = 0
+        for _ in self._explore():
+            best = self.archive.best(1e-3)
+            since_exact += best.is_exact
+            if best.is_exact and since_exact > suspicion(best.program):
+                return
+            yield
+
+    def _explore(self) -> Iterator[None]:
+        """Search until no root or start is left."""
+        offers = [scheme.starts(self.inputs, self.sample, self.screen) for scheme in self._starters]
         starts = self._admitted(offers)
         for _ in islice(starts, _OPENING_STARTS):
             yield
-        for share in cycle(_TURNS_TO_GROW_A_MODEL if grows else _TURNS_TO_FIND_A_LAW):
+        for share in cycle(_TURNS):
             is_exact = self.archive.best(0.0).is_exact
             root = self.archive.next_root(None if is_exact else share)
             if root:
@@ -61,16 +69,6 @@ class Expedition:
                 yield
             elif not root:
                 return
-
-    def until_solved(self, steps: Iterator[None]) -> Iterator[None]:
-        """Pass steps on until an exact program has outlasted the doubts about its form."""
-        since_exact = 0
-        for _ in steps:
-            best = self.archive.best(1e-3)
-            since_exact += best.is_exact
-            if best.is_exact and since_exact > suspicion(best.program):
-                return
-            yield
 
     def findings(self) -> list[Candidate]:
         """The fronts by cost and by size. An exact program is first shortened while that works."""

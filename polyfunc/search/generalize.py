@@ -4,6 +4,7 @@ So none fits worse, and the score test tells which will fit better before any is
 """
 
 from collections.abc import Iterator
+from typing import TypeVar
 
 import numpy as np
 
@@ -30,6 +31,9 @@ from polyfunc.search.reshape import inner_variables
 
 _NEW_TERMS, _NEW_FACTORS, _NEW_SHAPES, _NEW_SHIFTS, _NEW_CASES = 8, 5, 2, 4, 2
 _SMALL_ROOT = 24
+_RANDOM_SITES = 4
+
+Item = TypeVar("Item")
 
 
 def generalizations(
@@ -51,7 +55,7 @@ def generalizations(
     hints = [(sites[lead.site], lead.program) for lead in scaling]
     # A node that is its own hint gets wrapped in a function: u becomes f(c*u)/c.
     wrappable = [site for site in sites + factors if site.node.args and site.node.nesting < 2]
-    wrapped = [wrappable[index] for index in rng.permutation(len(wrappable))[:1]]
+    wrapped = _some(wrappable, 1, rng)
     shaped = hints[:_NEW_SHAPES] + [(site._replace(scales=True), site.node) for site in wrapped]
     for chosen, is_limit in ((hints, False), (shaped, True)):
         for site, program in chosen:
@@ -62,6 +66,28 @@ def generalizations(
     yield from _cases(root, sums[-1:] + terms, screen)
     yield from _shifted_factors(root, factors, screen)
     yield from _freed_exponents(root)
+
+
+def small_steps(
+    root: Linearization, inputs: Inputs, screen: Screen, rng: np.random.Generator, room: int
+) -> Iterator[Derived]:
+    """A few children with under `room` more nodes, at random sites. A long root has too many."""
+    sums, terms, factors = _sites(root)
+    sites = _some(sums + terms + factors, _RANDOM_SITES, rng)
+    leads = screen.leads(root.weights(sites), root.basis, root.residuals, keep=3, climbs=2)
+    for lead in _choose([lead for lead in leads if lead.program.size < room], _RANDOM_SITES):
+        site = sites[lead.site]
+        if not site.scales:
+            yield _with_term(root, site, lead.program)
+        elif (hint := _hint(root, site, lead.program, inputs, 1.0)).has_scale:
+            children = [child for scheme in SCHEMES for child in scheme.generalizations(hint)]
+            yield from (root.replaced(site.path, child) for child in _some(children[:3], 2, rng))
+    yield from (_with_term(root, site, ONE) for site in _some(factors, 1, rng))
+    yield from _some(list(_freed_exponents(root)), 1, rng)
+
+
+def _some(items: list[Item], count: int, rng: np.random.Generator) -> list[Item]:
+    return [items[index] for index in rng.permutation(len(items))[:count]]
 
 
 def _cases(root: Linearization, sites: list[Site], screen: Screen) -> Iterator[Derived]:

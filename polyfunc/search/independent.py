@@ -59,4 +59,4 @@ def _search(
     with search_arithmetic():
         search = Search(FullSearch.of(columns, sample, rules), sample, rules, stream, seeds)
         run(search, Budget(effort, deadline and max(deadline - time.time(), 0.05)), 0)
-        return search.hall.near_front()
+        return search.hall.worth_keeping()

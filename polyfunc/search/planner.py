@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import count
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,15 +11,17 @@ import numpy as np
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column
 from polyfunc.search.archive import Candidate
+from polyfunc.search.critic import Critic, Price
+from polyfunc.search.description import Judge
 from polyfunc.search.hall import Hall
 from polyfunc.search.narrowing import Narrower
 from polyfunc.search.reduction import Reduction
 from polyfunc.search.relevance import MOST_CELLS, relevant_columns
 
-_EXPLORING_ROWS, _REFINING_ROWS = 256, 1024
+_EXPLORING_ROWS, _MODELLING_ROWS, _REFINING_ROWS = 256, 768, 1024
 _GLANCE_BANK, _REDUCED_BANK, _BANK, _LARGEST_BANK = 300, 1000, 2000, 16000
 _GLANCE_WORK, _WORK, _GROWTH, _LAST_GROWTH = 2e8, 4.5e8, 1.25, 9
-_ROUGH_FIT = 0.04  # of the spread
+_MODELLING_BANK = 400
 _MOST_MISSES = 100
 _NARROW, _WIDE = 16, 40  # columns
 _WORK_TO_RANK = 150  # for each cell
@@ -34,6 +37,7 @@ class Plan(NamedTuple):
         is_strict: Whether it prunes all that breaks the user's rules. Others may pass through
             such programs, which are often the way to a good one.
         columns: The only ones that its bank may read, if not all.
+        price: If it is to build models, on rows of the critic's lesson, the price of their parts.
         preparation: The work that it took to draw up.
     """
 
@@ -45,6 +49,7 @@ class Plan(NamedTuple):
     reduction: Reduction | None = None
     is_strict: bool = False
     columns: list[Column] | None = None
+    price: Price | None = None
     seed: int = 0
     preparation: float = 0.0
 
@@ -85,41 +90,43 @@ class Planner:
         for stage in count():
             work, is_odd = _WORK * _GROWTH ** min(stage, _LAST_GROWTH), stage % 2 == 1
             yield from self._by_units(work, relative=False)
-            yield from self._following_up(work, is_odd, grows=self._is_rough)
-            if not (is_odd and self._is_rough):
+            yield from self._following_up(work)
+            if not (is_odd and self._is_lawless):
                 yield self._fresh(stage, work)
             yield from self._by_units(work, relative=True)
-            grows = self._is_loose if is_odd else self._is_rough
-            yield from self._following_up(work, is_odd, grows)
-            yield self._refining(work, is_strict=not is_odd)
+            yield from self._following_up(work)
+            if is_odd or not self._is_lawless:
+                yield self._refining(work, is_strict=not is_odd)
+            if self.hall.critic and self.hall.has_no_law and not self._is_lawless:
+                yield self._modelling(self.hall.critic, work)
 
     @property
-    def _is_loose(self) -> bool:
-        return self.sample.is_loose(self.hall.best.candidate.loss)
-
-    @property
-    def _is_rough(self) -> bool:
-        """The slopes of so poor a fit show little, but it can grow a term at a time."""
-        return self.hall.best.candidate.loss > _ROUGH_FIT * self.sample.spread
+    def _is_lawless(self) -> bool:
+        """Whether no law is in sight, nor is one likely: even the smooth surface fits loosely."""
+        return bool(self.hall.critic and self.hall.critic.is_noisy and self.hall.has_no_law)
 
     def _fresh(self, stage: int, work: float) -> Plan:
         is_odd, bank = stage % 2 == 1, min(_BANK << stage, _LARGEST_BANK)
         rows, columns = self._rows(_EXPLORING_ROWS, relative=is_odd), self._focus(_NARROW)
         return Plan(rows, bank, 1.7 * work, self.starts, is_strict=is_odd, columns=columns)
 
-    def _following_up(self, work: float, is_strict: bool, grows: bool) -> Iterator[Plan]:
+    def _following_up(self, work: float) -> Iterator[Plan]:
         """Plans that build on the best formula, once there is one."""
-        if not self.hall.best.candidate.program.args:
-            return
-        if grows:
-            yield self._refining(work, is_strict)
-        else:
+        if self.hall.critic and self._is_lawless:
+            yield self._modelling(self.hall.critic, work)
+        elif self.hall.best_law.candidate.program.args:
             yield from self._by_slopes(work)
             yield from self._by_slopes(work, only_new=True)
 
+    def _modelling(self, critic: Critic, work: float) -> Plan:
+        rows = critic.lesson.draw(_MODELLING_ROWS, self.rng, self.columns)
+        seeds = [entry.candidate for entry in sorted(self.hall.front(), key=attrgetter("length"))]
+        plan = Plan(rows, _MODELLING_BANK, 1.5 * work, seeds[:3] + seeds[3::2], is_strict=True)
+        return plan._replace(columns=self._focus(_WIDE), price=critic.price)
+
     def _refining(self, work: float, is_strict: bool) -> Plan:
         # Where noise is large, small terms show only on many rows.
-        growth = 2 if self._is_loose else 1
+        growth = 2 if self.sample.is_loose(self.hall.best_law.candidate.loss) else 1
         return Plan(
             self._rows(growth * _REFINING_ROWS),
             _BANK,
@@ -130,6 +137,9 @@ class Planner:
             columns=self._focus(_WIDE),
         )
 
+    def critic(self, judge: Judge) -> Critic:
+        return Critic(self._focus(_WIDE) or self.columns, judge, self.rng)
+
     def _by_units(self, work: float, relative: bool) -> Iterator[Plan]:
         """A plan for the smaller problem that the units imply, if they do."""
         reduction = next(self._dimensionless, None)
@@ -138,7 +148,7 @@ class Planner:
 
     def _by_slopes(self, work: float, only_new: bool = False) -> Iterator[Plan]:
         """A plan for a smaller problem, if the best formula shows one."""
-        guide, narrower = self.hall.best.candidate, self._narrower
+        guide, narrower = self.hall.best_law.candidate, self._narrower
         reduction = narrower.choose(guide, self._rows(_EXPLORING_ROWS), self.rng)
         if reduction and (narrower.is_new(reduction) or not only_new):
             yield from self._reduced(reduction, work, relative=narrower.visit(reduction) % 2 == 1)

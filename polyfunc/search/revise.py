@@ -1,6 +1,7 @@
 """Moves that undo a wrong turn. Unlike generalizations, they may fit worse than their root."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -43,12 +44,10 @@ def revisions(root: Linearization) -> Iterator[Derived]:
         parent = root.parent(path)
         if type(parent) is Sum:
             yield Derived("drop a term", replace(root.program, path, ZERO))
-        if isinstance(node, Number) or not root.is_arithmetic(path, node):
+        if not root.is_arithmetic(path, node):
             continue
         if type(parent) is Product:
-            importance = root.adjoints[position] ** 2
-            typical = float(importance @ root.values[position] / importance.sum())
-            yield Derived("drop a factor", replace(root.program, path, Parameter(typical)))
+            yield Derived("drop a factor", _flattened(root, position))
         if type(node) is Power and isinstance(node.exponent, Number):
             yield from _limits_of_power(root, position, node)
         if type(parent) is Product and node.nesting and len(columns_of(node)) == 1:
@@ -58,6 +57,25 @@ def revisions(root: Linearization) -> Iterator[Derived]:
             for function in _LOOKALIKES.get(node.primitive, ()):
                 swapped = call(function, node.args[0])
                 yield Derived("swap a function", replace(root.program, path, swapped))
+
+
+def removals(root: Linearization, rng: np.random.Generator, count: int) -> Iterator[Derived]:
+    """The root without one random term or factor, so many times."""
+    parts = (
+        position
+        for position in rng.permutation(len(root.nodes))
+        for path, node in [root.nodes[position]]
+        if type(root.parent(path)) in (Sum, Product) and root.is_arithmetic(path, node)
+    )
+    for position in islice(parts, count):
+        yield Derived("drop a part", _flattened(root, position))
+
+
+def _flattened(root: Linearization, position: int) -> Program:
+    """The root with a node held at its typical value, where it matters."""
+    importance = root.adjoints[position] ** 2
+    typical = float(importance @ root.values[position] / importance.sum())
+    return replace(root.program, root.nodes[position][0], Parameter(typical))
 
 
 def _limits_of_power(root: Linearization, position: int, node: Power) -> Iterator[Derived]:

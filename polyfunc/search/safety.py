@@ -1,95 +1,83 @@
-"""How a formula behaves on rows like the table's, which it was not fitted to."""
-
-from typing import NamedTuple
+"""Made-up rows like a table's own, on which a formula shows how it behaves away from those."""
 
 import numpy as np
 
-from polyfunc.fitting.evaluation import evaluate, jacobian, trace
+from polyfunc.fitting.evaluation import trace
 from polyfunc.fitting.sample import Sample
-from polyfunc.fitting.screen import orthonormal_basis
 from polyfunc.language import standard
 from polyfunc.language.canonical import is_call
-from polyfunc.language.program import Column, Power, Program, columns_of
+from polyfunc.language.program import Column, Power, Program
 from polyfunc.language.types import Type
+from polyfunc.stats.smoother import ranks_of
 
 _PROBES = 512
-_EXTREMES = 3  # rows at each end of a column
-_HIGH_LEVERAGE, _MOST_LEVERAGE = 0.25, 0.995
+_ACQUAINTANCES = 30  # random rows, of which the nearest is a row's neighbour
+EXTREMES = 3  # rows at each end of a column
 
 
 class Probes:
-    """Made-up rows: on the lines through pairs of real rows, and just beyond the extreme ones."""
+    """Rows on the lines through random pairs of real rows."""
 
     def __init__(self, columns: list[Column], sample: Sample, rng: np.random.Generator) -> None:
-        here, there = sample.columns[:, rng.integers(len(sample), size=(2, _PROBES))].swapaxes(0, 1)
-        self._rows, share = here.copy(order="C"), rng.uniform(-0.25, 0.75, _PROBES)
-        self._numbers = {column for column in columns if column.type is Type.NUMBER}
-        for index in (column.index for column in self._numbers):
-            moved = here[index] + share * (there[index] - here[index])
-            self._rows[index] = moved.clip(sample.columns[index].min(), sample.columns[index].max())
-        self._sample = sample
-        self._edges: dict[Column, _Edges] = {}
+        here, there = rng.integers(len(sample), size=(2, _PROBES))
+        shares = rng.uniform(-0.25, 0.75, _PROBES)
+        self._rows = _moved(_numbers(columns), sample, here, there, shares).columns
+        low, high = sample.target.min(), sample.target.max()
+        self._range = 2 * low - high, 2 * high - low
 
     def is_safe(self, program: Program) -> bool:
         """Whether it is defined, tame and free of poles between and around the rows."""
         values, _ = trace(program, self._rows, np.ones(_PROBES))
-        low, high = self._range(1.0)
-        is_tame = low <= values[-1].min() <= values[-1].max() <= high
+        is_tame = self._range[0] <= values[-1].min() <= values[-1].max() <= self._range[1]
         return bool(is_tame) and not has_pole(program, values)
 
-    def loss_on_new_rows(self, program: Program) -> float:
-        """What as many new rows would add to its loss, beyond the noise and the usual optimism."""
-        return self._hidden_loss(program) + self._loss_beyond(program)
 
-    def _hidden_loss(self, program: Program) -> float:
-        """A row with a constant nearly to itself hides its error, which leaving it out shows."""
-        sample = self._sample
-        basis = orthonormal_basis(jacobian(program, sample.columns, sample.unit_weights))
-        leverages = (basis**2).sum(axis=0).clip(max=_MOST_LEVERAGE)
-        lone = leverages > max(_HIGH_LEVERAGE, 3 * leverages.mean())
-        errors = sample.residuals(evaluate(program, sample.columns))[lone]
-        return float(errors**2 @ ((1 - leverages[lone]) ** -2 - 1))
-
-    def _loss_beyond(self, program: Program) -> float:
-        """About one new row lies beyond each end of each column, where a curve may run wild."""
-        loss = 0.0
-        for column in filter(self._numbers.__contains__, columns_of(program)):
-            if column not in self._edges:
-                self._edges[column] = _Edges.of(column, self._sample)
-            rows, weights, reach = self._edges[column]
-            values = evaluate(program, rows)
-            excess = weights * (values - values.clip(*self._range(0.5 + reach)))
-            loss += float(np.nan_to_num(excess @ excess, nan=np.inf)) / _EXTREMES
-        return loss
-
-    def _range(self, margin: float) -> tuple[float, float]:
-        """The target's, widened at each end by this share of it."""
-        low, high = self._sample.target.min(), self._sample.target.max()
-        return low - margin * (high - low), high + margin * (high - low)
+def rows_nearby(
+    columns: list[Column], sample: Sample, count: int, rng: np.random.Generator
+) -> Sample:
+    """Real rows, each moved a little towards a neighbour or away from it."""
+    numbers, here = _numbers(columns), np.resize(rng.permutation(len(sample)), count)
+    others = rng.integers(len(sample), size=(count, _ACQUAINTANCES))
+    distances = np.zeros(others.shape)
+    for column in numbers:
+        ranks = ranks_of(sample.columns[column.index], len(sample))
+        distances += (ranks[others] - ranks[here, None]) ** 2
+    there = others[np.arange(count), np.where(distances > 0, distances, np.inf).argmin(axis=1)]
+    return _moved(numbers, sample, here, there, rng.uniform(-0.5, 0.5, count))
 
 
-class _Edges(NamedTuple):
-    """The rows at a column's ends, pushed out by the distance between them.
+def rows_beyond(columns: list[Column], sample: Sample) -> list[Sample]:
+    """The rows at each column's ends, pushed out by the distance between them.
 
-    `reach` is the further push as a share of the column's range. A line may go as far.
+    About one new row in as many again lies beyond each end, where a curve may run wild.
     """
-
-    rows: np.ndarray
-    weights: np.ndarray
-    reach: float
-
-    @classmethod
-    def of(cls, column: Column, sample: Sample) -> "_Edges":
+    pushed = []
+    for column in _numbers(columns):
         values = sample.columns[column.index]
         order = values.argsort(kind="stable")
-        ends = np.array([order[:_EXTREMES], order[::-1][:_EXTREMES]])
-        outer, inner = values[ends[:, 0]], values[ends[:, -1]]
-        further = outer * (outer / inner) if column.positive else 2 * outer - inner
-        further = further.clip(min=0.0 if outer[0] >= 0 else -np.inf)
-        rows = sample.columns.take(ends.ravel(), axis=1)
-        rows[column.index] = further.repeat(ends.shape[1])
-        reach = np.nan_to_num(np.abs(further - outer).max() / np.ptp(values))
-        return cls(rows, sample.unit_weights[ends.ravel()], float(reach))
+        for end in (order[:EXTREMES], order[::-1][:EXTREMES]):
+            outer, inner = values[end[0]], values[end[-1]]
+            if outer != inner:
+                further = outer * (outer / inner) if column.positive else 2 * outer - inner
+                pushed.append(sample.take(end))
+                pushed[-1].columns[column.index] = max(further, 0) if values.min() >= 0 else further
+    return pushed
+
+
+def _numbers(columns: list[Column]) -> list[Column]:
+    return [column for column in columns if column.type is Type.NUMBER]
+
+
+def _moved(
+    numbers: list[Column], sample: Sample, here: np.ndarray, there: np.ndarray, shares: np.ndarray
+) -> Sample:
+    """The rows `here`, with their numbers moved these shares of the way to the rows `there`."""
+    moved = sample.take(here)
+    for column in numbers:
+        values = sample.columns[column.index]
+        between = values[here] + shares * (values[there] - values[here])
+        moved.columns[column.index] = between.clip(values.min(), values.max())
+    return moved
 
 
 def has_pole(program: Program, values: np.ndarray) -> bool:

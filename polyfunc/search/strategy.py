@@ -18,6 +18,7 @@ from polyfunc.search.crew import Crew, Job, advance
 from polyfunc.search.description import Judge
 from polyfunc.search.expedition import suspicion
 from polyfunc.search.hall import Hall
+from polyfunc.search.modelling import linear_models
 from polyfunc.search.planner import Planner
 from polyfunc.search.ranking import rank
 from polyfunc.search.referee import Referee
@@ -94,6 +95,10 @@ class Search:
     def resume(self, candidates: Sequence[Candidate], runs: int) -> None:
         """Take in what earlier runs found, and explore otherwise than they did."""
         self._enter(candidates)
+        if candidates:
+            self._doubt_a_loose_fit()
+        if self.hall.critic:
+            self._enter(candidates, are_models=True)
         if runs:
             self._planner.rng = self._planner.rng.spawn(runs)[-1]
             self._planner.starts += candidates
@@ -141,13 +146,23 @@ class Search:
         report, before = lane.job.report(), self.hall.best.length
         self.hall.enter(report.entries)
         self.reported_work += report.work
+        self._doubt_a_loose_fit()
         if self.hall.best.length < before - 1:
             self._improved_at = self.reported_work
         return report.work
 
-    def _enter(self, candidates: Sequence[Candidate]) -> None:
+    def _doubt_a_loose_fit(self) -> None:
+        """Bring in the critic, which would be wasted on a close one."""
+        is_loose = self.sample.is_loose(self.hall.best.candidate.loss)
+        if is_loose and self._planner.columns and not self.hall.critic:
+            critic = self._planner.critic(self.judge)
+            self.hall.appoint(critic)
+            self.reported_work += critic.work
+            self._enter(linear_models(critic, self.ground.rules), are_models=True)
+
+    def _enter(self, candidates: Sequence[Candidate], are_models: bool = False) -> None:
         fitter = Fitter()
-        self.hall.enter(rank(candidates, self.judge, self.referee, fitter))
+        self.hall.enter(rank(candidates, self.judge, self.referee, fitter, are_models))
         self.reported_work += fitter.work
 
     def _patience_left(self) -> float:

@@ -13,8 +13,9 @@ from polyfunc.search.bank import FullSearch
 from polyfunc.search.description import Judge
 from polyfunc.search.expedition import Expedition
 from polyfunc.search.hall import Entry
+from polyfunc.search.modelling import Modeller
 from polyfunc.search.planner import Plan
-from polyfunc.search.ranking import rank, with_plain_terms
+from polyfunc.search.ranking import rank
 from polyfunc.search.reduction import Reduction
 from polyfunc.search.referee import Referee
 from polyfunc.search.workshop import Workshop
@@ -43,7 +44,7 @@ class Trip:
     def __init__(self, ground: Ground, plan: Plan) -> None:
         self.ground, self.plan = ground, plan
         self._fitter = Fitter()
-        self._expedition: Expedition | None = None
+        self._expedition: Expedition | Modeller | None = None
 
     @property
     def work(self) -> float:
@@ -55,7 +56,7 @@ class Trip:
         """Pause often, until the plan's work is done or the law is found."""
         self._expedition = expedition = self._equip()
         yield
-        for _ in expedition.until_solved(expedition.steps(self.plan.seeds, self.plan.is_fresh)):
+        for _ in expedition.steps(self.plan.seeds):
             if self.work >= self.plan.work:
                 return
             yield
@@ -65,11 +66,10 @@ class Trip:
         if reduction := self.plan.reduction:
             findings = [_restored(candidate, reduction) for candidate in findings]
         judges = self.ground.judge, self.ground.referee, self._fitter
-        entries = rank(findings, *judges)
-        entries += with_plain_terms(entries, *judges)
+        entries = rank(findings, *judges, are_models=self.plan.price is not None)
         return Report(entries, self.work)
 
-    def _equip(self) -> Expedition:
+    def _equip(self) -> Expedition | Modeller:
         plan, full_search = self.plan, self.ground.full_search
         rules = self.ground.referee.expedition_rules(plan.is_strict)
         if plan.reduction:
@@ -77,9 +77,12 @@ class Trip:
             full_search = FullSearch.of(plan.reduction.columns(), plan.rows, rules)
         elif plan.columns:
             full_search = full_search.only(plan.columns)
+        inputs, screen = full_search.inputs, full_search.screen(plan.bank, plan.rows)
+        rng = np.random.default_rng(plan.seed)
+        if plan.price:
+            return Modeller(inputs, screen, plan.rows, self._fitter, rules, plan.price, rng)
         workshop = Workshop(plan.rows, self._fitter, rules, Archive(plan.rows))
-        screen = full_search.screen(plan.bank, plan.rows)
-        return Expedition(full_search.inputs, screen, workshop, np.random.default_rng(plan.seed))
+        return Expedition(inputs, screen, workshop, plan.is_fresh, rng)
 
 
 def _restored(candidate: Candidate, reduction: Reduction) -> Candidate:

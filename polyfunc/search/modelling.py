@@ -1,0 +1,135 @@
+"""Build models of a table that has no law: take parts away from a good one, and grow it again.
+
+Each turn has its own price for a node. High prices perfect the short models, and low ones extend
+them, so a long model is not stuck with whatever it began with.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from polyfunc.fitting.evaluation import evaluate_all
+from polyfunc.fitting.fitter import Fit, Fitter
+from polyfunc.fitting.sample import Sample
+from polyfunc.fitting.screen import Screen
+from polyfunc.fitting.subsets import Subsets
+from polyfunc.fitting.thresholds import place_thresholds
+from polyfunc.language.canonical import add, multiply
+from polyfunc.language.program import Parameter
+from polyfunc.language.rules import Rules
+from polyfunc.schemes.scheme import Derived, Inputs
+from polyfunc.search.archive import Candidate, front_of
+from polyfunc.search.critic import WAVES, Critic, Price
+from polyfunc.search.generalize import small_steps
+from polyfunc.search.linearization import Linearization
+from polyfunc.search.revise import removals
+from polyfunc.search.specialize import settled, specialize
+
+_DEAREST = 12.0  # times the true price
+_MOST_REMOVALS, _REMOVALS_TRIED, _CHILDREN_TRIED = 2, 3, 3
+_STEPS, _TOLERANCE = 4, 2e-3
+_NATS_TO_DROP, _FEWEST_ROWS = 8.0, 8.0  # see `Fitter.fit`
+_BEST_FOUND, _OTHERS_APART = 6, 3
+_BEAM_WIDTH = 4
+_WORK_PER_NODE = 6e4  # Python's share of a step
+
+
+class Modeller:
+    """An expedition on rows of a critic's lesson. It keeps the best fit of each size."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        screen: Screen,
+        sample: Sample,
+        fitter: Fitter,
+        rules: Rules,
+        price: Price,
+        rng: np.random.Generator,
+    ) -> None:
+        self.inputs, self.sample, self.fitter = inputs, sample, fitter
+        self.screen = replace(screen.within(~WAVES), work=screen.work)
+        self.rules, self.rng = rules, rng
+        self._true_price = self._price = price
+        self._by_size = {1: Candidate.mean_of(sample)}
+
+    def steps(self, seeds: Sequence[Candidate]) -> Iterator[None]:
+        """Pause after each step. There is always another."""
+        for seed in seeds:
+            self._kept(seed)
+            yield
+        while True:
+            self._price = self._true_price.times(_DEAREST ** self.rng.random())
+            model = min(self._by_size.values(), key=self._excess)
+            for _ in range(self.rng.integers(_MOST_REMOVALS + 1)):
+                model = self._pruned(model) or model
+            while grown := self._grown(model):
+                model = grown
+                yield
+            yield
+
+    def findings(self) -> list[Candidate]:
+        """The best few, and some of every length."""
+        self._price = self._true_price
+        ranked = sorted(front_of(list(self._by_size.values()), "size"), key=self._excess)
+        return ranked[:_BEST_FOUND] + ranked[_BEST_FOUND::_OTHERS_APART]
+
+    def _excess(self, model: Candidate | Fit) -> float:
+        program = model.start if isinstance(model, Fit) else model.program
+        return model.loss / self.sample.resolution + self._price.of(program)
+
+    def _pruned(self, model: Candidate) -> Candidate | None:
+        """Without the least needed of a few random parts."""
+        ways = list(removals(Linearization(model.program, self.sample), self.rng, _REMOVALS_TRIED))
+        return next(self._fitted(model, ways, math.inf), None)
+
+    def _grown(self, model: Candidate) -> Candidate | None:
+        """With a small step that pays, if one is found."""
+        root, room = Linearization(model.program, self.sample), self.rules.max_size
+        steps = small_steps(root, self.inputs, self.screen, self.rng, room - model.program.size)
+        ceiling = model.loss - self._price.node * self.sample.resolution
+        children = self._fitted(model, list(steps), ceiling)
+        enough = self._excess(model) - self._price.node / 4
+        return next((child for child in children if self._excess(child) < enough), None)
+
+    def _fitted(
+        self, root: Candidate, children: list[Derived], ceiling: float
+    ) -> Iterator[Candidate]:
+        """The best few that fit under the ceiling, each kept as it is asked for."""
+        self.fitter.work += _WORK_PER_NODE * (root.program.size + 10)
+        children = [child for child in children if self.rules.may_lead_to_admission(child.program)]
+        fits = self.fitter.fit([c.program for c in children], self.sample, _STEPS, _TOLERANCE)
+        ranked = sorted(zip(fits, children, strict=True), key=lambda pair: self._excess(pair[0]))
+        for fit, child in ranked[:_CHILDREN_TRIED]:
+            if fit.loss < ceiling:
+                program = place_thresholds(settled(fit), self.sample)
+                if kept := self._kept(Candidate(program, fit.loss, child.move, root)):
+                    yield kept
+
+    def _kept(self, model: Candidate) -> Candidate | None:
+        """The model without the constants that do not earn their price, if the rules admit it."""
+        term = self._price.of(multiply(Parameter(1.0), self.inputs.columns[0]))
+        left = min(model.loss / self.sample.resolution, 1.0)
+        evidence = max(2 * _NATS_TO_DROP * left / term, _FEWEST_ROWS)
+        ((program, loss),) = specialize([model.program], self.sample, self.fitter, evidence)
+        if loss == math.inf or not self.rules.admits(program):
+            return None
+        model, known = Candidate(program, loss, model.move, model.parent), self._by_size
+        if program.size not in known or loss < known[program.size].loss:
+            known[program.size] = model
+        return model
+
+
+def linear_models(critic: Critic, rules: Rules) -> list[Candidate]:
+    """The sums of straight terms that are nearest to the surface, one for each number of terms."""
+    lesson = critic.lesson
+    terms = [multiply(Parameter(0.0), term) for term in critic.terms if rules.admits_part(term)]
+    values, weights = evaluate_all(critic.terms, lesson.columns), lesson.unit_weights
+    values = values[list(map(rules.admits_part, critic.terms))]
+    centred = values - np.average(values, axis=1, weights=weights**2)[:, None]
+    subsets = Subsets(centred * weights, lesson.residuals(lesson.mean), np.zeros(len(terms)))
+    chosen = subsets.beam(rules.max_size // 3, _BEAM_WIDTH)
+    sums = (add(Parameter(0.0), *[terms[index] for index in subset]) for subset in chosen)
+    return [Candidate(program, math.inf, "linear model") for program in sums]
