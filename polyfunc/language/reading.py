@@ -82,6 +82,12 @@ def arrange(program: Program, outermost: bool = True) -> Program:
     return program.with_args(tuple(args))
 
 
+def printed_size(program: Program) -> int:
+    """Its size, where a column with gaps counts as the three nodes of `fillna(x, 0)`."""
+    filled = (isinstance(node, Column) and node.has_gaps for node in program.nodes())
+    return program.size + 2 * sum(filled)
+
+
 def _place_in_product(factor: Program) -> tuple[bool, bool, bool]:
     base, exponent = split_factor(factor)
     return exponent.value < 0, not isinstance(factor, Number), bool(base.args)

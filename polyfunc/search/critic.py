@@ -18,17 +18,17 @@ from polyfunc.language import standard
 from polyfunc.language.program import Column, Number, Program, bits
 from polyfunc.search.archive import Candidate
 from polyfunc.search.description import Judge, caution, price_of_node, structure
-from polyfunc.search.safety import EXTREMES, rows_beyond, rows_nearby
+from polyfunc.search.safety import NEW_ROWS, new_rows
 from polyfunc.stats.smoother import smooth
 from polyfunc.stats.stepwise import straight_terms
 
-_NEARBY_ROWS = 1536
 _MOST_TERMS = 120
 _TRUST_IN_ROWS = 0.4  # the share of their residuals that is kept, since the surface errs too
 _SHARE_OF_STRUCTURE = 0.1
 WAVES = bits(standard.sin, standard.cos, standard.tan)
 _NODES_FOR_WAVES = 12  # a piece of a wave can stand for any bump, and misleads its reader
 _USUAL_STRAYING = 1.5  # how much further from the surface a formula lies off the rows than on them
+_WILD = 1e6  # a loss that stands for any larger one, and for being undefined
 # In nats. The surface pays nothing for its form, and a formula pays in full.
 _FAVOUR_TO_LAWS, _FAVOUR_TO_THE_MEAN = 12.0, 6.0
 _WORK_TO_SMOOTH, _WORK_PER_ROW = 100, 2e4  # for each row's landmark, and for each row
@@ -61,22 +61,20 @@ class Critic:
 
     def __init__(self, columns: list[Column], judge: Judge, rng: np.random.Generator) -> None:
         self._judge, sample, rows = judge, judge.sample, len(judge.sample)
-        share = math.sqrt(_NEARBY_ROWS / rows / EXTREMES)
-        beyond = [replace(end, weights=share * end.weights) for end in rows_beyond(columns, sample)]
-        table = joined([sample, rows_nearby(columns, sample, _NEARBY_ROWS, rng), *beyond])
+        table = joined([sample, *new_rows(columns, sample, rng)])
         self.terms = straight_terms(columns, sample)[:_MOST_TERMS]
         target, unexplained, saving = smooth(self.terms, sample, table.columns)
-        saving += judge.saved_on_outliers(sample.target - target[:rows], sample.loss(target[:rows]))
+        saved = judge.saved_on_outliers(sample.target - target[:rows], sample.loss(target[:rows]))
         target[:rows] += _TRUST_IN_ROWS * (sample.target - target[:rows])
 
         noise = unexplained * sample.spread + sample.resolution
         lesson = replace(table, target=target)
         self._scale = (lesson.unit / sample.unit) ** 2 * rows
-        self.lesson = replace(lesson, resolution=noise * (rows + _NEARBY_ROWS) / self._scale)
+        self.lesson = replace(lesson, resolution=noise * (rows + NEW_ROWS) / self._scale)
         self.price = Price(price_of_node(noise, sample), 2 * _SHARE_OF_STRUCTURE / rows, rows)
         self.is_noisy = sample.is_loose(noise)
-        left = sample.spread * math.exp(-2 * saving / rows) + sample.resolution
-        self._length = rows / 2 * math.log(left / rows)
+        self._loss = sample.spread * math.exp(-2 * saving / rows) + sample.resolution
+        self._length = rows / 2 * math.log(self._loss / rows) - saved
         self.work = _WORK_TO_SMOOTH * min(rows, 400) ** 2 + _WORK_PER_ROW * len(table)
 
     def length(self, candidate: Candidate, as_law: float) -> float:
@@ -86,10 +84,13 @@ class Critic:
             return as_law
         rows = len(sample)
         squares = self.lesson.residuals(evaluate(program, self.lesson.columns)) ** 2
-        on, off = float(squares[:rows].sum()), float(np.nan_to_num(squares[rows:].sum(), nan=1e9))
-        straying = self._scale * max(off / _NEARBY_ROWS - _USUAL_STRAYING * on / rows, 0.0)
+        on, off = float(squares[:rows].sum()), float(np.fmin(squares[rows:].sum(), _WILD))
+        straying = self._scale * max(off / NEW_ROWS - _USUAL_STRAYING * on / rows, 0.0)
         favour = _FAVOUR_TO_THE_MEAN if isinstance(program, Number) else _FAVOUR_TO_LAWS
-        if as_law + rows / 2 * math.log1p(straying / candidate.loss) < self._length + favour:
+        longer = as_law + rows / 2 * math.log1p(straying / candidate.loss) - self._length
+        # Sending outliers apart can make a poor fit brief.
+        looser = rows / 2 * math.log(candidate.loss / self._loss)
+        if max(longer, looser) < favour:
             return as_law
         excess = (on + off) / self.lesson.resolution + self.price.of(program)
         doubted = (1 + excess) * self._judge.danger(program)

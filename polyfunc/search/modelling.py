@@ -13,12 +13,14 @@ import numpy as np
 from polyfunc.fitting.evaluation import evaluate_all
 from polyfunc.fitting.fitter import Fit, Fitter
 from polyfunc.fitting.sample import Sample
-from polyfunc.fitting.screen import Screen
+from polyfunc.fitting.screen import Bank, Screen
 from polyfunc.fitting.subsets import Subsets
 from polyfunc.fitting.thresholds import place_thresholds
 from polyfunc.language.canonical import add, multiply
 from polyfunc.language.program import Parameter
+from polyfunc.language.reading import printed_size
 from polyfunc.language.rules import Rules
+from polyfunc.schemes.calls import kinks
 from polyfunc.schemes.scheme import Derived, Inputs
 from polyfunc.search.archive import Candidate, front_of
 from polyfunc.search.critic import WAVES, Critic, Price
@@ -33,6 +35,7 @@ _STEPS, _TOLERANCE = 4, 2e-3
 _NATS_TO_DROP, _FEWEST_ROWS = 8.0, 8.0  # see `Fitter.fit`
 _BEST_FOUND, _OTHERS_APART = 6, 3
 _BEAM_WIDTH = 4
+_KNOTS = (0.1, 0.25, 0.5, 0.75, 0.9)
 _WORK_PER_NODE = 6e4  # Python's share of a step
 
 
@@ -51,6 +54,9 @@ class Modeller:
     ) -> None:
         self.inputs, self.sample, self.fitter = inputs, sample, fitter
         self.screen = replace(screen.within(~WAVES), work=screen.work)
+        self.screen.bank += Bank.of(
+            list(filter(rules.admits_part, kinks(inputs, _KNOTS))), sample.columns
+        )
         self.rules, self.rng = rules, rng
         self._true_price = self._price = price
         self._by_size = {1: Candidate.mean_of(sample)}
@@ -114,7 +120,8 @@ class Modeller:
         left = min(model.loss / self.sample.resolution, 1.0)
         evidence = max(2 * _NATS_TO_DROP * left / term, _FEWEST_ROWS)
         ((program, loss),) = specialize([model.program], self.sample, self.fitter, evidence)
-        if loss == math.inf or not self.rules.admits(program):
+        is_short = printed_size(program) <= self.rules.max_size
+        if loss == math.inf or not (is_short and self.rules.admits(program)):
             return None
         model, known = Candidate(program, loss, model.move, model.parent), self._by_size
         if program.size not in known or loss < known[program.size].loss:

@@ -18,7 +18,7 @@ from polyfunc.search.narrowing import Narrower
 from polyfunc.search.reduction import Reduction
 from polyfunc.search.relevance import MOST_CELLS, relevant_columns
 
-_EXPLORING_ROWS, _MODELLING_ROWS, _REFINING_ROWS = 256, 768, 1024
+_EXPLORING_ROWS, _MODELLING_ROWS, _REFINING_ROWS = 256, 1536, 1024
 _GLANCE_BANK, _REDUCED_BANK, _BANK, _LARGEST_BANK = 300, 1000, 2000, 16000
 _GLANCE_WORK, _WORK, _GROWTH, _LAST_GROWTH = 2e8, 4.5e8, 1.25, 9
 _MODELLING_BANK = 400
@@ -121,7 +121,7 @@ class Planner:
     def _modelling(self, critic: Critic, work: float) -> Plan:
         rows = critic.lesson.draw(_MODELLING_ROWS, self.rng, self.columns)
         seeds = [entry.candidate for entry in sorted(self.hall.front(), key=attrgetter("length"))]
-        plan = Plan(rows, _MODELLING_BANK, 1.5 * work, seeds[:3] + seeds[3::2], is_strict=True)
+        plan = Plan(rows, _MODELLING_BANK, 2.5 * work, seeds[:3] + seeds[3::2], is_strict=True)
         return plan._replace(columns=self._focus(_WIDE), price=critic.price)
 
     def _refining(self, work: float, is_strict: bool) -> Plan:

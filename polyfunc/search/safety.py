@@ -1,5 +1,8 @@
 """Made-up rows like a table's own, on which a formula shows how it behaves away from those."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
 from polyfunc.fitting.evaluation import trace
@@ -10,9 +13,13 @@ from polyfunc.language.program import Column, Power, Program
 from polyfunc.language.types import Type
 from polyfunc.stats.smoother import ranks_of
 
+NEW_ROWS = 1280
+
 _PROBES = 512
+_STRANGERS = 3  # of the new rows, those that are unlike any of the old
 _ACQUAINTANCES = 30  # random rows, of which the nearest is a row's neighbour
-EXTREMES = 3  # rows at each end of a column
+_SHARE_SWAPPED = 0.3
+_EXTREMES = 3  # rows at each end of a column
 
 
 class Probes:
@@ -32,9 +39,21 @@ class Probes:
         return bool(is_tame) and not has_pole(program, values)
 
 
-def rows_nearby(
-    columns: list[Column], sample: Sample, count: int, rng: np.random.Generator
-) -> Sample:
+def new_rows(columns: list[Column], sample: Sample, rng: np.random.Generator) -> list[Sample]:
+    """Rows that stand for as many again as the sample has. They weigh as `NEW_ROWS` real ones."""
+
+    def standing_for(count: float, rows: Sample) -> Sample:
+        share = count / len(sample) * NEW_ROWS / len(rows)
+        return replace(rows, weights=math.sqrt(share) * rows.weights)
+
+    return [
+        _nearby(columns, sample, NEW_ROWS, rng),
+        standing_for(_STRANGERS, _mixed(columns, sample, NEW_ROWS // 5, rng)),
+        *(standing_for(1, rows) for rows in _beyond(columns, sample)),
+    ]
+
+
+def _nearby(columns: list[Column], sample: Sample, count: int, rng: np.random.Generator) -> Sample:
     """Real rows, each moved a little towards a neighbour or away from it."""
     numbers, here = _numbers(columns), np.resize(rng.permutation(len(sample)), count)
     others = rng.integers(len(sample), size=(count, _ACQUAINTANCES))
@@ -46,7 +65,18 @@ def rows_nearby(
     return _moved(numbers, sample, here, there, rng.uniform(-0.5, 0.5, count))
 
 
-def rows_beyond(columns: list[Column], sample: Sample) -> list[Sample]:
+def _mixed(columns: list[Column], sample: Sample, count: int, rng: np.random.Generator) -> Sample:
+    """Real rows with some cells of others. A formula may be tame only while two columns agree."""
+    mixed = sample.take(rng.integers(len(sample), size=count))
+    for column in columns:
+        swapped = rng.random(count) < _SHARE_SWAPPED
+        mixed.columns[column.index, swapped] = rng.choice(
+            sample.columns[column.index], swapped.sum()
+        )
+    return mixed
+
+
+def _beyond(columns: list[Column], sample: Sample) -> list[Sample]:
     """The rows at each column's ends, pushed out by the distance between them.
 
     About one new row in as many again lies beyond each end, where a curve may run wild.
@@ -55,7 +85,7 @@ def rows_beyond(columns: list[Column], sample: Sample) -> list[Sample]:
     for column in _numbers(columns):
         values = sample.columns[column.index]
         order = values.argsort(kind="stable")
-        for end in (order[:EXTREMES], order[::-1][:EXTREMES]):
+        for end in (order[:_EXTREMES], order[::-1][:_EXTREMES]):
             outer, inner = values[end[0]], values[end[-1]]
             if outer != inner:
                 further = outer * (outer / inner) if column.positive else 2 * outer - inner
