@@ -24,6 +24,7 @@ from polyfunc.search.workshop import Workshop
 # Cheap ones come first, since close fits are mostly imitations of a short law.
 _TURNS = (None, None, 1.0, None, None, 0.3)
 _OPENING_STARTS = 3
+_TOO_SHORT_TO_DOUBT = 14  # nodes
 
 
 class Expedition:
@@ -41,12 +42,14 @@ class Expedition:
         self.sample, self.archive = workshop.sample, workshop.archive
         self._starters = SCHEMES if is_fresh else ()
         self._reshaped: set[bytes] = set()
+        self._shortened: Candidate | None = None
 
     def steps(self, seeds: Sequence[Candidate]) -> Iterator[None]:
         """Pause after each step, until an exact program has outlasted the doubts about its form."""
         self._carry_over(seeds)
         since_exact = 0
         for _ in self._explore():
+            self._shorten()
             best = self.archive.best(1e-3)
             since_exact += best.is_exact
             if best.is_exact and since_exact > suspicion(best.program):
@@ -71,14 +74,16 @@ class Expedition:
                 return
 
     def findings(self) -> list[Candidate]:
-        """The fronts by cost and by size. An exact program is first shortened while that works."""
-        shortened = None
-        while (exact := self.archive.front()[-1]).is_exact and exact is not shortened:
-            shortened = exact
+        """The fronts by cost and by size."""
+        return list(dict.fromkeys(self.archive.front() + self.archive.front("size")))
+
+    def _shorten(self) -> None:
+        """Rewrite an exact program for as long as that makes it shorter."""
+        while (exact := self.archive.front()[-1]).is_exact and exact is not self._shortened:
+            self._shortened = exact
             self._rearrange(exact)
             children = revisions(Linearization(exact.program, self.sample))
             self.workshop.admit(exact, children, keep=3, relax=0)
-        return list(dict.fromkeys(self.archive.front() + self.archive.front("size")))
 
     def _carry_over(self, seeds: Sequence[Candidate]) -> None:
         programs = [seed.program for seed in seeds]
@@ -117,6 +122,8 @@ class Expedition:
 
 def suspicion(program: Program) -> int:
     """How likely it is, in steps worth taking, that an exact program has a shorter form."""
+    if program.size <= _TOO_SHORT_TO_DOUBT and program.nesting < 2:
+        return 0
     mentions = sum(isinstance(node, Column) for node in program.nodes())
     loops = sum(isinstance(node, Loop) for node in program.nodes())
     return 3 * (mentions - len(columns_of(program)) + max(loops - 1, 0)) + 6 * (program.nesting > 1)
