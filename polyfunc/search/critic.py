@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate
-from polyfunc.fitting.sample import joined
+from polyfunc.fitting.sample import Sample, joined
 from polyfunc.language import standard
 from polyfunc.language.program import Column, Number, Program, bits
 from polyfunc.search.archive import Candidate
@@ -23,6 +23,7 @@ from polyfunc.stats.smoother import smooth
 from polyfunc.stats.stepwise import straight_terms
 
 _MOST_TERMS = 120
+_WIDEST_WEIGHTS = 8.0
 _TRUST_IN_ROWS = 0.4  # the share of their residuals that is kept, since the surface errs too
 _SHARE_OF_STRUCTURE = 0.1
 WAVES = bits(standard.sin, standard.cos, standard.tan)
@@ -31,6 +32,7 @@ _USUAL_STRAYING = 1.5  # how much further from the surface a formula lies off th
 _WILD = 1e6  # a loss that stands for any larger one, and for being undefined
 # In nats. The surface pays nothing for its form, and a formula pays in full.
 _FAVOUR_TO_LAWS, _FAVOUR_TO_THE_MEAN = 12.0, 6.0
+_MOST_DOUBT = 40.0  # for straying. If a formula leads by more, it is the surface that strays.
 _WORK_TO_SMOOTH, _WORK_PER_ROW = 100, 2e4  # for each row's landmark, and for each row
 
 
@@ -77,6 +79,12 @@ class Critic:
         self._length = rows / 2 * math.log(self._loss / rows) - saved
         self.work = _WORK_TO_SMOOTH * min(rows, 400) ** 2 + _WORK_PER_ROW * len(table)
 
+    @staticmethod
+    def suits(sample: Sample) -> bool:
+        """A smooth surface has one scale, and cannot serve rows of very different precision."""
+        low, high = np.quantile(sample.weights, [0.1, 0.9])
+        return bool(high < _WIDEST_WEIGHTS * low)
+
     def length(self, candidate: Candidate, as_law: float) -> float:
         """Its length as a law if it passes for one, or else one that is longer than any law's."""
         sample, program = self._judge.sample, candidate.program
@@ -87,7 +95,8 @@ class Critic:
         on, off = float(squares[:rows].sum()), float(np.fmin(squares[rows:].sum(), _WILD))
         straying = self._scale * max(off / NEW_ROWS - _USUAL_STRAYING * on / rows, 0.0)
         favour = _FAVOUR_TO_THE_MEAN if isinstance(program, Number) else _FAVOUR_TO_LAWS
-        longer = as_law + rows / 2 * math.log1p(straying / candidate.loss) - self._length
+        doubt = min(rows / 2 * math.log1p(straying / candidate.loss), _MOST_DOUBT)
+        longer = as_law + doubt - self._length
         # Sending outliers apart can make a poor fit brief.
         looser = rows / 2 * math.log(candidate.loss / self._loss)
         if max(longer, looser) < favour:
