@@ -39,13 +39,14 @@ def progress_bar() -> Iterator[Watcher | None]:
     task = progress.add_task("", total=1.0)
     due = time.perf_counter() + _QUIET_SECONDS
 
-    def watch(spent: float, best: Candidate) -> None:
+    def watch(spent: float, best: Candidate) -> bool:
         nonlocal due
         if time.perf_counter() >= due:
             due = time.perf_counter() + _REFRESH_SECONDS
             progress.start()
             text = to_text(with_digits(arrange(best.program), 4))
             progress.update(task, completed=spent, description=text, refresh=True)
+        return False
 
     try:
         yield watch

@@ -1,7 +1,6 @@
 """Search so that outliers do not decide the formula: find them, and search again without them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,6 @@ from polyfunc.stats.outliers import REAL_ERROR, Deviations, leverages
 # Shares of the budget: where the first search ends if there are outliers, and then the others.
 # The last only refits the constants, to the rows that the final formula keeps.
 _FIRST_END, _LATER_ENDS = 0.35, (0.6, 0.95, 1.0)
-_NO_EFFORT = 1e-9
 _SHORT_TABLE = 500  # rows
 _CLEAR_LAW = 0.9  # the R2 on the other rows at which outliers can be told from rare large values
 _AS_CLOSE = 1.5  # the ratio of noise levels within which two formulas fit the bulk alike
@@ -65,27 +63,22 @@ def _plain(task: Task, sample: Sample, session: Session) -> Outcome:
 
 def _automatic(task: Task, sample: Sample, session: Session) -> Outcome:
     """The plain search, unless a few scattered rows hide a law that the others clearly follow."""
-    budget, spent, is_checked = replace(session.budget), 0.0, False
+    is_timed, spent, is_checked, was_cut = session.budget.seconds is not None, 0.0, False, False
 
-    def watch(share: float, best: Candidate) -> None:
-        nonlocal spent, is_checked
-        spent = share
+    def watch(share: float, best: Candidate) -> bool:
+        nonlocal spent, is_checked, was_cut
         # Under an effort, the share runs ahead, so it can be due before there is any formula.
-        if not is_checked and share >= _FIRST_END and (best.program.args or budget.seconds):
-            is_checked = True
-            if _shows_strays(best, sample):
-                spent = share if budget.seconds else _FIRST_END
-                budget.effort = _NO_EFFORT
-                budget.seconds = budget.seconds and budget.seconds * share
-        if session.watch:
-            session.watch(share, best)
+        if not is_checked and share >= _FIRST_END and (is_timed or best.program.args):
+            is_checked, was_cut = True, _shows_strays(best, sample)
+        spent = _FIRST_END if was_cut and not is_timed else share
+        return bool(session.watch and session.watch(share, best)) or was_cut
 
-    plain = _plain(task, sample, session._replace(budget=budget, watch=watch))
+    plain = _plain(task, sample, session._replace(watch=watch))
     if plain.front[plain.chosen].candidate.is_exact or session.budget.is_overdue():
         return plain
-    best, start, was_cut = plain, spent, budget != session.budget
+    best, start = plain, spent
     if _unbent(plain, sample).has_deciding_strays():
-        if session.budget.seconds is None:  # found late, they are worth more than the budget
+        if not is_timed:  # found late, they are worth more than the budget
             start = min(start, _LATER_ENDS[0])
         for found, spent in _searches_without(
             plain, Deviations.gross, task, sample, session, start

@@ -26,10 +26,11 @@ from polyfunc.search.strategy import Search
 from polyfunc.stats.estimate import Estimate
 
 _WORK_PER_CELL = 25  # to present one node of one program on one row
-_WORK_TO_COMPLETE = 4e4  # the last loose findings, for each ranking row
+_WORK_FOR_FRONT = 3e4  # times the square of the winner's size
 _LARGER_RIVALS = 3
 
-Watcher = Callable[[float, Candidate], None]
+# It hears the share of the budget that is spent, and the best so far. True stops the search.
+Watcher = Callable[[float, Candidate], bool]
 
 
 @dataclass(frozen=True)
@@ -72,13 +73,12 @@ def discover(
         search.resume(earlier.candidates, earlier.runs)
         kept = None
 
-        def report(spent: float, best: Candidate) -> None:
+        def report(spent: float, best: Candidate) -> bool:
             nonlocal kept
             if best is not kept:
                 kept = best
                 keep(search.hall.worth_keeping())
-            if watch:
-                watch(spent, best)
+            return bool(watch and watch(spent, best))
 
         try:
             if not earlier.is_complete:
@@ -99,9 +99,10 @@ def run(
         try:
             for _ in search.steps(budget.work, lanes, crew):
                 best, reserve = search.hall.best.candidate, _work_to_finish(search, rows)
-                if watch:  # it may cut the budget short, so it hears of work before that is done
-                    watch(min(budget.share_spent(search.work_at_next_report, reserve), 1.0), best)
-                if budget.share_spent(search.reported_work, reserve) >= 1:
+                # A watcher hears of work before it is done, so that it can still prevent it.
+                due = min(budget.share_spent(search.work_at_next_report, reserve), 1.0)
+                is_stopped = watch and watch(due, best)
+                if is_stopped or budget.share_spent(search.reported_work, reserve) >= 1:
                     break
             if budget.seconds is None:  # how far the other trips have got is a matter of chance
                 search.abandon()
@@ -112,9 +113,8 @@ def run(
 
 
 def _work_to_finish(search: Search, rows: int) -> float:
-    best, ranked = search.hall.best.candidate, search.sample
-    presenting = _WORK_PER_CELL * best.program.size * (rows + 10 * len(ranked))
-    return presenting + _WORK_TO_COMPLETE * len(ranked) * ranked.is_loose(best.loss)
+    size = search.hall.best.candidate.program.size
+    return size * (_WORK_PER_CELL * (rows + 10 * len(search.sample)) + _WORK_FOR_FRONT * size)
 
 
 def finalists(search: Search, sample: Sample, budget: Budget) -> list[Finalist]:

@@ -90,7 +90,7 @@ class Search:
 
     @property
     def work_at_next_report(self) -> float:
-        lane = min(self._lanes, key=lambda lane: lane.due, default=None)
+        lane = min(self._lanes, key=self._turn, default=None)
         return self.reported_work + (lane.job.trip.plan.work if lane else 0.0)
 
     def resume(self, candidates: Sequence[Candidate], runs: int) -> None:
@@ -124,7 +124,7 @@ class Search:
         for _ in range(lanes):
             set_out(0.0)
         while self._lanes and self._patience_left() > 0:
-            self._lanes.sort(key=lambda lane: lane.due)
+            self._lanes.sort(key=self._turn)
             lane = self._lanes[0]
             while not lane.job.outcome.done():
                 advance([lane.job for lane in self._lanes], crew)
@@ -141,6 +141,10 @@ class Search:
         """Hear the trips that are under way."""
         while self._lanes:
             self._hear(self._lanes[0])
+
+    def _turn(self, lane: _Lane) -> tuple[bool, float]:
+        """A long trip that set out before the law was found need not be waited for."""
+        return lane.job.trip.plan.work > 2 * self._patience_left(), lane.due
 
     def _hear(self, lane: _Lane) -> float:
         self._lanes.remove(lane)

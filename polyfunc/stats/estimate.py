@@ -18,7 +18,7 @@ from polyfunc.stats.linearization import NEGLIGIBLE, invert, sandwich
 
 CONFIDENCE = 0.95
 
-_PROFILE_POINTS = 48
+_PROFILE_POINTS, _PROFILE_STEPS = 48, 3
 
 
 class Interval(NamedTuple):
@@ -186,6 +186,6 @@ def _profile_interval(
     gaps = gaps[(gaps >= 0) & (gaps < len(kept))]
     gaps = gaps[held.losses[gaps] < bound + 20 * (bound - loss)]
     moved = [with_node(program, path, held.threshold(gap)) for gap in gaps]
-    kept[gaps] = [fit.loss <= bound for fit in Fitter().fit(moved, sample, 10, 1e-6)]
+    kept[gaps] = [fit.loss <= bound for fit in Fitter().fit(moved, sample, _PROFILE_STEPS, 1e-6)]
     inside = np.flatnonzero(kept)
     return Interval(float(held.edges[inside[0]]), float(held.edges[inside[-1] + 1]))
