@@ -51,10 +51,6 @@ class Rational(Scheme):
                 yield Derived(
                     "binomial power", multiply(hint.node, power(binomial, Constant(exponent)))
                 )
-        step = hint.boldness / float(np.abs(hint.values).mean())
-        steps = (3 * step, step) if hint.rising else (step, 3 * step)
-        above, below = (add(ONE, multiply(Parameter(c), hint.program)) for c in steps)
-        yield Derived("ratio of binomials", multiply(hint.node, divide(above, below)))
 
 
 def _binomial_powers(inputs: Inputs) -> Iterator[Program]:

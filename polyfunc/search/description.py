@@ -11,10 +11,11 @@ from polyfunc.language.canonical import terms_of
 from polyfunc.language.program import Column, Number, Parameter, Program
 from polyfunc.language.rules import Rules
 from polyfunc.language.scaling import count_units
-from polyfunc.search.safety import Probes
+from polyfunc.search.safety import Forger, Probes
+
+DECISIVE = 2.0  # an unsafe formula must divide the loss of the safe ones by this
 
 _ANY_FORMULA = 3.0  # odds of 20 to 1 against there being any formula at all
-_DECISIVE = 2.0  # an unsafe formula must divide the loss of the safe ones by this
 _DIGITS_REFUND = 1.5  # the part of a parameter's cost that stood in for its digits
 _DIMENSION = 3.0  # a constant's dimension is one of about 20 that are likely
 _EXACT_UNITS = 3.0  # with measured data, a coefficient of exactly 1 is rare
@@ -32,7 +33,12 @@ class Judge:
         self, columns: list[Column], sample: Sample, rules: Rules, rng: np.random.Generator
     ) -> None:
         self.sample, self.rules = sample, rules
-        self._probes = Probes(columns, sample, rng)
+        low, high, rows = (
+            sample.target.min(),
+            sample.target.max(),
+            Forger(columns, sample, rng).between(),
+        )
+        self._probes = Probes(rows.columns, 2 * low - high, 2 * high - low)
 
     def description_length(self, fit: Fit) -> float:
         """What it takes to send the program, its constants, and then the residuals.
@@ -46,16 +52,13 @@ class Judge:
             return math.inf
         variance = (fit.loss + self.sample.resolution + EXACT_LOSS) / max(freedom, 1)
         digits = [math.log1p(influence**2 / variance) / 2 for influence in fit.influences]
-        length = rows / 2 * math.log(variance) - self.saved_on_outliers(self._errors(fit), fit.loss)
+        length = rows / 2 * math.log(variance) - self._saved_on_outliers(fit)
         if is_constant:
             return length + sum(digits)
         formula = caution(rows, len(fit.values)) * structure(program) + sum(digits)
         charges = _ANY_FORMULA + self._cost_of_units(program) + self._cost_of_bulk(fit)
-        return length + formula + charges + rows / 2 * math.log(self.danger(fit.program))
-
-    def danger(self, program: Program) -> float:
-        """The factor by which its loss is doubted."""
-        return 1.0 if self._probes.is_safe(program) else _DECISIVE
+        danger = 0.0 if self._probes.admit(fit.program) else rows / 2 * math.log(DECISIVE)
+        return length + formula + charges + danger
 
     def _cost_of_bulk(self, fit: Fit) -> float:
         """A long table makes trifles significant, so a long formula's nodes must also pay."""
@@ -64,24 +67,11 @@ class Judge:
             return 0.0
         return len(sample) / 2 * price_of_node(fit.loss, sample) * nodes
 
-    def _errors(self, fit: Fit) -> np.ndarray:
+    def _saved_on_outliers(self, fit: Fit) -> float:
         errors = self.sample.target - evaluate(fit.program, self.sample.columns)
         has_intercept = isinstance(terms_of(fit.start)[0], Parameter)  # which outliers have pulled
-        return errors - np.median(errors) if has_intercept else errors
-
-    def saved_on_outliers(self, errors: np.ndarray, loss: float) -> float:
-        """What sending a few gross errors apart saves. It denies a formula credit for them."""
-        sample, rows = self.sample, len(self.sample)
-        most = min(rows // _ROWS_PER_OUTLIER, _MOST_OUTLIERS)
-        if not most or loss < 100 * EXACT_LOSS:
-            return 0.0
-        squares = np.sort((sample.unit_weights * errors) ** 2)
-        counts = np.arange(1, most + 1)
-        floor = sample.resolution + EXACT_LOSS
-        variances = (squares.cumsum()[-1 - counts] + floor) / (rows - counts)
-        apart = np.log(squares[-counts] + floor / rows).cumsum() / 2
-        lengths = (rows - counts) / 2 * np.log(variances) + apart + counts * (math.log(rows) + 3)
-        return max(rows / 2 * math.log((loss + floor) / rows) - float(lengths.min()), 0.0)
+        centre = np.median(errors) if has_intercept else 0.0
+        return saved_on_outliers(errors - centre, fit.loss, self.sample)
 
     def _cost_of_units(self, program: Program) -> float:
         """Of naming its constants' dimensions or, with no units given, of needing none."""
@@ -90,6 +80,21 @@ class Judge:
             return _DIMENSION * sum(bool(unit.dimension) for unit in carried)
         units = count_units(program)
         return _EXACT_UNITS + units if units else 0.0
+
+
+def saved_on_outliers(errors: np.ndarray, loss: float, sample: Sample) -> float:
+    """What sending a few gross errors apart saves. It denies a formula credit for them."""
+    rows = len(sample)
+    most = min(rows // _ROWS_PER_OUTLIER, _MOST_OUTLIERS)
+    if not most or loss < 100 * EXACT_LOSS:
+        return 0.0
+    squares = np.sort((sample.unit_weights * errors) ** 2)
+    counts = np.arange(1, most + 1)
+    floor = sample.resolution + EXACT_LOSS
+    variances = (squares.cumsum()[-1 - counts] + floor) / (rows - counts)
+    apart = np.log(squares[-counts] + floor / rows).cumsum() / 2
+    lengths = (rows - counts) / 2 * np.log(variances) + apart + counts * (math.log(rows) + 3)
+    return max(rows / 2 * math.log((loss + floor) / rows) - float(lengths.min()), 0.0)
 
 
 def structure(program: Program) -> float:

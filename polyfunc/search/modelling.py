@@ -17,19 +17,19 @@ from polyfunc.fitting.screen import Bank, Screen
 from polyfunc.fitting.subsets import Subsets
 from polyfunc.fitting.thresholds import place_thresholds
 from polyfunc.language.canonical import add, multiply
-from polyfunc.language.program import Parameter
+from polyfunc.language.program import Parameter, Program
 from polyfunc.language.reading import printed_size
 from polyfunc.language.rules import Rules
 from polyfunc.schemes.calls import kinks
 from polyfunc.schemes.scheme import Derived, Inputs
 from polyfunc.search.archive import Candidate, front_of
-from polyfunc.search.critic import WAVES, Critic, Price
+from polyfunc.search.critic import WAVES, Critic
 from polyfunc.search.generalize import small_steps
 from polyfunc.search.linearization import Linearization
 from polyfunc.search.revise import removals
 from polyfunc.search.specialize import settled, specialize
 
-_DEAREST = 12.0  # times the true price
+_CHEAPEST, _DEAREST = 1.0, 12.0  # times the true price
 _MOST_REMOVALS, _REMOVALS_TRIED, _CHILDREN_TRIED = 2, 3, 3
 _STEPS, _TOLERANCE = 4, 2e-3
 _NATS_TO_DROP, _FEWEST_ROWS = 8.0, 8.0  # see `Fitter.fit`
@@ -49,7 +49,7 @@ class Modeller:
         sample: Sample,
         fitter: Fitter,
         rules: Rules,
-        price: Price,
+        critic: Critic,
         rng: np.random.Generator,
     ) -> None:
         self.inputs, self.sample, self.fitter = inputs, sample, fitter
@@ -58,7 +58,7 @@ class Modeller:
             list(filter(rules.admits_part, kinks(inputs, _KNOTS))), sample.columns
         )
         self.rules, self.rng = rules, rng
-        self._true_price = self._price = price
+        self.critic, self._markup = critic, 1.0
         self._by_size = {1: Candidate.mean_of(sample)}
 
     def steps(self, seeds: Sequence[Candidate]) -> Iterator[None]:
@@ -67,7 +67,7 @@ class Modeller:
             self._kept(seed)
             yield
         while True:
-            self._price = self._true_price.times(_DEAREST ** self.rng.random())
+            self._markup = _CHEAPEST * (_DEAREST / _CHEAPEST) ** self.rng.random()
             model = min(self._by_size.values(), key=self._excess)
             for _ in range(self.rng.integers(_MOST_REMOVALS + 1)):
                 model = self._pruned(model) or model
@@ -78,13 +78,13 @@ class Modeller:
 
     def findings(self) -> list[Candidate]:
         """The best few, and some of every length."""
-        self._price = self._true_price
+        self._markup = 1.0
         ranked = sorted(front_of(list(self._by_size.values()), "size"), key=self._excess)
         return ranked[:_BEST_FOUND] + ranked[_BEST_FOUND::_OTHERS_APART]
 
     def _excess(self, model: Candidate | Fit) -> float:
         program = model.start if isinstance(model, Fit) else model.program
-        return model.loss / self.sample.resolution + self._price.of(program)
+        return model.loss / self.sample.resolution + self._markup * self.critic.price(program)
 
     def _pruned(self, model: Candidate) -> Candidate | None:
         """Without the least needed of a few random parts."""
@@ -95,9 +95,9 @@ class Modeller:
         """With a small step that pays, if one is found."""
         root, room = Linearization(model.program, self.sample), self.rules.max_size
         steps = small_steps(root, self.inputs, self.screen, self.rng, room - model.program.size)
-        ceiling = model.loss - self._price.node * self.sample.resolution
+        ceiling = model.loss - self._markup * self.critic.node_price * self.sample.resolution
         children = self._fitted(model, list(steps), ceiling)
-        enough = self._excess(model) - self._price.node / 4
+        enough = self._excess(model) - self._markup * self.critic.node_price / 4
         return next((child for child in children if self._excess(child) < enough), None)
 
     def _fitted(
@@ -116,17 +116,20 @@ class Modeller:
 
     def _kept(self, model: Candidate) -> Candidate | None:
         """The model without the constants that do not earn their price, if the rules admit it."""
-        term = self._price.of(multiply(Parameter(1.0), self.inputs.columns[0]))
+        term = self._markup * self.critic.price(multiply(Parameter(1.0), self.inputs.columns[0]))
         left = min(model.loss / self.sample.resolution, 1.0)
         evidence = max(2 * _NATS_TO_DROP * left / term, _FEWEST_ROWS)
         ((program, loss),) = specialize([model.program], self.sample, self.fitter, evidence)
-        is_short = printed_size(program) <= self.rules.max_size
-        if loss == math.inf or not (is_short and self.rules.admits(program)):
+        if loss == math.inf or not self._admits(program):
             return None
         model, known = Candidate(program, loss, model.move, model.parent), self._by_size
         if program.size not in known or loss < known[program.size].loss:
             known[program.size] = model
         return model
+
+    def _admits(self, program: Program) -> bool:
+        is_short = printed_size(program) <= self.rules.max_size
+        return is_short and self.rules.admits(program) and self.critic.probes.admit(program)
 
 
 def linear_models(critic: Critic, rules: Rules) -> list[Candidate]:

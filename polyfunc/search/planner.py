@@ -11,8 +11,7 @@ import numpy as np
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column
 from polyfunc.search.archive import Candidate
-from polyfunc.search.critic import Critic, Price
-from polyfunc.search.description import Judge
+from polyfunc.search.critic import Critic
 from polyfunc.search.hall import Hall
 from polyfunc.search.narrowing import Narrower
 from polyfunc.search.reduction import Reduction
@@ -37,7 +36,7 @@ class Plan(NamedTuple):
         is_strict: Whether it prunes all that breaks the user's rules. Others may pass through
             such programs, which are often the way to a good one.
         columns: The only ones that its bank may read, if not all.
-        price: If it is to build models, on rows of the critic's lesson, the price of their parts.
+        critic: If it is to build models, the one whose lesson the `rows` are from.
         preparation: The work that it took to draw up.
     """
 
@@ -49,7 +48,7 @@ class Plan(NamedTuple):
     reduction: Reduction | None = None
     is_strict: bool = False
     columns: list[Column] | None = None
-    price: Price | None = None
+    critic: Critic | None = None
     seed: int = 0
     preparation: float = 0.0
 
@@ -122,7 +121,7 @@ class Planner:
         rows = critic.lesson.draw(_MODELLING_ROWS, self.rng, self.columns)
         seeds = [entry.candidate for entry in sorted(self.hall.front(), key=attrgetter("length"))]
         plan = Plan(rows, _MODELLING_BANK, 2.5 * work, seeds[:3] + seeds[3::2], is_strict=True)
-        return plan._replace(columns=self._focus(_WIDE), price=critic.price)
+        return plan._replace(columns=self._focus(_WIDE), critic=critic)
 
     def _refining(self, work: float, is_strict: bool) -> Plan:
         # Where noise is large, small terms show only on many rows.
@@ -137,8 +136,8 @@ class Planner:
             columns=self._focus(_WIDE),
         )
 
-    def critic(self, judge: Judge) -> Critic:
-        return Critic(self._focus(_WIDE) or self.columns, judge, self.rng)
+    def critic(self) -> Critic:
+        return Critic(self._focus(_WIDE) or self.columns, self.sample, self.rng)
 
     def _by_units(self, work: float, relative: bool) -> Iterator[Plan]:
         """A plan for the smaller problem that the units imply, if they do."""

@@ -1,7 +1,6 @@
 """Made-up rows like a table's own, on which a formula shows how it behaves away from those."""
 
-import math
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,101 +12,96 @@ from polyfunc.language.program import Column, Power, Program
 from polyfunc.language.types import Type
 from polyfunc.stats.smoother import ranks_of
 
-NEW_ROWS = 1280
-
-_PROBES = 512
-_STRANGERS = 3  # of the new rows, those that are unlike any of the old
+_ROWS_BETWEEN, _ROWS_NEARBY, _ROWS_MIXED, _ROWS_FAR = 512, 1280, 512, 12
 _ACQUAINTANCES = 30  # random rows, of which the nearest is a row's neighbour
 _SHARE_SWAPPED = 0.3
+_FAR = 1.5  # widths of a column's range
 _EXTREMES = 3  # rows at each end of a column
+_FEWEST_VALUES = 10  # a column with fewer is taken for a code or a design, which has no outliers
 
 
-class Probes:
-    """Rows on the lines through random pairs of real rows."""
+class Probes(NamedTuple):
+    """Rows, and the values that a formula may take on them."""
 
-    def __init__(self, columns: list[Column], sample: Sample, rng: np.random.Generator) -> None:
-        here, there = rng.integers(len(sample), size=(2, _PROBES))
-        shares = rng.uniform(-0.25, 0.75, _PROBES)
-        self._rows = _moved(_numbers(columns), sample, here, there, shares).columns
-        low, high = sample.target.min(), sample.target.max()
-        self._range = 2 * low - high, 2 * high - low
+    columns: np.ndarray
+    low: np.ndarray | float
+    high: np.ndarray | float
 
-    def is_safe(self, program: Program) -> bool:
-        """Whether it is defined, tame and free of poles between and around the rows."""
-        values, _ = trace(program, self._rows, np.ones(_PROBES))
-        is_tame = self._range[0] <= values[-1].min() <= values[-1].max() <= self._range[1]
+    def admit(self, program: Program) -> bool:
+        """Whether it is defined, tame and free of poles among the rows."""
+        values, _ = trace(program, self.columns, np.ones(self.columns.shape[1]))
+        is_tame = ((self.low <= values[-1]) & (values[-1] <= self.high)).all()
         return bool(is_tame) and not has_pole(program, values)
 
 
-def new_rows(columns: list[Column], sample: Sample, rng: np.random.Generator) -> list[Sample]:
-    """Rows that stand for as many again as the sample has. They weigh as `NEW_ROWS` real ones."""
+class Forger:
+    """Makes up rows from a sample's. They keep the targets and weights of those they came from."""
 
-    def standing_for(count: float, rows: Sample) -> Sample:
-        share = count / len(sample) * NEW_ROWS / len(rows)
-        return replace(rows, weights=math.sqrt(share) * rows.weights)
+    def __init__(self, columns: list[Column], sample: Sample, rng: np.random.Generator) -> None:
+        self._columns, self._sample, self._rng = columns, sample, rng
+        self._numbers = {
+            column: sample.columns[column.index] for column in columns if column.type is Type.NUMBER
+        }
 
-    return [
-        _nearby(columns, sample, NEW_ROWS, rng),
-        standing_for(_STRANGERS, _mixed(columns, sample, NEW_ROWS // 5, rng)),
-        *(standing_for(1, rows) for rows in _beyond(columns, sample)),
-    ]
+    def between(self) -> Sample:
+        """Rows on the lines through random pairs."""
+        here, there = self._rng.integers(len(self._sample), size=(2, _ROWS_BETWEEN))
+        return self._moved(here, there, self._rng.uniform(-0.25, 0.75, len(here)))
 
+    def nearby(self) -> Sample:
+        """Rows moved a little towards a neighbour, or away from it."""
+        rows, rng = len(self._sample), self._rng
+        here = np.resize(rng.permutation(rows), _ROWS_NEARBY)
+        others = rng.integers(rows, size=(len(here), _ACQUAINTANCES))
+        distances = np.zeros(others.shape)
+        for ranks in (ranks_of(values, rows) for values in self._numbers.values()):
+            distances += (ranks[others] - ranks[here, None]) ** 2
+        nearest = np.where(distances > 0, distances, np.inf).argmin(axis=1)
+        there = others[np.arange(len(here)), nearest]
+        return self._moved(here, there, rng.uniform(-0.5, 0.5, len(here)))
 
-def _nearby(columns: list[Column], sample: Sample, count: int, rng: np.random.Generator) -> Sample:
-    """Real rows, each moved a little towards a neighbour or away from it."""
-    numbers, here = _numbers(columns), np.resize(rng.permutation(len(sample)), count)
-    others = rng.integers(len(sample), size=(count, _ACQUAINTANCES))
-    distances = np.zeros(others.shape)
-    for column in numbers:
-        ranks = ranks_of(sample.columns[column.index], len(sample))
-        distances += (ranks[others] - ranks[here, None]) ** 2
-    there = others[np.arange(count), np.where(distances > 0, distances, np.inf).argmin(axis=1)]
-    return _moved(numbers, sample, here, there, rng.uniform(-0.5, 0.5, count))
+    def mixed(self) -> Sample:
+        """Rows with some cells of others. A formula may be tame only while two columns agree."""
+        sample, rng = self._sample, self._rng
+        mixed = sample.take(rng.integers(len(sample), size=_ROWS_MIXED))
+        for index in (column.index for column in self._columns):
+            swapped = rng.random(len(mixed)) < _SHARE_SWAPPED
+            mixed.columns[index, swapped] = rng.choice(sample.columns[index], swapped.sum())
+        return mixed
 
-
-def _mixed(columns: list[Column], sample: Sample, count: int, rng: np.random.Generator) -> Sample:
-    """Real rows with some cells of others. A formula may be tame only while two columns agree."""
-    mixed = sample.take(rng.integers(len(sample), size=count))
-    for column in columns:
-        swapped = rng.random(count) < _SHARE_SWAPPED
-        mixed.columns[column.index, swapped] = rng.choice(
-            sample.columns[column.index], swapped.sum()
-        )
-    return mixed
-
-
-def _beyond(columns: list[Column], sample: Sample) -> list[Sample]:
-    """The rows at each column's ends, pushed out by the distance between them.
-
-    About one new row in as many again lies beyond each end, where a curve may run wild.
-    """
-    pushed = []
-    for column in _numbers(columns):
-        values = sample.columns[column.index]
-        order = values.argsort(kind="stable")
-        for end in (order[:_EXTREMES], order[::-1][:_EXTREMES]):
-            outer, inner = values[end[0]], values[end[-1]]
-            if outer != inner:
+    def just_beyond(self) -> list[Sample]:
+        """The few rows at each end of each column, pushed out by the distance between them."""
+        pushed = []
+        for column, values in self._numbers.items():
+            order, least = values.argsort(kind="stable"), 0.0 if values.min() >= 0 else -np.inf
+            for end in (order[:_EXTREMES], order[::-1][:_EXTREMES]):
+                outer, inner = values[end[0]], values[end[-1]]
                 further = outer * (outer / inner) if column.positive else 2 * outer - inner
-                pushed.append(sample.take(end))
-                pushed[-1].columns[column.index] = max(further, 0) if values.min() >= 0 else further
-    return pushed
+                if outer != inner:
+                    pushed.append(self._with(end, column, max(further, least)))
+        return pushed
 
+    def far_beyond(self) -> list[Sample]:
+        """For each measured column, a few rows with a value far above it, as if mistyped."""
+        return [
+            self._with(rows, column, values.max() + _FAR * np.ptp(values))
+            for column, values in self._numbers.items()
+            if len(np.unique(values)) > _FEWEST_VALUES
+            for rows in [self._rng.integers(len(values), size=_ROWS_FAR)]
+        ]
 
-def _numbers(columns: list[Column]) -> list[Column]:
-    return [column for column in columns if column.type is Type.NUMBER]
+    def _with(self, rows: np.ndarray, column: Column, value: float) -> Sample:
+        changed = self._sample.take(rows)
+        changed.columns[column.index] = value
+        return changed
 
-
-def _moved(
-    numbers: list[Column], sample: Sample, here: np.ndarray, there: np.ndarray, shares: np.ndarray
-) -> Sample:
-    """The rows `here`, with their numbers moved these shares of the way to the rows `there`."""
-    moved = sample.take(here)
-    for column in numbers:
-        values = sample.columns[column.index]
-        between = values[here] + shares * (values[there] - values[here])
-        moved.columns[column.index] = between.clip(values.min(), values.max())
-    return moved
+    def _moved(self, here: np.ndarray, there: np.ndarray, shares: np.ndarray) -> Sample:
+        """The rows `here`, with their numbers moved these shares of the way to the rows `there`."""
+        moved = self._sample.take(here)
+        for column, values in self._numbers.items():
+            between = values[here] + shares * (values[there] - values[here])
+            moved.columns[column.index] = between.clip(values.min(), values.max())
+        return moved
 
 
 def has_pole(program: Program, values: np.ndarray) -> bool:

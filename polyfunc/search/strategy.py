@@ -165,7 +165,7 @@ class Search:
             and not self.hall.critic
             and Critic.suits(self.sample)
         ):
-            critic = self._planner.critic(self.judge)
+            critic = self._planner.critic()
             self.hall.appoint(critic)
             self.reported_work += critic.work
             self._enter(linear_models(critic, self.ground.rules), are_models=True)

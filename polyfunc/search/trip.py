@@ -66,7 +66,7 @@ class Trip:
         if reduction := self.plan.reduction:
             findings = [_restored(candidate, reduction) for candidate in findings]
         judges = self.ground.judge, self.ground.referee, self._fitter
-        entries = rank(findings, *judges, are_models=self.plan.price is not None)
+        entries = rank(findings, *judges, are_models=self.plan.critic is not None)
         return Report(entries, self.work)
 
     def _equip(self) -> Expedition | Modeller:
@@ -79,8 +79,8 @@ class Trip:
             full_search = full_search.only(plan.columns)
         inputs, screen = full_search.inputs, full_search.screen(plan.bank, plan.rows)
         rng = np.random.default_rng(plan.seed)
-        if plan.price:
-            return Modeller(inputs, screen, plan.rows, self._fitter, rules, plan.price, rng)
+        if plan.critic:
+            return Modeller(inputs, screen, plan.rows, self._fitter, rules, plan.critic, rng)
         workshop = Workshop(plan.rows, self._fitter, rules, Archive(plan.rows))
         return Expedition(inputs, screen, workshop, plan.is_fresh, rng)
 
