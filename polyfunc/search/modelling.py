@@ -29,8 +29,8 @@ from polyfunc.search.linearization import Linearization
 from polyfunc.search.revise import removals
 from polyfunc.search.specialize import settled, specialize
 
-_CHEAPEST, _DEAREST = 1.0, 12.0  # times the true price
-_MOST_REMOVALS, _REMOVALS_TRIED, _CHILDREN_TRIED = 2, 3, 3
+_CHEAPEST, _DEAREST = 0.5, 8.0  # times the true price
+_MOST_REMOVALS, _REMOVALS_TRIED, _CHILDREN_TRIED = 3, 3, 3
 _STEPS, _TOLERANCE = 4, 2e-3
 _NATS_TO_DROP, _FEWEST_ROWS = 8.0, 8.0  # see `Fitter.fit`
 _BEST_FOUND, _OTHERS_APART = 6, 3
