@@ -30,7 +30,7 @@ from polyfunc.stats.stepwise import straight_terms
 
 WAVES = bits(standard.sin, standard.cos, standard.tan)
 
-_MOST_TERMS = 120
+_FEWEST_ROWS, _MOST_TERMS = 12, 120
 _WIDEST_WEIGHTS = 8.0
 _TRUST_IN_ROWS = 0.4  # the share of their residuals that is kept, since the surface errs too
 # Of as many new rows again, how many are mixed; just beyond one end of a column; and far beyond.
@@ -53,6 +53,7 @@ class Critic:
     """Fits the surface, and holds formulas against it.
 
     Attributes:
+        terms: The straight ones, of which the surface is a function.
         lesson: The rows and made-up ones, with the surface as their target, and the noise that it
             left as their resolution.
         probes: The least likely of those rows, where a model must still keep near the surface.
@@ -60,8 +61,11 @@ class Critic:
         is_noisy: Whether even the surface fits loosely.
     """
 
-    def __init__(self, columns: list[Column], sample: Sample, rng: np.random.Generator) -> None:
-        self._sample, rows, forger = sample, len(sample), Forger(columns, sample, rng)
+    def __init__(
+        self, columns: list[Column], terms: list[Program], sample: Sample, rng: np.random.Generator
+    ) -> None:
+        self.terms, self._sample = terms, sample
+        rows, forger = len(sample), Forger(columns, sample, rng)
         nearby = forger.nearby()
         self._new_rows = len(nearby)
         unlikely = [
@@ -70,7 +74,6 @@ class Critic:
             *(self._standing_for(_FAR_BEYOND, end) for end in forger.far_beyond()),
         ]
         table = joined([sample, nearby, *unlikely])
-        self.terms = straight_terms(columns, sample)[:_MOST_TERMS]
         target, unexplained, saving = smooth(self.terms, sample, table.columns)
         expected, width = target[rows + len(nearby) :], _LEEWAY * np.ptp(sample.target)
         self.probes = Probes(joined(unlikely).columns, expected - width, expected + width)
@@ -88,11 +91,15 @@ class Critic:
         self.node_price, self.is_noisy = price_of_node(noise, sample), sample.is_loose(noise)
         self.work = _WORK_PER_ROW * len(table)
 
-    @staticmethod
-    def suits(sample: Sample) -> bool:
-        """A smooth surface has one scale, and cannot serve rows of very different precision."""
+    @classmethod
+    def of(cls, columns: list[Column], sample: Sample, rng: np.random.Generator) -> "Critic | None":
+        """None where no surface serves. It has one scale, so the rows' weights must be alike."""
         low, high = np.quantile(sample.weights, [0.1, 0.9])
-        return bool(high < _WIDEST_WEIGHTS * low)
+        if high > _WIDEST_WEIGHTS * low or len(sample) < _FEWEST_ROWS:
+            return None
+        terms = straight_terms(columns, sample)[:_MOST_TERMS]
+        critic = cls(columns, terms, sample, rng) if terms else None
+        return critic if critic and 0 < critic.lesson.resolution < math.inf else None
 
     def length(self, candidate: Candidate, as_law: float) -> float:
         """Its length as a law if it passes for one, or else one that is longer than any law's."""

@@ -5,7 +5,7 @@ them, so a long model is not stuck with whatever it began with.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +21,7 @@ from polyfunc.language.program import Parameter, Program
 from polyfunc.language.reading import printed_size
 from polyfunc.language.rules import Rules
 from polyfunc.schemes.calls import kinks
-from polyfunc.schemes.scheme import Derived, Inputs
+from polyfunc.schemes.scheme import Inputs
 from polyfunc.search.archive import Candidate, front_of
 from polyfunc.search.critic import WAVES, Critic
 from polyfunc.search.generalize import small_steps
@@ -29,6 +29,7 @@ from polyfunc.search.linearization import Linearization
 from polyfunc.search.revise import removals
 from polyfunc.search.specialize import settled, specialize
 
+_MOVE = "remodel"
 _CHEAPEST, _DEAREST = 0.5, 8.0  # times the true price
 _MOST_REMOVALS, _REMOVALS_TRIED, _CHILDREN_TRIED = 3, 3, 3
 _STEPS, _TOLERANCE = 4, 2e-3
@@ -52,13 +53,11 @@ class Modeller:
         critic: Critic,
         rng: np.random.Generator,
     ) -> None:
-        self.inputs, self.sample, self.fitter = inputs, sample, fitter
-        self.screen = replace(screen.within(~WAVES), work=screen.work)
-        self.screen.bank += Bank.of(
-            list(filter(rules.admits_part, kinks(inputs, _KNOTS))), sample.columns
-        )
-        self.rules, self.rng = rules, rng
-        self.critic, self._markup = critic, 1.0
+        self.inputs, self.sample, self.fitter, self.rules = inputs, sample, fitter, rules
+        self.critic, self.rng, self._markup = critic, rng, 1.0
+        bends = Bank.of(list(filter(rules.admits_part, kinks(inputs, _KNOTS))), sample.columns)
+        tame = screen.within(~WAVES)
+        self.screen = replace(tame, bank=tame.bank + bends, work=screen.work)
         self._by_size = {1: Candidate.mean_of(sample)}
 
     def steps(self, seeds: Sequence[Candidate]) -> Iterator[None]:
@@ -88,30 +87,38 @@ class Modeller:
 
     def _pruned(self, model: Candidate) -> Candidate | None:
         """Without the least needed of a few random parts."""
-        ways = list(removals(Linearization(model.program, self.sample), self.rng, _REMOVALS_TRIED))
+        ways = removals(Linearization(model.program, self.sample), self.rng, _REMOVALS_TRIED)
         return next(self._fitted(model, ways, math.inf), None)
 
     def _grown(self, model: Candidate) -> Candidate | None:
         """With a small step that pays, if one is found."""
-        root, room = Linearization(model.program, self.sample), self.rules.max_size
-        steps = small_steps(root, self.inputs, self.screen, self.rng, room - model.program.size)
-        ceiling = model.loss - self._markup * self.critic.node_price * self.sample.resolution
-        children = self._fitted(model, list(steps), ceiling)
-        enough = self._excess(model) - self._markup * self.critic.node_price / 4
+        root, node = (
+            Linearization(model.program, self.sample),
+            self._markup * self.critic.node_price,
+        )
+        room = self.rules.max_size - model.program.size
+        steps = (
+            step.program for step in small_steps(root, self.inputs, self.screen, self.rng, room)
+        )
+        children = self._fitted(model, steps, model.loss - node * self.sample.resolution)
+        enough = self._excess(model) - node / 4
         return next((child for child in children if self._excess(child) < enough), None)
 
     def _fitted(
-        self, root: Candidate, children: list[Derived], ceiling: float
+        self, root: Candidate, children: Iterable[Program], ceiling: float
     ) -> Iterator[Candidate]:
-        """The best few that fit under the ceiling, each kept as it is asked for."""
+        """The best few that fit under the ceiling, each kept as it is asked for.
+
+        Their derivations record the thousands of small steps as one.
+        """
         self.fitter.work += _WORK_PER_NODE * (root.program.size + 10)
-        children = [child for child in children if self.rules.may_lead_to_admission(child.program)]
-        fits = self.fitter.fit([c.program for c in children], self.sample, _STEPS, _TOLERANCE)
-        ranked = sorted(zip(fits, children, strict=True), key=lambda pair: self._excess(pair[0]))
-        for fit, child in ranked[:_CHILDREN_TRIED]:
+        origin = root.parent if root.move == _MOVE else root
+        children = list(filter(self.rules.may_lead_to_admission, children))
+        fits = self.fitter.fit(children, self.sample, _STEPS, _TOLERANCE)
+        for fit in sorted(fits, key=self._excess)[:_CHILDREN_TRIED]:
             if fit.loss < ceiling:
                 program = place_thresholds(settled(fit), self.sample)
-                if kept := self._kept(Candidate(program, fit.loss, child.move, root)):
+                if kept := self._kept(Candidate(program, fit.loss, _MOVE, origin)):
                     yield kept
 
     def _kept(self, model: Candidate) -> Candidate | None:
@@ -135,9 +142,9 @@ class Modeller:
 def linear_models(critic: Critic, rules: Rules) -> list[Candidate]:
     """The sums of straight terms that are nearest to the surface, one for each number of terms."""
     lesson = critic.lesson
-    terms = [multiply(Parameter(0.0), term) for term in critic.terms if rules.admits_part(term)]
-    values, weights = evaluate_all(critic.terms, lesson.columns), lesson.unit_weights
-    values = values[list(map(rules.admits_part, critic.terms))]
+    bodies = list(filter(rules.admits_part, critic.terms))
+    terms = [multiply(Parameter(0.0), body) for body in bodies]
+    values, weights = evaluate_all(bodies, lesson.columns), lesson.unit_weights
     centred = values - np.average(values, axis=1, weights=weights**2)[:, None]
     subsets = Subsets(centred * weights, lesson.residuals(lesson.mean), np.zeros(len(terms)))
     chosen = subsets.beam(rules.max_size // 3, _BEAM_WIDTH)

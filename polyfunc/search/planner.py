@@ -82,6 +82,9 @@ class Planner:
                 preparation = _WORK_TO_RANK * cells if plan.columns else 0.0
                 yield plan._replace(seed=int(self.rng.integers(2**63)), preparation=preparation)
 
+    def critic(self) -> Critic | None:
+        return Critic.of(self._focus(_WIDE) or self.columns, self.sample, self.rng)
+
     def _rounds(self) -> Iterator[Plan]:
         """A glance, then ever longer rounds of fresh, reduced and refining expeditions."""
         rows = self._rows(_EXPLORING_ROWS)
@@ -135,9 +138,6 @@ class Planner:
             is_strict=is_strict,
             columns=self._focus(_WIDE),
         )
-
-    def critic(self) -> Critic:
-        return Critic(self._focus(_WIDE) or self.columns, self.sample, self.rng)
 
     def _by_units(self, work: float, relative: bool) -> Iterator[Plan]:
         """A plan for the smaller problem that the units imply, if they do."""

@@ -59,7 +59,7 @@ def revisions(root: Linearization) -> Iterator[Derived]:
                 yield Derived("swap a function", replace(root.program, path, swapped))
 
 
-def removals(root: Linearization, rng: np.random.Generator, count: int) -> Iterator[Derived]:
+def removals(root: Linearization, rng: np.random.Generator, count: int) -> Iterator[Program]:
     """The root without one random term or factor, so many times."""
     parts = (
         position
@@ -67,8 +67,7 @@ def removals(root: Linearization, rng: np.random.Generator, count: int) -> Itera
         for path, node in [root.nodes[position]]
         if type(root.parent(path)) in (Sum, Product) and root.is_arithmetic(path, node)
     )
-    for position in islice(parts, count):
-        yield Derived("drop a part", _flattened(root, position))
+    return (_flattened(root, position) for position in islice(parts, count))
 
 
 def _flattened(root: Linearization, position: int) -> Program:

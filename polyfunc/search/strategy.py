@@ -15,7 +15,6 @@ from polyfunc.search.archive import Candidate
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.buckingham import dimensionless_reductions
 from polyfunc.search.crew import Crew, Job, advance
-from polyfunc.search.critic import Critic
 from polyfunc.search.description import Judge
 from polyfunc.search.expedition import suspicion
 from polyfunc.search.hall import Hall
@@ -158,14 +157,9 @@ class Search:
 
     def _doubt_a_loose_fit(self) -> None:
         """Bring in the critic, which would be wasted on a close one."""
-        is_loose = self.sample.is_loose(self.hall.best.candidate.loss)
-        if (
-            is_loose
-            and self._planner.columns
-            and not self.hall.critic
-            and Critic.suits(self.sample)
-        ):
-            critic = self._planner.critic()
+        if self.hall.critic or not self.sample.is_loose(self.hall.best.candidate.loss):
+            return
+        if critic := self._planner.critic():
             self.hall.appoint(critic)
             self.reported_work += critic.work
             self._enter(linear_models(critic, self.ground.rules), are_models=True)

@@ -113,6 +113,7 @@ class _Regression:
         design = features[:, :rows] * self._weights
         gram, along = design @ design.T, design @ self._target
         variances, noise = 0.1 / (np.bincount(groups, gram.diagonal()) + 1e-12), 0.5 / rows
+        doubts = np.arange(len(variances)) > 0  # they shrink a weak group to nothing, but the first
         for _ in range(_UPDATES):
             reach = np.sqrt(variances / noise)[groups]
             root = _inverse_root(gram * reach * reach[:, None] + np.eye(len(gram)))
@@ -120,7 +121,7 @@ class _Regression:
             determined = np.bincount(groups, 1 - (root**2).sum(axis=0)).clip(1e-12)
             left = 1 - slopes @ (2 * along - gram @ slopes)
             noise = max(left / max(rows - 1 - determined.sum(), 1.0), _LEAST_NOISE / rows)
-            variances = np.bincount(groups, slopes**2) / determined
+            variances = np.bincount(groups, slopes**2) / (determined + doubts)
         saving = np.log(root.diagonal()).sum() - rows / 2 * np.log(1 - slopes @ along)
         values = self._mean + slopes @ features / self._scale
         return _Solution(slopes, Surface(values, rows * noise, float(saving)))
