@@ -293,7 +293,9 @@ class SymbolicRegressor(FrontModel):
 
     def _notes(self) -> list[str]:
         caution = "The formula was chosen on these rows, so its standard errors are optimistic."
-        return [caution] * bool(columns_of(self.program_)) + super()._notes()
+        no_law = "No short law was found. This is one of many formulas that approximate the table."
+        notes = [no_law] * all(finalist.is_model for finalist in self.finalists_) + [caution]
+        return notes * bool(columns_of(self.program_)) + super()._notes()
 
     def stability(
         self, X: Any, y: Any, n_resamples: int = 20, sample_weight: Any = None

@@ -35,11 +35,17 @@ Watcher = Callable[[float, Candidate], bool]
 
 @dataclass(frozen=True)
 class Finalist:
-    """A formula on the front. `length` is its description length, in nats above the shortest."""
+    """A formula on the front.
+
+    Attributes:
+        length: Its description length, in nats above the shortest.
+        is_model: Whether a smooth surface describes the table much better.
+    """
 
     estimate: Estimate
     length: float
     candidate: Candidate
+    is_model: bool = False
 
 
 class Earlier(NamedTuple):
@@ -134,7 +140,7 @@ def finalists(search: Search, sample: Sample, budget: Budget) -> list[Finalist]:
     kept: list[Finalist] = []
     for _, (found, entry) in sorted(front.items()):
         if entry.length == least or not kept or found.rmse < kept[-1].estimate.rmse:
-            kept.append(Finalist(found, entry.length - least, entry.candidate))
+            kept.append(Finalist(found, entry.length - least, entry.candidate, entry.is_model))
     return kept
 
 

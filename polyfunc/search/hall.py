@@ -24,6 +24,10 @@ class Entry(NamedTuple):
     as_law: float
     length: float
 
+    @property
+    def is_model(self) -> bool:
+        return self.length != self.as_law
+
 
 class Hall:
     """Keeps the best fit of each structure.
@@ -43,10 +47,6 @@ class Hall:
 
     def __len__(self) -> int:
         return len(self._entries)
-
-    @property
-    def has_no_law(self) -> bool:
-        return self.best.length != self.best.as_law
 
     def enter(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
@@ -87,5 +87,5 @@ class Hall:
 
     def worth_keeping(self) -> list[Candidate]:
         """What another search would need to carry on, the best first."""
-        models = [entry.candidate for entry in self.front()] if self.has_no_law else []
+        models = [entry.candidate for entry in self.front()] if self.best.is_model else []
         return list(dict.fromkeys([self.best.candidate, *self.near_front(), *models]))

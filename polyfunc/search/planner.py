@@ -99,13 +99,13 @@ class Planner:
             yield from self._following_up(work)
             if is_odd or not self._is_lawless:
                 yield self._refining(work, is_strict=not is_odd)
-            if self.hall.critic and self.hall.has_no_law and not self._is_lawless:
+            if self.hall.critic and self.hall.best.is_model and not self._is_lawless:
                 yield self._modelling(self.hall.critic, work)
 
     @property
     def _is_lawless(self) -> bool:
         """Whether no law is in sight, nor is one likely: even the smooth surface fits loosely."""
-        return bool(self.hall.critic and self.hall.critic.is_noisy and self.hall.has_no_law)
+        return bool(self.hall.critic and self.hall.critic.is_noisy and self.hall.best.is_model)
 
     def _fresh(self, stage: int, work: float) -> Plan:
         is_odd, bank = stage % 2 == 1, min(_BANK << stage, _LARGEST_BANK)

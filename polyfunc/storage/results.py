@@ -84,12 +84,14 @@ def write_finalist(finalist: Finalist, write: ProgramWriter) -> Saved:
         "estimate": write_estimate(finalist.estimate, write),
         "description_length": number(finalist.length),
         "derivation": write_lineage(finalist.candidate, write),
+        "is_model": finalist.is_model,
     }
 
 
 def read_finalist(saved: Saved, read: ProgramReader) -> Finalist:
     estimate, length = read_estimate(saved["estimate"], read), float(saved["description_length"])
-    return Finalist(estimate, length, read_lineage(saved["derivation"], read))
+    candidate = read_lineage(saved["derivation"], read)
+    return Finalist(estimate, length, candidate, bool(saved.get("is_model")))
 
 
 def write_rule(rule: Rule, write: ProgramWriter) -> Saved:

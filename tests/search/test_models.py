@@ -8,6 +8,7 @@ import pytest
 from scipy.optimize import least_squares
 from sklearn.linear_model import RidgeCV
 
+import polyfunc
 from polyfunc import SymbolicRegressor
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.language.program import columns_of, with_parameters
@@ -86,6 +87,15 @@ def test_a_model_takes_in_most_of_what_a_line_misses(tangled):
     possible = 1 - 0.25 / y.var()
     assert model.score(X[600:], y[600:]) > line + 0.7 * (possible - line)
     assert model.program_.size + 2 * model.to_text().count("fillna") <= 50
+
+
+def test_the_summary_tells_a_model_from_a_law(tangled, tmp_path, rng):
+    X, _, model = tangled
+    model.save(tmp_path / "model.json")
+    assert "No short law" in polyfunc.load(tmp_path / "model.json").summary()
+    X = X[:300].fillna(2)
+    law = SymbolicRegressor(effort=0.1).fit(X, X.a * X.b + rng.normal(0, 2, 300))
+    assert "No short law" not in law.summary()
 
 
 def test_a_model_has_the_least_squares_constants_of_the_real_rows(tangled):
