@@ -22,6 +22,9 @@ from polyfunc.language.program import (
 )
 from polyfunc.schemes.scheme import Derived, Hint
 
+_STEEPENING = [standard.asin, standard.sinh, standard.tan, standard.atanh]
+_FLATTENING = [standard.sin, standard.tanh, standard.atan, standard.asinh]
+
 
 def first_order_shapes(hint: Hint) -> Iterator[Derived]:
     """With t = c*g: (exp(t) - 1)/t, its reciprocal, a logistic step, and log(1 + t)/t."""
@@ -49,10 +52,10 @@ def second_order_shapes(hint: Hint, argument: Program, values: np.ndarray) -> It
     """With t = c*h: f(t)/t for an odd function f, and f(t) for an even one."""
     if hint.rising:
         scale = hint.boldness * 0.9 / float(np.abs(values).max())
-        odd, even = (standard.asin, standard.sinh), [(standard.cosh, ONE)]
+        odd, even = _STEEPENING, [(standard.cosh, ONE)]
     else:
         scale = hint.boldness / _typical(values)
-        odd, even = (standard.sin, standard.tanh), [(standard.cos, ONE), (standard.cosh, MINUS_ONE)]
+        odd, even = _FLATTENING, [(standard.cos, ONE), (standard.cosh, MINUS_ONE)]
     scaled = multiply(Parameter(scale), argument)
     rest = divide(hint.node, argument)
     for function in odd:

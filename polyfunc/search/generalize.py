@@ -65,7 +65,6 @@ def generalizations(
                 yield from (root.replaced(site.path, child) for child in children)
     yield from _cases(root, sums[-1:] + terms, screen)
     yield from _shifted_factors(root, factors, screen)
-    yield from _freed_exponents(root)
 
 
 def small_steps(

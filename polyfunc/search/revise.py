@@ -11,7 +11,6 @@ from polyfunc.language.canonical import add, call, indicator, multiply, replace
 from polyfunc.language.program import (
     ONE,
     ZERO,
-    Call,
     Column,
     Number,
     Parameter,
@@ -26,16 +25,6 @@ from polyfunc.language.types import Type
 from polyfunc.schemes.scheme import Derived
 from polyfunc.search.linearization import Linearization
 
-# Functions that are easily taken for one another on a limited range.
-_LOOKALIKES = {
-    standard.sin: (standard.tanh,),
-    standard.tanh: (standard.sin, standard.atan, standard.asinh),
-    standard.asin: (standard.tan, standard.atanh),
-    standard.sinh: (standard.tan, standard.asin),
-    standard.exp: (standard.cosh, standard.sinh),
-    standard.cosh: (standard.exp,),
-}
-
 
 def revisions(root: Linearization) -> Iterator[Derived]:
     if threshold_paths(root.program):
@@ -46,17 +35,10 @@ def revisions(root: Linearization) -> Iterator[Derived]:
             yield Derived("drop a term", replace(root.program, path, ZERO))
         if not root.is_arithmetic(path, node):
             continue
-        if type(parent) is Product:
-            yield Derived("drop a factor", _flattened(root, position))
         if type(node) is Power and isinstance(node.exponent, Number):
             yield from _limits_of_power(root, position, node)
         if type(parent) is Product and node.nesting and len(columns_of(node)) == 1:
             yield from _step(root, position, node)
-        if type(node) is Call and len(node.args) == 1:
-            yield Derived("straighten", replace(root.program, path, _line(root, position, node)))
-            for function in _LOOKALIKES.get(node.primitive, ()):
-                swapped = call(function, node.args[0])
-                yield Derived("swap a function", replace(root.program, path, swapped))
 
 
 def removals(root: Linearization, rng: np.random.Generator, count: int) -> Iterator[Program]:
@@ -108,12 +90,3 @@ def _step(root: Linearization, position: int, node: Program) -> Iterator[Derived
         rise = multiply(Parameter(high - low), indicator(call(standard.greater, column, cut)))
         stepped = replace(root.program, root.nodes[position][0], add(Parameter(low), rise))
         yield Derived("make a step", place_thresholds(stepped, root.sample))
-
-
-def _line(root: Linearization, position: int, node: Program) -> Program:
-    """The straight line in a call's argument that is closest to the call."""
-    argument, values = root.values[position - 1], root.values[position]
-    centred = argument - argument.mean()
-    slope = float(centred @ values / (centred @ centred))
-    intercept = float(values.mean() - slope * argument.mean())
-    return add(Parameter(intercept), multiply(Parameter(slope), node.args[0]))

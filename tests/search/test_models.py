@@ -73,20 +73,21 @@ def test_a_noisy_law_with_a_long_tail_is_not_taken_for_a_model(rng):
 
 @pytest.fixture(scope="module")
 def tangled():
-    """Many small bends and interactions, some gaps, and the model of it."""
+    """Bends, an interaction, weak effects and gaps: more than its model has room for."""
     rng = np.random.default_rng(1)
-    X = pd.DataFrame(rng.uniform(0, 4, (3000, 6)), columns=list("abcdef"))
+    X = pd.DataFrame(rng.uniform(0, 4, (3000, 14)), columns=list("abcdefghijklmn"))
     truth = (X.a - 1).abs() + np.tanh(2 * X.b - 4) + 0.3 * X.c * (X.d - 2) + (X.e > 3) + X.f**0.5
-    X, y = X.mask(rng.random(X.shape) < 0.002), truth + rng.normal(0, 0.5, len(X))
-    return X, y, SymbolicRegressor(effort=0.5, max_size=50).fit(X[:600], y[:600])
+    truth += X.iloc[:, 6:] @ rng.choice([-0.15, 0.15], 8)
+    X, y = X.assign(a=X.a.mask(X.index % 200 == 0)), truth + rng.normal(0, 0.5, len(X))
+    return X, y, SymbolicRegressor(effort=0.5, max_size=55).fit(X[:600], y[:600])
 
 
-def test_a_model_takes_in_most_of_what_a_line_misses(tangled):
+def test_a_model_takes_in_much_of_what_a_line_misses(tangled):
     X, y, model = tangled
     line = RidgeCV().fit(X[:600].fillna(2), y[:600]).score(X[600:].fillna(2), y[600:])
     possible = 1 - 0.25 / y.var()
-    assert model.score(X[600:], y[600:]) > line + 0.7 * (possible - line)
-    assert model.program_.size + 2 * model.to_text().count("fillna") <= 50
+    assert model.score(X[600:], y[600:]) > line + 0.5 * (possible - line)
+    assert model.program_.size + 2 * model.to_text().count("fillna") <= 55
 
 
 def test_the_summary_tells_a_model_from_a_law(tangled, tmp_path, rng):

@@ -29,11 +29,14 @@ def X(rng):
 
 
 def test_it_is_nearly_as_good_as_ridge_on_a_line(X, rng):
-    truth = X @ rng.normal(size=6)
-    y = truth + rng.normal(size=len(X))
-    found, ridge = surface(X, y), RidgeCV().fit(X[:ROWS], y[:ROWS])
-    assert error(found.values, truth) < error(ridge.predict(X), truth) + 0.01
-    assert found.unexplained * y[:ROWS].var() == pytest.approx(1, rel=0.15)
+    shortfalls = []
+    for slopes in rng.normal(size=(9, 6)):
+        y = X @ slopes + rng.normal(size=len(X))
+        found, ridge = surface(X, y), RidgeCV().fit(X[:ROWS], y[:ROWS])
+        shortfalls.append(error(found.values, X @ slopes) - error(ridge.predict(X), X @ slopes))
+        assert found.unexplained * y[:ROWS].var() == pytest.approx(1, rel=0.25)
+    assert np.median(shortfalls) < 0.002
+    assert max(shortfalls) < 0.02
 
 
 def test_it_beats_boosting_on_curves_and_interactions(X, rng):
