@@ -33,11 +33,8 @@ class Judge:
         self, columns: list[Column], sample: Sample, rules: Rules, rng: np.random.Generator
     ) -> None:
         self.sample, self.rules = sample, rules
-        low, high, rows = (
-            sample.target.min(),
-            sample.target.max(),
-            Forger(columns, sample, rng).between(),
-        )
+        low, high = sample.target.min(), sample.target.max()
+        rows = Forger(columns, sample, rng).between()
         self._probes = Probes(rows.columns, 2 * low - high, 2 * high - low)
 
     def description_length(self, fit: Fit) -> float:

@@ -80,7 +80,8 @@ def small_steps(
             yield _with_term(root, site, lead.program)
         elif (hint := _hint(root, site, lead.program, inputs, 1.0)).has_scale:
             children = [child for scheme in SCHEMES for child in scheme.generalizations(hint)]
-            yield from (root.replaced(site.path, child) for child in _some(children[:3], 2, rng))
+            smallest = sorted(children, key=lambda child: child.program.size)[:3]
+            yield from (root.replaced(site.path, child) for child in _some(smallest, 2, rng))
     yield from (_with_term(root, site, ONE) for site in _some(factors, 1, rng))
     yield from _some(list(_freed_exponents(root)), 1, rng)
 

@@ -33,7 +33,8 @@ _MOVE = "remodel"
 _CHEAPEST, _DEAREST = 0.5, 8.0  # times the true price
 _MOST_REMOVALS, _REMOVALS_TRIED, _CHILDREN_TRIED = 3, 3, 3
 _STEPS, _TOLERANCE = 4, 2e-3
-_NATS_TO_DROP, _FEWEST_ROWS = 8.0, 8.0  # see `Fitter.fit`
+_NATS_TO_DROP = 8.0  # the fit's own price of a constant, which `evidence` scales
+_FEWEST_ROWS = 8.0
 _BEST_FOUND, _OTHERS_APART = 6, 3
 _BEAM_WIDTH = 4
 _KNOTS = (0.1, 0.25, 0.5, 0.75, 0.9)
@@ -136,12 +137,12 @@ class Modeller:
 
     def _admits(self, program: Program) -> bool:
         is_short = printed_size(program) <= self.rules.max_size
-        return is_short and self.rules.admits(program) and self.critic.probes.admit(program)
+        return is_short and self.rules.admits(program) and self.critic.lesson.probes.admit(program)
 
 
 def linear_models(critic: Critic, rules: Rules) -> list[Candidate]:
     """The sums of straight terms that are nearest to the surface, one for each number of terms."""
-    lesson = critic.lesson
+    lesson = critic.lesson.rows
     bodies = list(filter(rules.admits_part, critic.terms))
     terms = [multiply(Parameter(0.0), body) for body in bodies]
     values, weights = evaluate_all(bodies, lesson.columns), lesson.unit_weights

@@ -121,9 +121,10 @@ class Planner:
             yield from self._by_slopes(work, only_new=True)
 
     def _modelling(self, critic: Critic, work: float) -> Plan:
-        rows = critic.lesson.draw(_MODELLING_ROWS, self.rng, self.columns)
-        seeds = [entry.candidate for entry in sorted(self.hall.front(), key=attrgetter("length"))]
-        plan = Plan(rows, _MODELLING_BANK, 2.5 * work, seeds[:3] + seeds[3::2], is_strict=True)
+        rows = critic.lesson.rows.draw(_MODELLING_ROWS, self.rng, self.columns)
+        best = [entry.candidate for entry in sorted(self.hall.front(), key=attrgetter("length"))]
+        seeds = best[:3] + best[3::2]  # neighbours on the front are much alike
+        plan = Plan(rows, _MODELLING_BANK, 2.5 * work, seeds, is_strict=True)
         return plan._replace(columns=self._focus(_WIDE), critic=critic)
 
     def _refining(self, work: float, is_strict: bool) -> Plan:
