@@ -16,7 +16,7 @@ from polyfunc.language import standard
 from polyfunc.language.canonical import body_of, terms_of
 from polyfunc.language.program import Column, Number, Program, bits
 from polyfunc.search.archive import Candidate
-from polyfunc.search.description import DECISIVE, caution, price_of_node, structure
+from polyfunc.search.description import DECISIVE, SHORT, caution, price_of_node, structure
 from polyfunc.search.lesson import Lesson
 from polyfunc.stats.stepwise import straight_terms
 
@@ -77,7 +77,8 @@ class Critic:
     def price(self, program: Program) -> float:
         """What a model must earn, as a share of the noise: for being long, and for being chosen."""
         rows = len(self._sample)
-        nodes = program.size + _NODES_FOR_WAVES * bool(program.uses & WAVES)
+        nodes = program.size - min(program.size, SHORT) / 2  # a short formula is quickly read
+        nodes += _NODES_FOR_WAVES * bool(program.uses & WAVES)
         share = _SHARE_OF_STRUCTURE * caution(rows, len(program.parameters)) ** 2
         return self.node_price * nodes + 2 * share * structure(program) / rows
 

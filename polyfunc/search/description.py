@@ -14,6 +14,7 @@ from polyfunc.language.scaling import count_units
 from polyfunc.search.safety import Forger, Probes
 
 DECISIVE = 2.0  # an unsafe formula must divide the loss of the safe ones by this
+SHORT = 30  # nodes
 
 _ANY_FORMULA = 3.0  # odds of 20 to 1 against there being any formula at all
 _DIGITS_REFUND = 1.5  # the part of a parameter's cost that stood in for its digits
@@ -22,7 +23,6 @@ _EXACT_UNITS = 3.0  # with measured data, a coefficient of exactly 1 is rare
 _ROWS_FOR_NOISE = 2
 _ROWS_PER_OUTLIER, _MOST_OUTLIERS = 15, 10
 _CLOSE_FIT = 1e-3  # of the spread
-_SHORT = 30  # nodes
 _SHARE_OF_LOSS_PER_NODE, _SHARE_OF_SPREAD_PER_NODE = 8e-3, 3.5e-4
 
 
@@ -59,7 +59,7 @@ class Judge:
 
     def _cost_of_bulk(self, fit: Fit) -> float:
         """A long table makes trifles significant, so a long formula's nodes must also pay."""
-        sample, nodes = self.sample, max(fit.start.size - _SHORT, 0)
+        sample, nodes = self.sample, max(fit.start.size - SHORT, 0)
         if fit.loss <= _CLOSE_FIT * sample.spread + EXACT_LOSS:
             return 0.0
         return len(sample) / 2 * price_of_node(fit.loss, sample) * nodes
