@@ -38,7 +38,7 @@ def harvest(search: Search, allowance: Allowance) -> list[Term]:
             break
     if not allowance.is_overdue:
         search.collect()
-    ranked = sorted(search.hall, key=lambda entry: entry.length)
+    ranked = sorted(search.hall, key=lambda entry: entry.as_law)
     # The very best are often variants of one another, and hide a plain term inside a product.
     plain = [entry for entry in ranked[_FORMULAS:] if entry.candidate.program.size <= _PLAIN_SIZE]
     best = ranked[:_FORMULAS] + plain[:_PLAIN_FORMULAS]
