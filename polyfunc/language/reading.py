@@ -83,9 +83,9 @@ def arrange(program: Program, outermost: bool = True) -> Program:
 
 
 def printed_size(program: Program) -> int:
-    """Its size, where a column with gaps counts as the three nodes of `fillna(x, 0)`."""
-    filled = (isinstance(node, Column) and node.has_gaps for node in program.nodes())
-    return program.size + 2 * sum(filled)
+    """Its size with two more for each gap-filled column and each case, which take more to write."""
+    longer = (is_indicator(n) or (isinstance(n, Column) and n.has_gaps) for n in program.nodes())
+    return program.size + 2 * sum(longer)
 
 
 def _place_in_product(factor: Program) -> tuple[bool, bool, bool]:
