@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
+from polyfunc import SymbolicRegressor
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.language.program import columns_of
 from polyfunc.search.bank import FullSearch
-from polyfunc.search.generalize import generalizations
+from polyfunc.search.generalize import generalizations, small_steps
 from polyfunc.search.linearization import Linearization
 from polyfunc.search.reshape import reshapings
 from polyfunc.search.revise import revisions
@@ -41,8 +42,9 @@ def roots(programs, sample):
 def families(roots, full_search, sample):
     """Each root with its children, the limits among them all but reached."""
     screen, rng = full_search.screen(300, sample), np.random.default_rng(0)
+    given = full_search.inputs, screen, rng
     return [
-        (root.program, list(generalizations(root, full_search.inputs, screen, rng, boldness=1e-7)))
+        (root.program, [*generalizations(root, *given, 1e-7), *small_steps(root, *given, room=30)])
         for root in roots
     ]
 
@@ -79,3 +81,10 @@ def test_every_move_gives_well_typed_programs(families, roots, full_search):
         reshaped = [c for _, family in reshapings(root, full_search.inputs) for c in family]
         for move, child in [*children, *revisions(root), *reshaped]:
             assert is_well_typed(child), (move, child)
+
+
+@pytest.mark.parametrize(("name", "curve"), [("atan", np.arctan), ("asinh", np.arcsinh)])
+def test_a_curve_is_told_from_its_lookalikes(name, curve, rng):
+    X = rng.uniform(0.3, 3, (400, 2))
+    y = 1.7 * X[:, 1] * curve(1.3 * X[:, 0]) * rng.normal(1, 1e-3, len(X))
+    assert f"*x1*{name}(" in SymbolicRegressor(effort=0.2).fit(X, y).to_text()
