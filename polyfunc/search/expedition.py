@@ -122,8 +122,8 @@ class Expedition:
 
 def suspicion(program: Program) -> int:
     """How likely it is, in steps worth taking, that an exact program has a shorter form."""
-    if program.size <= _TOO_SHORT_TO_DOUBT and program.nesting < 2:
-        return 0
     mentions = sum(isinstance(node, Column) for node in program.nodes())
     loops = sum(isinstance(node, Loop) for node in program.nodes())
+    if program.size <= _TOO_SHORT_TO_DOUBT and program.nesting < 2 and not loops:
+        return 0
     return 3 * (mentions - len(columns_of(program)) + max(loops - 1, 0)) + 6 * (program.nesting > 1)

@@ -35,6 +35,8 @@ def revisions(root: Linearization) -> Iterator[Derived]:
             yield Derived("drop a term", replace(root.program, path, ZERO))
         if not root.is_arithmetic(path, node):
             continue
+        if type(parent) is Product:
+            yield Derived("drop a factor", _flattened(root, position))
         if type(node) is Power and isinstance(node.exponent, Number):
             yield from _limits_of_power(root, position, node)
         if type(parent) is Product and node.nesting and len(columns_of(node)) == 1:
