@@ -3,7 +3,9 @@ import pytest
 
 from polyfunc import SymbolicRegressor
 from polyfunc.fitting.fitter import Fitter
-from polyfunc.language.program import columns_of
+from polyfunc.fitting.sample import Sample
+from polyfunc.language.parser import canonical_form, parse
+from polyfunc.language.program import Column, columns_of
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.generalize import generalizations, small_steps
 from polyfunc.search.linearization import Linearization
@@ -88,3 +90,11 @@ def test_a_curve_is_told_from_its_lookalikes(name, curve, rng):
     X = rng.uniform(0.3, 3, (400, 2))
     y = 1.7 * X[:, 1] * curve(1.3 * X[:, 0]) * rng.normal(1, 1e-3, len(X))
     assert f"*x1*{name}(" in SymbolicRegressor(effort=0.2).fit(X, y).to_text()
+
+
+def test_an_exact_formula_loses_a_factor_that_never_varies(rng):
+    a, b = table = rng.uniform(1, 5, (2, 200))
+    padded = parse("a*b*(sin(a)**2 + cos(a)**2)", [Column(0, "a"), Column(1, "b")], {})
+    root = Linearization(canonical_form(padded), Sample(table, a * b, np.ones(200)))
+    shorter = [child.program for child in revisions(root) if not child.program.nesting]
+    assert min(fit.loss for fit in Fitter().fit(shorter, root.sample)) < 1e-24
