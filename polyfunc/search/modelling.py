@@ -59,6 +59,7 @@ class Modeller:
         bends = Bank.of(list(filter(rules.admits_part, kinks(inputs, _KNOTS))), sample.columns)
         tame = screen.within(~WAVES)
         self.screen = replace(tame, bank=tame.bank + bends, work=screen.work)
+        self._term_price = critic.price(multiply(Parameter(1.0), inputs.columns[0]))
         self._by_size = {1: Candidate.mean_of(sample)}
 
     def steps(self, seeds: Sequence[Candidate]) -> Iterator[None]:
@@ -93,15 +94,12 @@ class Modeller:
 
     def _grown(self, model: Candidate) -> Candidate | None:
         """With a small step that pays, if one is found."""
-        root, node = (
-            Linearization(model.program, self.sample),
-            self._markup * self.critic.node_price,
-        )
+        root = Linearization(model.program, self.sample)
+        node = self._markup * self.critic.node_price
         room = self.rules.max_size - model.program.size
-        steps = (
-            step.program for step in small_steps(root, self.inputs, self.screen, self.rng, room)
-        )
-        children = self._fitted(model, steps, model.loss - node * self.sample.resolution)
+        steps = small_steps(root, self.inputs, self.screen, self.rng, room)
+        ceiling = model.loss - node * self.sample.resolution
+        children = self._fitted(model, (step.program for step in steps), ceiling)
         enough = self._excess(model) - node / 4
         return next((child for child in children if self._excess(child) < enough), None)
 
@@ -124,7 +122,7 @@ class Modeller:
 
     def _kept(self, model: Candidate) -> Candidate | None:
         """The model without the constants that do not earn their price, if the rules admit it."""
-        term = self._markup * self.critic.price(multiply(Parameter(1.0), self.inputs.columns[0]))
+        term = self._markup * self._term_price
         left = min(model.loss / self.sample.resolution, 1.0)
         evidence = max(2 * _NATS_TO_DROP * left / term, _FEWEST_ROWS)
         ((program, loss),) = specialize([model.program], self.sample, self.fitter, evidence)
