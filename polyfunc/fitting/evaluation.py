@@ -7,6 +7,7 @@ import numpy as np
 
 from polyfunc.fitting.timeline import history_of
 from polyfunc.kernels import evaluate as kernels
+from polyfunc.kernels import predict
 from polyfunc.kernels.blocks import block_addresses
 from polyfunc.language.program import Program
 from polyfunc.language.tokens import PARAMETER, TOKEN
@@ -20,6 +21,11 @@ def pack(programs: Sequence[Program]) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return tapes, ends, parameters
 
 
+def laid_out(columns: np.ndarray) -> np.ndarray:
+    """As the kernels need them, since they read a column through its address."""
+    return np.ascontiguousarray(columns, float)
+
+
 def context_of(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return block_addresses(), history_of(columns)
 
@@ -27,7 +33,7 @@ def context_of(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def evaluate_all(programs: Sequence[Program], columns: np.ndarray) -> np.ndarray:
     """One row of values for each program."""
     values = np.empty((len(programs), columns.shape[1]))
-    kernels.evaluate(*pack(programs), np.asarray(columns), context_of(columns), values)
+    kernels.evaluate(*pack(programs), laid_out(columns), context_of(columns), values)
     return values
 
 
@@ -49,7 +55,7 @@ def evaluate_finite(
         sources[index] = column.ctypes.data, column.strides[0] // column.itemsize
     tape, _, parameters = pack([program])
     values = np.empty(rows)
-    is_finite = kernels.evaluate_finite(tape, parameters, sources, context_of(values), values)
+    is_finite = predict.evaluate_finite(tape, parameters, sources, context_of(values), values)
     return values if is_finite else None
 
 
@@ -60,7 +66,7 @@ def trace(
     tape, _, parameters = pack([program])
     values, adjoints = np.empty((2, program.size, columns.shape[1]))
     kernels.trace(
-        tape, parameters, np.asarray(columns), weights, context_of(columns), values, adjoints
+        tape, parameters, laid_out(columns), weights, context_of(columns), values, adjoints
     )
     return values, adjoints
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyfunc.fitting.evaluation import context_of, pack
+from polyfunc.fitting.evaluation import context_of, laid_out, pack
 from polyfunc.fitting.sample import Sample
 from polyfunc.kernels import fit as kernels
 from polyfunc.language.program import Program, with_parameters
@@ -56,7 +56,7 @@ class Fitter:
         With `evidence`, a number of rows, parameters that fail their Wald tests are pinned.
         """
         columns = sample.columns
-        problem = np.asarray(columns), sample.target, sample.unit_weights, context_of(columns)
+        problem = laid_out(columns), sample.target, sample.unit_weights, context_of(columns)
         tapes, ends, parameters = pack(programs)
         losses, influences = np.empty(len(programs)), np.empty_like(parameters)
         free = np.ones(len(parameters), bool)

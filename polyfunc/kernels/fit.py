@@ -105,7 +105,7 @@ def fit(
         tape = tapes[ends[k] : ends[k + 1]]
         plan, count = make_plan(tape), count_parameters(tape)
         own, own_free = parameters[used : used + count], free[used : used + count]
-        steps, frame = parameter_steps(plan, count), make_frame(len(plan) + 1)
+        steps, frame = parameter_steps(plan, count), make_frame(plan)
         system, trial_system = np.empty((count + 1, count + 1)), np.empty((count + 1, count + 1))
         trial, refused = np.empty(count), np.zeros(count, np.bool_)
         loss, evaluations = minimize(

@@ -1,6 +1,7 @@
 """Run a program over one block of rows: forward for its values, backward for its derivatives.
 
 A *frame* holds, for each step of a plan, a row of values, a row of adjoints and a row of scratch.
+A step's values may lie elsewhere, so that a column or a result need not be copied: see `values_of`.
 The *context* is `(addresses, history)`: where the primitives are, and the whole of a series.
 """
 
@@ -12,6 +13,7 @@ from polyfunc.kernels import vectormath
 from polyfunc.kernels.blocks import STRIDE
 from polyfunc.kernels.jit import call_block, helper, loop, reduction
 from polyfunc.kernels.loops import PLACE, fold_backward, fold_forward, recur
+from polyfunc.kernels.plan import values_of
 from polyfunc.language.tokens import (
     CALL,
     COLUMN,
@@ -27,12 +29,20 @@ from polyfunc.language.tokens import (
 Context = tuple[np.ndarray, np.ndarray]
 
 VALUES, ADJOINTS, SCRATCH = range(3)
+CACHE_LINE = 8  # floats
 _LARGEST_UNROLLED_POWER = 16
 
 
 @helper
-def make_frame(nodes: int) -> np.ndarray:
-    return np.empty((3, nodes, STRIDE))
+def make_frame(plan: np.ndarray) -> np.ndarray:
+    """Give the steps their rows, on cache lines, and add a spare. It must outlive their use."""
+    length = 3 * (len(plan) + 1) * STRIDE
+    memory = np.empty(length + CACHE_LINE)
+    skipped = -(memory.ctypes.data // memory.itemsize) & (CACHE_LINE - 1)
+    frame = memory[skipped : skipped + length].reshape((3, len(plan) + 1, STRIDE))
+    for index in range(len(plan)):
+        plan[index].address = frame[VALUES, index].ctypes.data
+    return frame
 
 
 @loop
@@ -71,20 +81,20 @@ def _multiply_by(out: np.ndarray, factor: np.ndarray, rows: int) -> None:
 def _combine(out: np.ndarray, parts: np.ndarray, is_sum: bool, rows: int) -> None:
     """Add or multiply from left to right. Stores cost most, so the first pass takes up to three."""
     if len(parts) == 1:
-        copy(out, parts[0], rows)
+        copy(out, values_of(parts[0]), rows)
     elif len(parts) == 2:
-        a, b = parts[0], parts[1]
+        a, b = values_of(parts[0]), values_of(parts[1])
         for i in range(rows):
             out[i] = a[i] + b[i] if is_sum else a[i] * b[i]
     else:
-        a, b, c = parts[0], parts[1], parts[2]
+        a, b, c = values_of(parts[0]), values_of(parts[1]), values_of(parts[2])
         for i in range(rows):
             out[i] = a[i] + b[i] + c[i] if is_sum else a[i] * b[i] * c[i]
     for k in range(3, len(parts)):
         if is_sum:
-            add_to(out, parts[k], rows)
+            add_to(out, values_of(parts[k]), rows)
         else:
-            _multiply_by(out, parts[k], rows)
+            _multiply_by(out, values_of(parts[k]), rows)
 
 
 @loop
@@ -98,12 +108,17 @@ def _is_unrolled(exponent: np.record) -> bool:
 def _unrolled_power(out: np.ndarray, base: np.ndarray, exponent: float, rows: int) -> None:
     """A whole or half power by multiplication, which is fast and allows a negative base."""
     times = int(abs(exponent))
+    if exponent == -1:
+        for i in range(rows):
+            out[i] = 1.0 / base[i]
+        return
     if times != abs(exponent):
         for i in range(rows):
             out[i] = math.sqrt(base[i])
-    elif times > 0:
-        copy(out, base, rows)
-        times -= 1
+    elif times >= 2:
+        for i in range(rows):
+            out[i] = base[i] * base[i]
+        times -= 2
     else:
         fill(out, 1.0, rows)
     for _ in range(times):
@@ -133,33 +148,34 @@ def forward(
     fresh: bool,
 ) -> None:
     """Fill the frame's values. Unless `fresh`, those that no parameter moves are kept."""
-    values = frame[VALUES]
     for index in range(len(plan) - 1, -1, -1):
-        step, out = plan[index], values[index]
+        step = plan[index]
+        out, parts = values_of(step), plan[step.first : step.first + step.arity]
         if step.given or not (fresh or step.varies):
             continue
         if step.op == CONSTANT:
             fill(out, step.value, rows)
         elif step.op == PARAMETER:
             fill(out, parameters[step.operand], rows)
+        elif step.op == COLUMN and step.movable:
+            step.address = columns[step.operand][start:].ctypes.data
         elif step.op == COLUMN:
             copy(out, columns[step.operand][start:], rows)
         elif step.op == CALL:
-            arguments, result = values[step.first].ctypes.data, out.ctypes.data
-            call_block(context[0][step.operand], rows, arguments, result, 0, 0)
+            call_block(context[0][step.operand], rows, parts[0].address, step.address, 0, 0)
         elif step.op >= SUM_OF:
-            fold_forward(step, values, out, frame[SCRATCH, index], rows)
+            fold_forward(step, parts, out, frame[SCRATCH, index], rows)
         elif step.op == RECURRENCE:
-            source, rate = plan[step.first].operand, values[step.first + 1, 0]
+            source, rate = parts[0].operand, values_of(parts[1])[0]
             places, slopes = columns[PLACE][start:], frame[SCRATCH, index]
             recur(source, rate, step.operand != 0, places, context[1], out, slopes, rows)
         elif step.op == POWER:
-            base, exponent = values[step.first], values[step.first + 1]
-            if _is_unrolled(plan[step.first + 1]):
-                _unrolled_power(out, base, plan[step.first + 1].value, rows)
+            base, exponent = values_of(parts[0]), values_of(parts[1])
+            if _is_unrolled(parts[1]):
+                _unrolled_power(out, base, parts[1].value, rows)
                 continue
             logarithm = frame[SCRATCH, index]
-            if fresh or plan[step.first].varies:
+            if fresh or parts[0].varies:
                 for i in range(rows):
                     logarithm[i] = vectormath.log(base[i])
             for i in range(rows):
@@ -167,7 +183,7 @@ def forward(
             if math.isnan(dot(out, out, rows)):
                 _redo_whole_powers(out, base, exponent, rows)
         else:
-            _combine(out, values[step.first : step.first + step.arity], step.op == SUM, rows)
+            _combine(out, parts, step.op == SUM, rows)
 
 
 @loop
@@ -175,17 +191,17 @@ def backward(
     plan: np.ndarray, rows: int, frame: np.ndarray, context: Context, everywhere: bool
 ) -> None:
     """Spread the root's adjoint to the nodes that lead to a parameter, or `everywhere`."""
-    values, adjoints = frame[VALUES], frame[ADJOINTS]
+    adjoints = frame[ADJOINTS]
     for index in range(len(plan)):
-        step, adjoint, value = plan[index], adjoints[index], values[index]
+        step, adjoint, value = plan[index], adjoints[index], values_of(plan[index])
         if step.arity == 0 or not (everywhere or step.varies):
             continue
         if step.op == CALL:
             call_block(
                 context[0][step.operand],
                 -rows,
-                values[step.first].ctypes.data,
-                value.ctypes.data,
+                plan[step.first].address,
+                step.address,
                 adjoint.ctypes.data,
                 adjoints[step.first].ctypes.data,
             )
@@ -207,9 +223,9 @@ def backward(
                 copy(out, adjoint, rows)
                 for other in range(step.first, step.first + step.arity * (step.op == PRODUCT)):
                     if other != argument:
-                        _multiply_by(out, values[other], rows)
+                        _multiply_by(out, values_of(plan[other]), rows)
             elif argument == step.first:
-                base, exponent = values[argument], values[argument + 1]
+                base, exponent = values_of(plan[argument]), values_of(plan[argument + 1])
                 for i in range(rows):
                     out[i] = adjoint[i] * exponent[i] * value[i] / base[i]
             elif _is_unrolled(plan[argument]):

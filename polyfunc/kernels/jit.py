@@ -37,7 +37,10 @@ def helper(function: Callable[..., Any], **options: Any) -> Any:
 
 
 def loop(function: Callable[..., Any]) -> Any:
-    """Compile a helper that allocates nothing, and so needs no reference counts."""
+    """Compile a helper that allocates nothing, and so needs no reference counts.
+
+    Those are atomic, and each costs about as much as a pass over a block.
+    """
     return helper(function, _nrt=False)
 
 
@@ -49,6 +52,11 @@ def reduction(function: Callable[..., Any]) -> Any:
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a scalar function into the loops that call it, so that they vectorise."""
     return helper(function, forceinline=True)
+
+
+def borrower(function: Callable[..., Any]) -> Any:
+    """Compile a function that returns memory it does not own as an array, even into a `loop`."""
+    return helper(function, _nrt=True, forceinline=True)
 
 
 @intrinsic

@@ -13,7 +13,6 @@ from polyfunc.kernels.blocks import BLOCK
 from polyfunc.kernels.interpreter import (
     ADJOINTS,
     SCRATCH,
-    VALUES,
     Context,
     add_to,
     backward,
@@ -24,6 +23,7 @@ from polyfunc.kernels.interpreter import (
     zero_undefined,
 )
 from polyfunc.kernels.jit import helper, loop
+from polyfunc.kernels.plan import values_of
 from polyfunc.language.tokens import PARAMETER
 
 Problem = tuple[np.ndarray, np.ndarray, np.ndarray, Context]
@@ -59,14 +59,13 @@ def linearize(
     """Fill `system` at these parameters, and return the loss: infinite if it is undefined."""
     columns, target, weights, context = problem
     total, count = len(target), len(steps)
-    adjoints, predicted = frame[ADJOINTS], frame[VALUES, 0]
-    residuals = frame[SCRATCH, len(plan)]
+    adjoints, residuals = frame[ADJOINTS], frame[SCRATCH, len(plan)]
     for j in range(count + 1):
         fill(system[j], 0.0, count + 1)
     for start in range(0, total, BLOCK):
         rows = min(BLOCK, total - start)
         forward(plan, parameters, columns, start, rows, frame, context, fresh or total > BLOCK)
-        observed, weight = target[start:], weights[start:]
+        observed, predicted, weight = target[start:], values_of(plan[0]), weights[start:]
         for i in range(rows):
             residuals[i] = weight[i] * (observed[i] - predicted[i])
         system[count, count] += dot(residuals, residuals, rows)

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from polyfunc.kernels.jit import loop
+from polyfunc.kernels.plan import values_of
 from polyfunc.language.tokens import ARGMAX_OF, CHANGE_OF, MAX_OF, MIN_OF, STEPS_OF
 
 # The last two columns of a series: how many rows of its group precede a row, and its place.
@@ -18,10 +19,10 @@ _FORGOTTEN = -39.0  # the logarithm of a weight that no longer changes a float
 
 @loop
 def fold_forward(
-    step: np.record, values: np.ndarray, out: np.ndarray, state: np.ndarray, rows: int
+    step: np.record, turns: np.ndarray, out: np.ndarray, state: np.ndarray, rows: int
 ) -> None:
     """`state` keeps the turn that was chosen. NaN in any turn gives NaN."""
-    first, last = values[step.first], values[step.first + step.arity - 1]
+    first, last = values_of(turns[0]), values_of(turns[-1])
     if step.op == CHANGE_OF:
         for i in range(rows):
             out[i] = last[i] - first[i]
@@ -29,7 +30,7 @@ def fold_forward(
         for i in range(rows):
             out[i], state[i] = 1.0, first[i]
         for turn in range(1, step.arity - 1):
-            term = values[step.first + turn]
+            term = values_of(turns[turn])
             for i in range(rows):
                 goes_on = (out[i] == turn) & (state[i] <= last[i])
                 out[i] += 1.0 if goes_on else 0.0
@@ -41,7 +42,7 @@ def fold_forward(
         for i in range(rows):
             out[i], state[i] = first[i], 0.0
         for turn in range(1, step.arity):
-            rival = values[step.first + turn]
+            rival = values_of(turns[turn])
             for i in range(rows):
                 wins = (sign * rival[i] > sign * out[i]) | math.isnan(rival[i])
                 out[i], state[i] = rival[i] if wins else out[i], turn if wins else state[i]

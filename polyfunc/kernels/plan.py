@@ -4,9 +4,12 @@ A fold's body is unrolled here, once for each turn. Its copies share their param
 """
 
 import numpy as np
+from numba import carray
 
-from polyfunc.kernels.jit import helper, loop
+from polyfunc.kernels.blocks import BLOCK
+from polyfunc.kernels.jit import borrower, floats_at, helper, loop
 from polyfunc.language.tokens import (
+    CALL,
     COLUMN,
     CONSTANT,
     ELEMENT,
@@ -28,14 +31,22 @@ STEP = np.dtype(
         ("first", "i8"),  # the step of the first argument
         ("position", "i8"),  # in the tape
         ("turn", "i8"),  # of the enclosing fold
+        ("address", "i8"),  # of its values for the present block
+        ("movable", "?"),  # those need not be in the frame
         ("repeat", "?"),  # an earlier step has the same position
         ("varies", "?"),  # depends on a parameter
         ("linear", "?"),  # the program is linear in all such parameters together
+        ("exposed", "?"),  # if it is not finite, neither is the program
         ("exponent", "?"),
-        ("given", "?"),  # its values are in the frame already
+        ("given", "?"),  # its values are there already
     ],
     align=True,
 )
+
+
+@borrower
+def values_of(step: np.record) -> np.ndarray:
+    return carray(floats_at(step.address), BLOCK)
 
 
 @loop
@@ -98,7 +109,8 @@ def _decode(step: np.record, tape: np.ndarray) -> None:
     token = tape[step.position]
     step.op, step.operand, step.value = token.op, token.operand, token.value
     step.varies = token.op == PARAMETER
-    step.linear = step.exponent = step.given = False
+    step.linear = step.exposed = step.exponent = step.given = False
+    step.movable = True
     if token.op == PARAMETER:
         step.operand = slot_of(tape, step.position)
     elif token.op == ELEMENT:
@@ -117,11 +129,15 @@ def _mark(plan: np.ndarray, any_tied: bool) -> None:
         step = plan[index]
         for argument in range(step.first, step.first + step.arity):
             step.varies |= plan[argument].varies
+            # A primitive finds its later arguments in the rows after its first.
+            plan[argument].movable = step.op != CALL or step.arity == 1
         if step.op == POWER:
             plan[step.first + 1].exponent = True
-    plan[0].linear = not any_tied
+    plan[0].linear, plan[0].exposed = not any_tied, True
     for index in range(len(plan)):
         step = plan[index]
+        for argument in range(step.first, step.first + step.arity):
+            plan[argument].exposed = step.exposed and (step.op == SUM or step.op == PRODUCT)
         if step.linear and (step.op == SUM or step.op == PRODUCT):
             for argument in range(step.first, step.first + step.arity):
                 plan[argument].linear = True

@@ -10,6 +10,7 @@ from polyfunc.language.program import (
     Parameter,
     Power,
     Product,
+    columns_of,
     with_parameters,
 )
 from tests.programs import X, Z, random_rows, reference
@@ -29,11 +30,24 @@ def test_values_match_numpy(trees, rows):
         np.testing.assert_allclose(values, expected, rtol=1e-9, atol=1e-9, err_msg=repr(tree))
 
 
-def test_columns_read_in_place_give_the_same_bits(trees, rows):
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_columns_read_in_place_give_the_same_bits(trees, rows, order):
     rows = np.tile(rows, 8)  # more than a block
-    for tree, expected in zip(trees, evaluate_all(trees, rows), strict=True):
-        values = evaluate_finite(tree, dict(enumerate(rows)), rows.shape[1])
-        np.testing.assert_array_equal(values, expected, err_msg=repr(tree))
+    expected, laid = evaluate_all(trees, rows), np.array(rows, order=order)
+    np.testing.assert_array_equal(evaluate_all(trees, laid), expected)
+    for tree, own in zip(trees, expected, strict=True):
+        values = evaluate_finite(tree, dict(enumerate(laid)), rows.shape[1])
+        np.testing.assert_array_equal(values, own, err_msg=repr(tree))
+    np.testing.assert_array_equal(laid, rows)
+
+
+@pytest.mark.parametrize("cell", [np.nan, np.inf])
+def test_no_bad_cell_goes_unnoticed(trees, rows, cell):
+    for tree in trees:
+        for column in columns_of(tree):
+            spoilt = np.tile(rows, 8)
+            spoilt[column.index, -1] = cell
+            assert evaluate_finite(tree, dict(enumerate(spoilt)), spoilt.shape[1]) is None, tree
 
 
 @pytest.mark.parametrize("count", [0, 1, 255, 256, 257, 9000])
