@@ -17,6 +17,8 @@ from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Program
 from polyfunc.stats.estimate import Estimate, reestimate
+from polyfunc.stats.outliers import leverages
+from polyfunc.stats.stepwise import stepwise
 
 _STAGES = (0.0, 0.25, 0.6)  # shares of the budget at which the weights are renewed
 _FEWEST_ROWS = 6
@@ -24,6 +26,7 @@ _FEW_VOICES, _SPAN = 40, 10.0  # with more, or less, plain least squares is not 
 _WIDE_SCATTER = 0.25
 _FEWEST_VOICES, _VAST_SPAN = 10, 30.0
 _DECISIVE = 5.0  # nats
+_FAR_WORSE, _SLIGHT = 2.0, 0.01
 _REWEIGHTINGS = 8
 
 
@@ -43,7 +46,7 @@ def solve(task: Task, sample: Sample, session: Session, loss: str) -> Outcome:
             session.checkpoint.candidates += [finalist.candidate for finalist in found.front]
             sizes = _sizes(found.program, sample)
             is_exact = found.front[found.chosen].candidate.is_exact
-            if is_open and (is_exact or not _is_borne_out(found.program, sample, sizes)):
+            if is_open and (is_exact or not _is_borne_out(found.program, task, sample, sizes)):
                 return robust.solve(task, sample, session.after(end), loss)
         found = robust.solve(task, in_proportion(sample, sizes), session.after(end), "auto")
         return found._replace(sizes=sizes)
@@ -69,12 +72,18 @@ def _is_top_heavy(sample: Sample, most_voices: int, least_span: float) -> bool:
     return bool(voices < most_voices and high > low * least_span)
 
 
-def _is_borne_out(program: Program, sample: Sample, sizes: np.ndarray) -> bool:
+def _is_borne_out(program: Program, task: Task, sample: Sample, sizes: np.ndarray) -> bool:
     """A fit of logarithms gives the median. If that is far from the mean, it is a last resort."""
-    is_wide = np.log(sample.target / sizes).std() > _WIDE_SCATTER
-    if is_wide and not _is_top_heavy(sample, _FEWEST_VOICES, _VAST_SPAN):
+    predicted = evaluate(program, sample.columns)
+    scatter = np.log(sample.target / predicted).std()  # NaN if the program changes sign
+    if not scatter < _WIDE_SCATTER and not _is_top_heavy(sample, _FEWEST_VOICES, _VAST_SPAN):
         return False
-    return _evidence(program, sample, sizes) > _DECISIVE
+    line = stepwise(task.columns, sample, task.seed)[-1]
+    held_out = sample.residuals(evaluate(line, sample.columns)) / (1 - leverages(line, sample))
+    trails_line = sample.loss(predicted) > _FAR_WORSE * (
+        held_out @ held_out + _SLIGHT * sample.spread
+    )
+    return not (trails_line or np.isnan(scatter)) and _evidence(program, sample, sizes) > _DECISIVE
 
 
 def _sizes(program: Program, sample: Sample) -> np.ndarray:

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from polyfunc.fitting.evaluation import evaluate
+from polyfunc.fitting.evaluation import evaluate, evaluate_all
 from polyfunc.fitting.sample import Sample
 from polyfunc.language import standard
 from polyfunc.language.canonical import body_of, terms_of
@@ -18,6 +18,8 @@ from polyfunc.language.program import Column, Number, Program, bits
 from polyfunc.search.archive import Candidate
 from polyfunc.search.description import DECISIVE, SHORT, caution, price_of_node, structure
 from polyfunc.search.lesson import Lesson
+from polyfunc.stats.ridge import Ridge
+from polyfunc.stats.smoother import standardized
 from polyfunc.stats.stepwise import straight_terms
 
 WAVES = bits(standard.sin, standard.cos, standard.tan)
@@ -26,11 +28,11 @@ _FEWEST_ROWS, _MOST_TERMS = 12, 120
 _WIDEST_WEIGHTS = 8.0
 _NODES_FOR_WAVES = 12  # a piece of a wave can stand for any bump, and misleads its reader
 _SHARE_OF_STRUCTURE = 0.1
+_MOST_OVERLOOKED = 0.004  # of the spread
 
 # In nats. The surface pays nothing for its form, and a formula pays in full.
 _FAVOUR_TO_LAWS, _FAVOUR_TO_THE_MEAN = 12.0, 6.0
 _MOST_DOUBT = 40.0  # for straying. If a formula leads by more, it is the surface that strays.
-_ANY_CURVE = 5.0  # since the surface finds a little curvature even in noise
 
 _WORK_PER_ROW = 2e4
 
@@ -48,6 +50,8 @@ class Critic:
         self.terms, self._sample, self.lesson = terms, sample, lesson
         self.node_price = price_of_node(lesson.noise, sample)
         self.is_noisy = sample.is_loose(lesson.noise)
+        scores = standardized(evaluate_all(terms, sample.columns), len(sample))
+        self._ridge = Ridge(scores, sample.weights)
         self.work = _WORK_PER_ROW * len(lesson.rows)
 
     @classmethod
@@ -70,25 +74,34 @@ class Critic:
         if self._is_law(candidate, as_law, straying):
             return as_law
         danger = 1.0 if lesson.probes.admit(program) else DECISIVE
-        shortfall = self._nats((1 + distance + self.price(program)) * danger)
-        curving = 0.0 if self._is_linear(program) else _ANY_CURVE
-        return lesson.length + _FAVOUR_TO_LAWS + shortfall + curving
+        # A line is no lucky pick among countless forms, so it pays for its length alone.
+        price = self._price_of_nodes(program) if self._is_linear(program) else self.price(program)
+        return lesson.length + _FAVOUR_TO_LAWS + self._nats((1 + distance + price) * danger)
 
     def price(self, program: Program) -> float:
         """What a model must earn, as a share of the noise: for being long, and for being chosen."""
         rows = len(self._sample)
-        nodes = program.size - min(program.size, SHORT) / 2  # a short formula is quickly read
-        nodes += _NODES_FOR_WAVES * bool(program.uses & WAVES)
         share = _SHARE_OF_STRUCTURE * caution(rows, len(program.parameters)) ** 2
-        return self.node_price * nodes + 2 * share * structure(program) / rows
+        return self._price_of_nodes(program) + 2 * share * structure(program) / rows
+
+    def _price_of_nodes(self, program: Program) -> float:
+        nodes = program.size - min(program.size, SHORT) / 2  # a short formula is quickly read
+        return self.node_price * (nodes + _NODES_FOR_WAVES * bool(program.uses & WAVES))
 
     def _is_law(self, candidate: Candidate, as_law: float, straying: float) -> bool:
         doubt = min(self._nats(1 + straying / candidate.loss), _MOST_DOUBT)
         longer = as_law + doubt - self.lesson.length
         # Sending outliers apart can make a poor fit brief.
         looser = self._nats(candidate.loss / self.lesson.loss)
-        is_mean = isinstance(candidate.program, Number)
-        return max(longer, looser) < (_FAVOUR_TO_THE_MEAN if is_mean else _FAVOUR_TO_LAWS)
+        if isinstance(candidate.program, Number):
+            return max(longer, looser) < _FAVOUR_TO_THE_MEAN
+        return max(longer, looser) < _FAVOUR_TO_LAWS and not self._overlooks_much(candidate.program)
+
+    def _overlooks_much(self, program: Program) -> bool:
+        """On few rows, a brief formula may leave out many effects that each look like noise."""
+        sample = self._sample
+        residuals = sample.residuals(evaluate(program, sample.columns))
+        return self._ridge.gain(residuals) > _MOST_OVERLOOKED * sample.spread
 
     def _nats(self, ratio_of_losses: float) -> float:
         return len(self._sample) / 2 * math.log(ratio_of_losses)

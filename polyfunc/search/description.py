@@ -1,6 +1,7 @@
 """Description length: the measure by which one law is preferred to another."""
 
 import math
+from copy import copy
 
 import numpy as np
 
@@ -36,6 +37,12 @@ class Judge:
         low, high = sample.target.min(), sample.target.max()
         rows = Forger(columns, sample, rng).between()
         self._probes = Probes(rows.columns, 2 * low - high, 2 * high - low)
+
+    def relative_to(self, sizes: np.ndarray) -> "Judge":
+        """A judge of errors that are in proportion to these."""
+        judge = copy(self)
+        judge.sample = self.sample.relative_to(sizes)
+        return judge
 
     def description_length(self, fit: Fit) -> float:
         """What it takes to send the program, its constants, and then the residuals.

@@ -23,6 +23,7 @@ from polyfunc.search.hall import Entry
 from polyfunc.search.present import present
 from polyfunc.search.specialize import specialize
 from polyfunc.search.strategy import Search
+from polyfunc.search.uneven import second_thoughts
 from polyfunc.stats.estimate import Estimate
 
 _WORK_PER_CELL = 25  # to present one node of one program on one row
@@ -91,6 +92,7 @@ def discover(
                 run(search, budget, len(sample), report, jobs)
         except KeyboardInterrupt:
             warnings.warn("Interrupted: keeping the best formulas found so far.", stacklevel=3)
+        search.hall.enter(second_thoughts(search.hall, search.judge, search.referee))
         keep(search.hall.worth_keeping())
         return finalists(search, sample, budget)
 

@@ -6,6 +6,7 @@ from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column, Program, columns_of
 from polyfunc.language.types import Type
+from polyfunc.stats.smoother import ranks_of, standardized
 
 _MOST_PAIRED = 1024
 MOST_CELLS = 1_000_000
@@ -44,15 +45,9 @@ def relevant_columns(
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
-    ordered = np.sort(values, axis=1)
-    middles = [
-        row.searchsorted(own) + row.searchsorted(own, side="right")
-        for row, own in zip(ordered, values, strict=True)
-    ]
-    return _standardized(np.array(middles, np.float32))
+    return _standardized(np.array([ranks_of(row, len(row)) for row in values], np.float32))
 
 
-def _standardized(rows: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(
-        (rows - rows.mean(axis=1, keepdims=True)) / rows.std(axis=1, keepdims=True)
-    )
+def _standardized(values: np.ndarray) -> np.ndarray:
+    """A constant row becomes zeros."""
+    return np.nan_to_num(standardized(values, values.shape[1]))

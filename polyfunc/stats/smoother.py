@@ -38,7 +38,7 @@ class Surface(NamedTuple):
 def smooth(terms: list[Program], sample: Sample, table: np.ndarray) -> Surface:
     """Fit the sample in these straight terms, and predict a table that begins with its rows."""
     rows, inputs = len(sample), evaluate_all(terms, table)
-    scores, ranks = _standardized(inputs, rows), np.array([ranks_of(row, rows) for row in inputs])
+    scores, ranks = standardized(inputs, rows), np.array([ranks_of(row, rows) for row in inputs])
     regression = _Regression(sample)
     regression.add(scores)
     curved = [len(np.unique(row[:rows])) > 2 for row in inputs]
@@ -51,12 +51,13 @@ def smooth(terms: list[Program], sample: Sample, table: np.ndarray) -> Surface:
     effects[curved] += np.einsum("ck,ckr->cr", slopes[len(terms) :].reshape(waves.shape[:2]), waves)
     importance = effects[:, :rows].std(axis=1)
     # Ranks suit a long-tailed column, and scores keep a steep effect at its ends.
-    places = _standardized(ranks, rows) + scores.clip(-_WIDEST_SCORE, _WIDEST_SCORE)
+    places = standardized(ranks, rows) + scores.clip(-_WIDEST_SCORE, _WIDEST_SCORE)
     regression.add(_joint(places * np.sqrt(importance / importance.sum() / 4)[:, None], rows))
     return regression.solve().surface
 
 
-def _standardized(values: np.ndarray, rows: int) -> np.ndarray:
+def standardized(values: np.ndarray, rows: int) -> np.ndarray:
+    """Each row of `values`, by the mean and deviation of its first `rows` entries."""
     scaled = values / np.abs(values[:, :rows]).max(axis=1, keepdims=True)
     own = scaled[:, :rows]
     return (scaled - own.mean(axis=1, keepdims=True)) / own.std(axis=1, keepdims=True)
