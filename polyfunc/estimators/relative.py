@@ -45,7 +45,7 @@ def solve(task: Task, sample: Sample, session: Session, loss: str) -> Outcome:
             found = robust.solve(task, in_proportion(sample, sizes), stage, "squared")
             session.checkpoint.candidates += [finalist.candidate for finalist in found.front]
             sizes = _sizes(found.program, sample)
-            is_exact = found.front[found.chosen].candidate.is_exact
+            is_exact = found.candidate.is_exact
             if is_open and (is_exact or not _is_borne_out(found.program, task, sample, sizes)):
                 return robust.solve(task, sample, session.after(end), loss)
         found = robust.solve(task, in_proportion(sample, sizes), session.after(end), "auto")

@@ -10,16 +10,16 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Program
 from polyfunc.search.archive import Candidate
 from polyfunc.search.discovery import Finalist
-from polyfunc.search.strategy import RANKING_ROWS
-from polyfunc.stats.outliers import REAL_ERROR, Deviations, leverages
+from polyfunc.search.spikes import unbent
+from polyfunc.stats.outliers import Deviations
 
 # Shares of the budget: where the first search ends if there are outliers, and then the others.
 # The last only refits the constants, to the rows that the final formula keeps.
 _FIRST_END, _LATER_ENDS = 0.35, (0.6, 0.95, 1.0)
 _SHORT_TABLE = 500  # rows
 _CLEAR_LAW = 0.9  # the R2 on the other rows at which outliers can be told from rare large values
-_AS_CLOSE = 1.5  # the ratio of noise levels within which two formulas fit the bulk alike
-_INTERPOLATED = 0.999  # the leverage of a row that has a constant to itself
+# A formula that leaves less of the variance is more likely a near miss than a victim of outliers.
+_REAL_ERROR = 1e-3
 
 Test = Callable[[Deviations], np.ndarray]
 
@@ -35,6 +35,10 @@ class Outcome(NamedTuple):
     outliers: np.ndarray
     are_left_out: bool = False
     sizes: np.ndarray | None = None
+
+    @property
+    def candidate(self) -> Candidate:
+        return self.front[self.chosen].candidate
 
     @property
     def program(self) -> Program:
@@ -56,7 +60,7 @@ def solve(task: Task, sample: Sample, session: Session, loss: str) -> Outcome:
 def _plain(task: Task, sample: Sample, session: Session) -> Outcome:
     found = Outcome(*task.solve(sample, session), np.zeros(len(sample), bool))
     # The errors of a computed target are smooth, so none of them is a stray measurement.
-    if sample.resolution or found.front[found.chosen].candidate.is_exact:
+    if sample.resolution or found.candidate.is_exact:
         return found
     return found._replace(outliers=Deviations.resistant(found.program, sample).gross())
 
@@ -69,15 +73,15 @@ def _automatic(task: Task, sample: Sample, session: Session) -> Outcome:
         nonlocal spent, is_checked, was_cut
         # Under an effort, the share runs ahead, so it can be due before there is any formula.
         if not is_checked and share >= _FIRST_END and (is_timed or best.program.args):
-            is_checked, was_cut = True, _shows_strays(best, sample)
+            is_checked, was_cut = True, _shows_strays(best, task, sample)
         spent = _FIRST_END if was_cut and not is_timed else share
         return bool(session.watch and session.watch(share, best)) or was_cut
 
     plain = _plain(task, sample, session._replace(watch=watch))
-    if plain.front[plain.chosen].candidate.is_exact or session.budget.is_overdue():
+    if session.budget.is_overdue():
         return plain
     best, start = plain, spent
-    if _unbent(plain, sample).has_deciding_strays():
+    if _are_deciding(_unbent(plain, task, sample), plain.candidate.program):
         if not is_timed:  # found late, they are worth more than the budget
             start = min(start, _LATER_ENDS[0])
         for found, spent in _searches_without(
@@ -99,12 +103,21 @@ def _automatic(task: Task, sample: Sample, session: Session) -> Outcome:
     return best
 
 
-def _shows_strays(best: Candidate, sample: Sample) -> bool:
+def _shows_strays(best: Candidate, task: Task, sample: Sample) -> bool:
     """In a short table, a formula soon has spikes through them, so the mean is asked as well."""
-    programs = [best.program] if best.loss > REAL_ERROR * sample.spread else []
+    programs = [best.program]
     if len(sample) <= _SHORT_TABLE and not best.is_exact:
         programs.append(Candidate.mean_of(sample).program)
-    return any(Deviations.resistant(p, sample).has_deciding_strays() for p in programs)
+    return any(_are_deciding(unbent(p, [], sample, task.rules), p) for p in programs)
+
+
+def _are_deciding(rows: Deviations, program: Program) -> bool:
+    """Whether scattered outliers have most of the error, which is large or bent the program."""
+    has_bent = rows.program.size < program.size
+    if not has_bent and rows.errors @ rows.errors <= _REAL_ERROR * rows.sample.spread:
+        return False
+    gross = rows.gross()
+    return rows.outweigh_the_rest(gross) and rows.are_scattered(gross)
 
 
 def _searches_without(
@@ -115,7 +128,7 @@ def _searches_without(
     Each outcome comes with the share of the budget at which its search ended.
     """
     for end in [end for end in _LATER_ENDS if end > spent]:
-        outliers = test(_unbent(found, sample))
+        outliers = test(_unbent(found, task, sample))
         is_settled = end == 1 and np.array_equal(outliers, found.outliers)
         if session.budget.is_overdue() or (found.are_left_out and is_settled):
             return
@@ -125,25 +138,6 @@ def _searches_without(
         yield found, end
 
 
-def _unbent(found: Outcome, sample: Sample) -> Deviations:
-    """The rows about the chosen formula or, if that has spikes through outliers, a simpler one.
-
-    A spike, unlike a real feature, takes in no more rows than it has constants. It also does
-    nothing for the other rows, or else it would have passed through its own wherever they lay.
-    """
-    chosen = Deviations.resistant(found.program, sample)
-    best, seen = chosen, chosen.gross()
-    for simpler in reversed(found.front[: found.chosen]) if len(sample) <= RANKING_ROWS else ():
-        program = simpler.estimate.program
-        rough = Deviations.of(program, sample)
-        if not rough.outweigh_the_rest(rough.gross()):
-            continue
-        rival = Deviations.resistant(program, sample)
-        gross, spare = rival.gross(), len(found.program.parameters) - len(program.parameters)
-        taken_in = gross & ~seen
-        if gross.sum() <= best.gross().sum() or taken_in.sum() > spare:
-            continue
-        is_as_close = rival.scale() <= _AS_CLOSE * chosen.scale()
-        if is_as_close or leverages(found.program, sample)[taken_in].min() > _INTERPOLATED:
-            best = rival
-    return best
+def _unbent(found: Outcome, task: Task, sample: Sample) -> Deviations:
+    simpler = [each.candidate.program for each in found.front[: found.chosen]]
+    return unbent(found.candidate.program, simpler, sample, task.rules)

@@ -12,14 +12,12 @@ from polyfunc.language.program import Program
 from polyfunc.stats.constants import Constants
 from polyfunc.stats.linearization import invert
 
-# A formula that leaves less of the variance is more likely a near miss than a victim of outliers.
-REAL_ERROR = 1e-3
+FEWEST_ROWS = 15
 
 # Distances are in standard deviations of the noise.
 _ODD, _FAR, _GROSS, _BEYOND_DOUBT = 3.0, 4.0, 6.0, 20.0
 _GAP = 1.5  # the ratio of distances that sets gross rows apart from a long tail
 _CHANCE = 1e-3  # that scattered rows fall into so narrow a range of some column
-_FEWEST_ROWS = 15
 _FITTED_ROWS, _COMPARED_ROWS, _COMPARED_OUTLIERS = 2048, 8192, 32
 _REWEIGHTINGS = 12
 _ROUNDING = 1e-9
@@ -31,6 +29,7 @@ _HALF, _MOST = (0.5, 0.6745), (0.9, 1.645)
 class Deviations(NamedTuple):
     """The rows of a sample about a formula. Where it is undefined, `errors` are infinite."""
 
+    program: Program
     sample: Sample
     errors: np.ndarray
     predicted: np.ndarray
@@ -40,18 +39,12 @@ class Deviations(NamedTuple):
         predicted = evaluate(program, sample.columns)
         errors = np.abs(sample.residuals(predicted))
         errors[np.isnan(errors)] = math.inf
-        return cls(sample, errors, predicted)
+        return cls(program, sample, errors, predicted)
 
     @classmethod
     def resistant(cls, program: Program, sample: Sample) -> "Deviations":
         """About the formula with constants that outliers have not pulled."""
         return cls.of(_resistant_fit(program, sample), sample)
-
-    def has_deciding_strays(self) -> bool:
-        if self.errors @ self.errors <= REAL_ERROR * self.sample.spread:
-            return False
-        gross = self.gross()
-        return self.outweigh_the_rest(gross) and self.are_scattered(gross)
 
     def far(self) -> np.ndarray:
         """The rows that Gaussian noise would not produce, however many they are."""
@@ -92,7 +85,7 @@ class Deviations(NamedTuple):
 
     def _distances(self, share: float, reach: float) -> np.ndarray:
         """Noise may be the same everywhere or grow with the value, so each row gets the larger."""
-        if len(self.errors) < _FEWEST_ROWS:
+        if len(self.errors) < FEWEST_ROWS:
             return np.zeros(len(self.errors))
         sizes = np.abs(self.sample.unit_weights * self.predicted)
         relative = np.nan_to_num(self.errors / sizes, posinf=0.0)

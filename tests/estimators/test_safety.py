@@ -56,6 +56,20 @@ def test_no_spike_is_grown_through_an_outlier(loss):
     assert model.to_text().endswith("*a*b/c")
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("fault", ["target", "input", "gap"])
+def test_one_bad_row_leaves_no_patch_on_an_exact_law(fault, seed):
+    X, _, rng = table(50, seed)
+    y = 1.7 * X.a * X.b / X.c
+    if fault == "target":
+        y.iloc[9] *= 2
+    else:
+        X.loc["run 9", "a"] = rng.uniform(1, 5) if fault == "input" else np.nan
+    model = SymbolicRegressor(effort=0.2).fit(X, y)
+    assert model.program_.size == 7, model.to_text()
+    assert list(model.outliers_) == ["run 9"]
+
+
 def test_a_rare_regime_is_not_left_out():
     X, y, _ = table(500)
     model = SymbolicRegressor(effort=0.2).fit(X, y + 100 * (X.a > 4.9))

@@ -30,6 +30,17 @@ def test_many_weak_effects_predict_about_as_well_as_ridge(rng):
     assert max(shortfalls) < 0.04
 
 
+def test_few_rows_do_not_make_a_law_of_the_strongest_effect(rng):
+    shortfalls = []
+    for _ in range(8):
+        X = rng.normal(10, 1, (2060, 6))
+        y = 1.3 * X[:, 0] + (X[:, 1:] - 10) @ rng.choice([-0.4, 0.4], 5) + rng.normal(size=len(X))
+        seen, new = (X[:60], y[:60]), (X[60:], y[60:])
+        ours = SymbolicRegressor(effort=0.05).fit(*seen).score(*new)
+        shortfalls.append(RidgeCV().fit(*seen).score(*new) - ours)
+    assert np.median(shortfalls) < 0.02
+
+
 def test_a_few_strong_effects_bring_no_idle_columns(rng):
     X = pd.DataFrame(rng.normal(size=(500, 8)), columns=list("abcdefgh"))
     y = 2.5 * X.a - 1.7 * X.d + rng.normal(size=500)
