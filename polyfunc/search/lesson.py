@@ -13,7 +13,7 @@ from polyfunc.stats.smoother import smooth
 
 _TRUST_IN_ROWS = 0.4  # the share of their residuals that is kept, since the surface errs too
 # Of as many new rows again, how many are mixed; just beyond one end of a column; and far beyond.
-_MIXED, _JUST_BEYOND, _FAR_BEYOND = 3.0, 1.0, 0.003
+_MIXED, _JUST_BEYOND, _FAR_BEYOND = 3.0, 1.0, 3e-4
 _LEEWAY = 8.0  # on such rows, in widths of the target's range
 _USUAL_STRAYING = 1.5  # how much further from the surface a formula lies off the rows than on them
 _WILD = 1e6  # a loss that stands for any larger one, and for being undefined

@@ -15,7 +15,7 @@ from polyfunc.stats.smoother import ranks_of
 _ROWS_BETWEEN, _ROWS_NEARBY, _ROWS_MIXED, _ROWS_FAR = 512, 1280, 512, 12
 _ACQUAINTANCES = 30  # random rows, of which the nearest is a row's neighbour
 _SHARE_SWAPPED = 0.3
-_FAR = 1.5  # widths of a column's range
+_FAR = 5.0  # widths of a column's range
 _EXTREMES = 3  # rows at each end of a column
 _FEWEST_VALUES = 10  # a column with fewer is taken for a code or a design, which has no outliers
 
