@@ -8,7 +8,7 @@ import numpy as np
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import ANYTHING, Screen
 from polyfunc.language import standard
-from polyfunc.language.canonical import add, call, multiply, power
+from polyfunc.language.canonical import add, call, multiply, power, subtract
 from polyfunc.language.program import HALF, MINUS_ONE, ONE, SUMS, Constant, Parameter, Program, bits
 from polyfunc.schemes.pursuit import pursue
 from polyfunc.schemes.scheme import Derived, Inputs
@@ -26,9 +26,25 @@ class Link(NamedTuple):
     one_signed: bool = False
     holds_ratios: bool = False  # a ratio inside it is not just another ratio
 
+    def sign_for(self, sample: Sample) -> float:
+        return -1.0 if self.one_signed and sample.mean < 0 else 1.0
+
+    def undo(self, sample: Sample) -> Sample | None:
+        """The rows with `inner` as their target. Those out of its range get no weight."""
+        target = self.sign_for(sample) * sample.target
+        inner, weights = self.inner(target), self.slope(target) * sample.unit_weights
+        usable = np.isfinite(inner * weights) & ((target > 0) | (not self.one_signed))
+        if usable.mean() < _LEAST_SHARE:
+            return None
+        return Sample(sample.columns, np.where(usable, inner, 0.0), np.where(usable, weights, 0.0))
+
 
 def _logistic(inner: Program) -> Program:
     return power(add(ONE, call(standard.exp, inner)), MINUS_ONE)
+
+
+def _saturation(inner: Program) -> Program:
+    return subtract(ONE, call(standard.exp, inner))
 
 
 IDENTITY = Link("sum of programs", lambda u: u, np.positive, np.ones_like)
@@ -41,6 +57,7 @@ LINKS = (
     ),
     Link("square", lambda u: power(u, Constant(2)), np.sqrt, np.sqrt, True),
     Link("logistic", _logistic, lambda y: np.log(1 / y - 1), lambda y: y * (1 - y)),
+    Link("saturation", _saturation, lambda y: np.log1p(-y), lambda y: 1 - y),
     Link("logarithm", lambda u: call(standard.log, u), np.exp, lambda y: np.exp(-y)),
     Link(
         "arcsine",
@@ -91,15 +108,11 @@ def linked(inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Deri
     def inside(
         link: Link, uses: int, offered: Sequence[Program] = (), rational: bool = False
     ) -> list[Derived]:
-        sign = -1.0 if link.one_signed and sample.mean < 0 else 1.0
-        target = sign * sample.target
-        inner, weights = link.inner(target), link.slope(target) * sample.unit_weights
-        usable = np.isfinite(inner * weights) & ((target > 0) | (not link.one_signed))
-        if usable.mean() < _LEAST_SHARE:
+        if not (rows := link.undo(sample)):
             return []
-        inner, weights = np.where(usable, inner, 0.0), np.where(usable, weights, 0.0)
-        found = pursue(screen, sample.columns, inner, weights, offered, rational, uses)
-        return [Derived(link.name, multiply(Constant(sign), link.outer(p))) for p in found]
+        found = pursue(screen, rows.columns, rows.target, rows.weights, offered, rational, uses)
+        sign = Constant(link.sign_for(sample))
+        return [Derived(link.name, multiply(sign, link.outer(p))) for p in found]
 
     logarithms = [call(standard.log, column) for column in inputs.numbers if column.positive]
     power_product, waves = [ONE, *logarithms[:12]], SUMS | bits(standard.sin, standard.cos)
@@ -112,3 +125,4 @@ def linked(inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Deri
     yield inside(EXPONENTIAL, ANYTHING, power_product)
     for link in (EXPONENTIAL, *(link for link in LINKS if link.holds_ratios)):
         yield inside(link, SUMS if link.one_signed else waves, rational=True)
+    yield inside(IDENTITY, SUMS | bits(standard.log, standard.tanh), rational=True)

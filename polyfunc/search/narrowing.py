@@ -1,16 +1,19 @@
 """Choose, among the smaller problems that the best formula shows, the one to work on next."""
 
 from collections import Counter
+from itertools import cycle, islice
 
 import numpy as np
 
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import ONE, ZERO
+from polyfunc.schemes.links import EXPONENTIAL, LINKS
 from polyfunc.search.archive import Candidate
 from polyfunc.search.peeling import Peeled, peel
 from polyfunc.search.reduction import Reduction, reductions
 
 _TRIES = 3
+_SURE = 3.0  # times the loss
 _WIDEST_TOLERANCE = 0.01  # of the spread
 _DELAY_PER_UNKNOWN = 0.3  # visits
 
@@ -21,6 +24,7 @@ class Narrower:
     def __init__(self, width: int) -> None:
         self._width = width
         self._visits: Counter[bytes] = Counter()
+        self._links = cycle([EXPONENTIAL, *LINKS[:6]])
 
     def visit(self, reduction: Reduction) -> int:
         """Count a visit, and return how many came before it."""
@@ -39,6 +43,15 @@ class Narrower:
         for formula, tolerance in peeled.items():
             rivals += _furthest(formula, rows, np.array([tolerance]))
         return min(filter(self._is_smaller, rivals), key=self._delay, default=None)
+
+    def inside_a_link(self, guide: Candidate, rows: Sample) -> tuple[Reduction, Sample] | None:
+        """The surest of the problems, and its rows, with the next outer function undone."""
+        tolerance = min(_SURE * guide.loss, _WIDEST_TOLERANCE * rows.spread)
+        for surest in _furthest(Peeled(ZERO, ONE, guide.program), rows, np.array([tolerance])):
+            reduced = surest.sample(rows)
+            problems = (surest.through(link, reduced) for link in islice(self._links, len(LINKS)))
+            return next(filter(None, problems), None)
+        return None
 
     def _is_smaller(self, reduction: Reduction) -> bool:
         return 0 < len(reduction.variables) < self._width + (reduction.offset != ZERO)

@@ -21,6 +21,7 @@ _EXPLORING_ROWS, _MODELLING_ROWS, _REFINING_ROWS = 256, 1536, 1024
 _GLANCE_BANK, _REDUCED_BANK, _BANK, _LARGEST_BANK = 300, 1000, 2000, 16000
 _GLANCE_WORK, _WORK, _GROWTH, _LAST_GROWTH = 2e8, 4.5e8, 1.25, 9
 _MODELLING_BANK = 400
+_LINKS_PER_ROUND, _LINK_WORK = 3, 3e8
 _MOST_MISSES = 100
 _NARROW, _WIDE = 16, 40  # columns
 _WORK_TO_RANK = 150  # for each cell
@@ -97,6 +98,7 @@ class Planner:
                 yield self._fresh(stage, work)
             yield from self._by_units(work, relative=True)
             yield from self._following_up(work)
+            yield from self._through_links()
             if is_odd or not self._is_lawless:
                 yield self._refining(work, is_strict=not is_odd)
             if self.hall.critic and self.hall.best.is_model and not self._is_lawless:
@@ -153,10 +155,17 @@ class Planner:
         if reduction and (narrower.is_new(reduction) or not only_new):
             yield from self._reduced(reduction, work, relative=narrower.visit(reduction) % 2 == 1)
 
+    def _through_links(self) -> Iterator[Plan]:
+        """A close fit may imitate a law that is simple inside an exponential, say, or a root."""
+        for _ in range(_LINKS_PER_ROUND):
+            guide = self.hall.best.candidate
+            if self.sample.is_loose(guide.loss) or not guide.program.args:
+                return
+            if found := self._narrower.inside_a_link(guide, self._rows(_EXPLORING_ROWS)):
+                yield from _plan_for(*found, _LINK_WORK)
+
     def _reduced(self, reduction: Reduction, work: float, relative: bool) -> Iterator[Plan]:
-        rows = reduction.sample(self._rows(_EXPLORING_ROWS, relative))
-        if np.isfinite(rows.columns).all() and np.isfinite(rows.target).all():
-            yield Plan(rows, _REDUCED_BANK, work, reduction=reduction)
+        return _plan_for(reduction, reduction.sample(self._rows(_EXPLORING_ROWS, relative)), work)
 
     def _focus(self, most: int) -> list[Column] | None:
         """The likeliest columns of a table that has more than `most`."""
@@ -172,3 +181,8 @@ class Planner:
         if not relative or not np.median(sizes):
             return rows
         return rows.relative_to(sizes + 0.3 * np.median(sizes))
+
+
+def _plan_for(reduction: Reduction, rows: Sample, work: float) -> Iterator[Plan]:
+    if np.isfinite(rows.columns).all() and np.isfinite(rows.target).all():
+        yield Plan(rows, _REDUCED_BANK, work, reduction=reduction)

@@ -6,7 +6,7 @@ scale the law, and which enter it only through a product or a difference.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.language.canonical import add, multiply, power, rewrite
 from polyfunc.language.program import ZERO, Column, Constant, Program, columns_of
 from polyfunc.language.types import Type
+from polyfunc.schemes.links import IDENTITY, Link
 from polyfunc.search.peeling import Peeled
 
 _LARGEST_EXPONENT = 12
@@ -24,11 +25,12 @@ _LARGEST_EXPONENT = 12
 
 @dataclass(frozen=True)
 class Reduction:
-    """The claim that the law is `offset` plus `scale` times a function of `variables`."""
+    """The claim that the law is `offset + scale*link(f(variables))`, for some simpler `f`."""
 
     scale: Program
     variables: tuple[Program, ...]
     offset: Program = ZERO
+    link: Link = IDENTITY
 
     def columns(self) -> list[Column]:
         """The variables as the columns of the smaller problem."""
@@ -49,13 +51,20 @@ class Reduction:
         columns = evaluate_all(self.variables, sample.columns)
         return Sample(columns, (sample.target - offset) / scale, sample.weights * np.abs(scale))
 
+    def through(self, link: Link, rows: Sample) -> "tuple[Reduction, Sample] | None":
+        """The problem inside a link, from this one's rows. None if they are out of its range."""
+        if not (inner := link.undo(rows)):
+            return None
+        scale = multiply(Constant(link.sign_for(rows)), self.scale)
+        return replace(self, scale=scale, link=link), inner.take(np.flatnonzero(inner.weights))
+
     def restore(self, program: Program) -> Program:
         """A program of the smaller problem as one of the original."""
 
         def substitute(node: Program) -> Program:
             return self.variables[node.index] if isinstance(node, Column) else node
 
-        return add(self.offset, multiply(self.scale, rewrite(program, substitute)))
+        return add(self.offset, multiply(self.scale, self.link.outer(rewrite(program, substitute))))
 
 
 class _Variable(NamedTuple):

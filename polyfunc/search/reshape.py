@@ -6,6 +6,7 @@ product of columns the law is a function of, so every shape can be tried on that
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -87,5 +88,6 @@ def _shapes(
     for argument, at in ((variable, values), (power(variable, MINUS_ONE), 1 / values)):
         for hint in (Hint(node, argument, at, rising, inputs) for rising in (True, False)):
             for scheme in SCHEMES if hint.has_scale else ():
-                for move, program in scheme.limits(hint):
+                neutral = scheme.generalizations(hint) if hint.rising else ()
+                for move, program in chain(scheme.limits(hint), neutral):
                     yield root.replaced(path, Derived(f"reshape: {move}", program))
