@@ -7,7 +7,7 @@ from typing import TypeVar
 from joblib import effective_n_jobs
 
 from polyfunc.classify.allowance import Allowance
-from polyfunc.fitting.parallel import in_parallel, search_arithmetic
+from polyfunc.fitting.parallel import in_parallel, searching
 from polyfunc.fitting.warmup import warm_up
 from polyfunc.search.budget import Budget
 
@@ -57,5 +57,5 @@ def _load() -> None:
 def _run(task: Callable[[Allowance], Result], allowance: Allowance) -> tuple[Result, float]:
     """The task's result, and the work that it took."""
     before = allowance.ledger.work
-    with search_arithmetic():
+    with searching():
         return task(allowance), allowance.ledger.work - before

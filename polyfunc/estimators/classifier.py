@@ -17,7 +17,7 @@ from polyfunc.classify.problem import Setting, Stage
 from polyfunc.classify.sharing import start_workers
 from polyfunc.estimators.labels import cost_matrix
 from polyfunc.estimators.rule import RuleModel, distinct_rows
-from polyfunc.fitting.parallel import search_arithmetic
+from polyfunc.fitting.parallel import searching
 from polyfunc.fitting.warmup import warm_up
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.budget import Budget
@@ -116,7 +116,7 @@ class SymbolicClassifier(RuleModel):
         if warm_up():
             budget.started = time.perf_counter()
         jobs = start_workers(self.n_jobs, max(FOLDS, len(rows.classes) - 1), budget)
-        with search_arithmetic():
+        with searching():
             setting, stages = self._setting(rows), _stages(self.method, rows)
             choice = choose_rule(setting, stages, rows, Allowance.of(budget), jobs)
             self._adopt(choice.rule, rows)
@@ -162,7 +162,7 @@ def _stages(method: str, rows: Examples) -> tuple[Stage, ...]:
 def _error(
     setting: Setting, method: str, rows: Examples, effort: float, shuffled: np.ndarray
 ) -> float:
-    with search_arithmetic():
+    with searching():
         allowance = Allowance.of(Budget(effort))
         return regression_error(
             setting, _stages(method, rows), rows.with_outcomes(shuffled), allowance

@@ -20,7 +20,7 @@ from polyfunc.data.schema import as_frame
 from polyfunc.estimators.given import numeric_formula, solved
 from polyfunc.estimators.rule import RuleModel, distinct_rows
 from polyfunc.fitting.evaluation import evaluate
-from polyfunc.fitting.parallel import search_arithmetic
+from polyfunc.fitting.parallel import searching
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.warmup import warm_up
 from polyfunc.language.program import Program, columns_of
@@ -90,7 +90,7 @@ class ConstrainedLeastSquaresClassifier(RuleModel):
         """Fit the formula's constants. Only the ratios of the weights matter."""
         form, given, rows = self._pose(X, y, sample_weight)
         self.__dict__.pop("cv_errors_", None)
-        with search_arithmetic():
+        with searching():
             problem, found, errors = _solve(form, given, self.bound, rows)
             program = problem.constants.at(found.values)
             rule = rule_of(program, rows, as_written=isinstance(self.formula, str))
@@ -191,6 +191,6 @@ def _error(
     form: Program, given: Collection[str], bound: str | float, rows: Examples, shuffled: np.ndarray
 ) -> float:
     """The training error rate, with the smoothed one to break ties."""
-    with search_arithmetic():
+    with searching():
         _, found, _ = _solve(form, given, bound, rows.with_outcomes(shuffled))
     return found.error + found.smoothed_error / len(rows)

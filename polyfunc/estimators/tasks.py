@@ -15,7 +15,7 @@ from joblib import effective_n_jobs
 
 from polyfunc.estimators.given import numeric_formula, solved
 from polyfunc.fitting.fitter import Fitter
-from polyfunc.fitting.parallel import search_arithmetic
+from polyfunc.fitting.parallel import searching
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.parser import canonical_form
 from polyfunc.language.program import Column, Program, Threshold, columns_of, with_node
@@ -97,7 +97,7 @@ class SearchTask:
         self, full_search: FullSearch, sample: Sample, effort: float, shuffled: np.ndarray
     ) -> float:
         sample = with_outcomes(sample, shuffled)
-        with search_arithmetic():
+        with searching():
             seeds = self._seeds(sample, effort)
             search = Search(full_search, sample, self.rules, self.seed, seeds)
             run(search, Budget(effort), len(sample))
@@ -133,7 +133,7 @@ class LinearTask:
     def solve(self, sample: Sample, session: Session) -> tuple[list[Finalist], int]:
         """The last formula of each size on the stepwise path, and the place of the last of all."""
         steps: list[Finalist] = []
-        with search_arithmetic():
+        with searching():
             judge = Judge(self.columns, sample, self.rules, np.random.default_rng(self.seed))
             for fit in Fitter().fit(self._path(sample), sample, steps=0):
                 parent = steps[-1].candidate if steps else None
@@ -152,7 +152,7 @@ class LinearTask:
 
     def _error(self, sample: Sample, shuffled: np.ndarray) -> float:
         sample = with_outcomes(sample, shuffled)
-        with search_arithmetic():
+        with searching():
             selected = self._path(sample)[1:] or [strongest_term(self.columns, sample)]
             return standard_error(selected[-1], sample)
 

@@ -1,5 +1,6 @@
 """Run independent jobs through joblib: on processes, or on whatever backend the user has set."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -10,6 +11,8 @@ from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 from polyfunc.fitting.warmup import warm_up
+
+_OBJECTS_PER_SWEEP = 50_000
 
 Result = TypeVar("Result")
 
@@ -25,10 +28,24 @@ def in_parallel(jobs: Iterable[Callable[[], Result]], n_jobs: int | None) -> lis
 
 
 @contextmanager
-def search_arithmetic() -> Iterator[None]:
+def searching() -> Iterator[None]:
     """Overflow is quiet, and BLAS keeps to one thread, so that any process gets the same sums."""
-    with _libraries().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+    with _libraries().limit(limits=1, user_api="blas"), np.errstate(all="ignore"), _few_sweeps():
         yield
+
+
+@contextmanager
+def _few_sweeps() -> Iterator[None]:
+    """Programs have no cycles, and yet looking for some would take a tenth of a search's time."""
+    usual = gc.get_threshold()[0]
+    if not 0 < usual < _OBJECTS_PER_SWEEP:
+        yield
+        return
+    gc.set_threshold(_OBJECTS_PER_SWEEP)
+    try:
+        yield
+    finally:
+        gc.set_threshold(usual)
 
 
 @cache

@@ -20,7 +20,7 @@ from polyfunc.language.tokens import PARAMETER
 EXACT_LOSS = 1e-24  # below this, differences in loss are rounding
 
 # What pinning a parameter saves, in nats.
-_DROPPED, _UNIT, _WHOLE_POWER, _HALF_POWER = 8.0, 4.0, 6.0, 4.5
+NATS_TO_DROP, _UNIT, _WHOLE_POWER, _HALF_POWER = 8.0, 4.0, 6.0, 4.5
 _WIDEST_UNIT_ERROR = 0.03
 _REFIT_LIMIT = 12
 _MOST_FAILURES = 2
@@ -58,9 +58,9 @@ def _best_pin(
         value = parameters[j]
         if plan[steps[j]].exponent:
             whole, half = np.rint(value), np.floor(value) + 0.5
-            pins = (0.0, _DROPPED), (whole, _WHOLE_POWER), (half, _HALF_POWER)
+            pins = (0.0, NATS_TO_DROP), (whole, _WHOLE_POWER), (half, _HALF_POWER)
         else:
-            pins = (0.0, _DROPPED), (1.0, _UNIT), (-1.0, _UNIT)
+            pins = (0.0, NATS_TO_DROP), (1.0, _UNIT), (-1.0, _UNIT)
         for pin, saving in pins:
             if pin != 0.0 and not (abs(value - pin) < 0.7 and abs(pin) < 10):
                 continue

@@ -101,7 +101,11 @@ class Program:
 
     def nodes(self) -> Iterator["Program"]:
         """Each node, in the order of `code`."""
-        return (node for _, node in self.walk())
+        backwards, pending = [], [self]
+        while pending:
+            backwards.append(node := pending.pop())
+            pending += node.args
+        return reversed(backwards)
 
     def at(self, path: Path) -> "Program":
         node = self

@@ -14,7 +14,7 @@ from typing import Any
 from joblib.externals.loky import ProcessPoolExecutor
 from joblib.externals.loky.backend.reduction import dumps
 
-from polyfunc.fitting.parallel import search_arithmetic
+from polyfunc.fitting.parallel import searching
 from polyfunc.fitting.warmup import warm_up
 from polyfunc.search.planner import Plan
 from polyfunc.search.trip import Ground, Report, Trip
@@ -112,7 +112,7 @@ def _travel(path: Path, plan: Plan) -> Report:
         trip = Trip(_ground_at(path), plan)
     except FileNotFoundError:  # recalled before it set out
         return Report([], 0.0)
-    with search_arithmetic():
+    with searching():
         for _ in trip.steps():
             if not path.exists():
                 break

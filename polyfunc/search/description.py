@@ -72,6 +72,8 @@ class Judge:
         return len(sample) / 2 * price_of_node(fit.loss, sample) * nodes
 
     def _saved_on_outliers(self, fit: Fit) -> float:
+        if fit.loss < 100 * EXACT_LOSS:
+            return 0.0
         errors = self.sample.target - evaluate(fit.program, self.sample.columns)
         has_intercept = isinstance(terms_of(fit.start)[0], Parameter)  # which outliers have pulled
         centre = np.median(errors) if has_intercept else 0.0
@@ -90,7 +92,7 @@ def saved_on_outliers(errors: np.ndarray, loss: float, sample: Sample) -> float:
     """What sending a few gross errors apart saves. It denies a formula credit for them."""
     rows = len(sample)
     most = min(rows // _ROWS_PER_OUTLIER, _MOST_OUTLIERS)
-    if not most or loss < 100 * EXACT_LOSS:
+    if not most:
         return 0.0
     squares = np.sort((sample.unit_weights * errors) ** 2)
     counts = np.arange(1, most + 1)

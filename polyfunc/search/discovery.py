@@ -9,7 +9,7 @@ from typing import NamedTuple
 from joblib import cpu_count
 
 from polyfunc.fitting.fitter import Fitter
-from polyfunc.fitting.parallel import search_arithmetic
+from polyfunc.fitting.parallel import searching
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.thresholds import place_thresholds
 from polyfunc.language.program import Column, Program
@@ -75,7 +75,7 @@ def discover(
     `keep` is told the best programs at the start, whenever they improve, and at the end.
     """
     earlier = earlier or Earlier()
-    with search_arithmetic():
+    with searching():
         search = Search(FullSearch.of(columns, sample, rules), sample, rules, seed, seeds)
         search.resume(earlier.candidates, earlier.runs)
         kept = None

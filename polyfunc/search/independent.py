@@ -9,7 +9,7 @@ from itertools import repeat
 import numpy as np
 from joblib import effective_n_jobs
 
-from polyfunc.fitting.parallel import in_parallel, search_arithmetic
+from polyfunc.fitting.parallel import in_parallel, searching
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column, Program
 from polyfunc.language.rules import Rules
@@ -56,7 +56,7 @@ def _search(
     deadline: float | None,
 ) -> list[Candidate]:
     """The deadline is on the wall clock, since a worker takes an unknown time to start."""
-    with search_arithmetic():
+    with searching():
         search = Search(FullSearch.of(columns, sample, rules), sample, rules, stream, seeds)
         run(search, Budget(effort, deadline and max(deadline - time.time(), 0.05)), 0)
         return search.hall.worth_keeping()

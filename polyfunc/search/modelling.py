@@ -16,6 +16,7 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Bank, Screen
 from polyfunc.fitting.subsets import Subsets
 from polyfunc.fitting.thresholds import place_thresholds
+from polyfunc.kernels.fit import NATS_TO_DROP
 from polyfunc.language.canonical import add, multiply
 from polyfunc.language.program import Parameter, Program
 from polyfunc.language.reading import printed_size
@@ -33,7 +34,6 @@ _MOVE = "remodel"
 _CHEAPEST, _DEAREST = 0.5, 8.0  # times the true price
 _MOST_REMOVALS, _REMOVALS_TRIED, _CHILDREN_TRIED = 3, 3, 3
 _STEPS, _TOLERANCE = 4, 2e-3
-_NATS_TO_DROP = 8.0  # the fit's own price of a constant, which `evidence` scales
 _FEWEST_ROWS = 8.0
 _BEST_FOUND, _OTHERS_APART = 6, 3
 _BEAM_WIDTH = 4
@@ -124,7 +124,7 @@ class Modeller:
         """The model without the constants that do not earn their price, if the rules admit it."""
         term = self._markup * self._term_price
         left = min(model.loss / self.sample.resolution, 1.0)
-        evidence = max(2 * _NATS_TO_DROP * left / term, _FEWEST_ROWS)
+        evidence = max(2 * NATS_TO_DROP * left / term, _FEWEST_ROWS)
         ((program, loss),) = specialize([model.program], self.sample, self.fitter, evidence)
         if loss == math.inf or not self._admits(program):
             return None
