@@ -10,7 +10,8 @@ import numpy as np
 
 from polyfunc.classify.complexity import operations
 from polyfunc.fitting.evaluation import evaluate_all
-from polyfunc.fitting.thresholds import shortest_between
+from polyfunc.fitting.sample import commonest_levels
+from polyfunc.fitting.thresholds import gaps_at, shortest_between
 from polyfunc.language import standard
 from polyfunc.language.canonical import (
     add,
@@ -46,7 +47,7 @@ _FREE_CHOICE = 3.0  # up to exp(3) columns, the price of one does not depend on 
 _MOST_LEVELS = 40
 _MOST_PAIRS = 300
 _NARROW, _WIDE = 10, 50  # columns
-_KNOTS = np.linspace(0, 1, 11)[1:-1]
+_KNOTS = np.linspace(0, 1, 11)[1:-1].tolist()
 
 
 class Term(NamedTuple):
@@ -66,9 +67,9 @@ def equalities(column: Column, values: np.ndarray) -> list[Program]:
     """The conditions on a boolean, or on the commonest levels of a category."""
     if column.type is Type.BOOLEAN:
         return [column]
-    levels, counts = np.unique(values.astype(int), return_counts=True)
-    common = levels[np.argsort(-counts, kind="stable")][: 1 if len(levels) == 2 else _MOST_LEVELS]
-    return [call(standard.equals, column, Level(column, level)) for level in common.tolist()]
+    levels = commonest_levels(values)
+    common = levels[: 1 if len(levels) == 2 else _MOST_LEVELS]
+    return [call(standard.equals, column, Level(column, level)) for level in common]
 
 
 def _centred(column: Column, values: np.ndarray) -> Program:
@@ -130,14 +131,11 @@ class Vocabulary:
                 for bend in self._bends(column, _KNOTS[::2]):
                     yield Term(multiply(term.program, bend.program), term.price + bend.price)
 
-    def _bends(self, column: Column, shares: np.ndarray = _KNOTS) -> Iterator[Term]:
+    def _bends(self, column: Column, shares: list[float] = _KNOTS) -> Iterator[Term]:
         """Steps and kinks at the column's quantiles."""
-        values = self._table[column.index]
-        distinct = np.unique(values)
-        price = _BEND_PRICE + self._choice / 2
-        places = distinct.searchsorted(np.quantile(values, shares), "right")
-        for above in np.unique(places.clip(1, len(distinct) - 1)) if len(distinct) > 2 else ():
-            knot = shortest_between(distinct[above - 1], distinct[above])
+        values, price = self._table[column.index], _BEND_PRICE + self._choice / 2
+        for gap in gaps_at(values, shares) if len(np.unique(values)) > 2 else ():
+            knot = shortest_between(*gap)
             for test in (standard.greater, standard.less):
                 yield Term(indicator(call(test, column, Threshold(knot))), price)
             yield Term(call(standard.absolute, add(column, Parameter(-knot))), price)

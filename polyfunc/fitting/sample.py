@@ -96,6 +96,12 @@ class Sample:
         return self.take(np.sort(rows))
 
 
+def commonest_levels(codes: np.ndarray, least_rows: int = 1) -> list[int]:
+    """The levels of a category that have this many rows, the commonest first."""
+    counts = np.bincount(codes.astype(int))
+    return np.argsort(-counts, kind="stable")[: (counts >= least_rows).sum()].tolist()
+
+
 def joined(samples: list[Sample]) -> Sample:
     """The rows of all these selections from one table."""
     first, columns = samples[0], np.hstack([sample.columns for sample in samples])

@@ -86,10 +86,14 @@ def place_thresholds(program: Program, sample: Sample) -> Program:
     return program
 
 
-def cuts_at(values: np.ndarray, shares: Sequence[float]) -> list[float]:
-    """The middles of the gaps just above these quantiles, each once."""
+def gaps_at(values: np.ndarray, shares: Sequence[float]) -> list[tuple[float, float]]:
+    """The ends of the gaps just above these quantiles, each once."""
     distinct = np.unique(values)
     if len(distinct) < 2:
         return []
     above = distinct.searchsorted(np.quantile(values, shares), "right").clip(1, len(distinct) - 1)
-    return [(distinct[index - 1] + distinct[index]) / 2 for index in np.unique(above)]
+    return [(distinct[index - 1], distinct[index]) for index in np.unique(above)]
+
+
+def cuts_at(values: np.ndarray, shares: Sequence[float]) -> list[float]:
+    return [(low + high) / 2 for low, high in gaps_at(values, shares)]

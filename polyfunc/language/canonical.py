@@ -180,10 +180,12 @@ def power(base: Program, exponent: Program) -> Program:
             inside = multiply(*[factor for factor in base.args if factor not in outside])
             return multiply(*[power(factor, exponent) for factor in (*outside, inside)])
     elif type(base) is Power:
-        if isinstance(base.exponent, Number) and (whole or base.positive):
-            return power(base.base, _times(base.exponent, exponent))
-        if type(base.exponent) is Constant and base.exponent.value % 2 == 0:
-            return power(call(standard.absolute, base.base), _times(base.exponent, exponent))
+        # Only an even power hides the negative base that a fractional one would refuse.
+        inner = base.exponent
+        if isinstance(inner, Number) and (whole or base.positive or inner.value % 2):
+            return power(base.base, _times(inner, exponent))
+        if type(inner) is Constant:
+            return power(call(standard.absolute, base.base), _times(inner, exponent))
     elif is_call(base, standard.exp):
         return call(standard.exp, multiply(exponent, base.args[0]))
     elif whole and exponent.value % 2 == 0 and is_call(base, standard.absolute):

@@ -5,6 +5,7 @@ from itertools import islice, permutations
 
 import numpy as np
 
+from polyfunc.fitting.sample import commonest_levels
 from polyfunc.fitting.thresholds import cuts_at
 from polyfunc.language import standard
 from polyfunc.language.canonical import (
@@ -45,8 +46,7 @@ def conditions(column: Column, inputs: Inputs) -> Iterator[Program]:
     if column.type is Type.BOOLEAN:
         yield from (column, call(standard.negation, column))
     elif column.type is Type.CATEGORY:
-        counts = np.bincount(values.astype(int), minlength=len(column.levels))
-        for index in np.argsort(-counts, kind="stable")[:_MOST_LEVELS].tolist():
+        for index in commonest_levels(values)[:_MOST_LEVELS]:
             yield call(standard.equals, column, Level(column, index))
     else:
         for threshold in map(Threshold, cuts_at(values, _OCTILES)):
@@ -78,7 +78,8 @@ def is_angle(values: np.ndarray) -> bool:
 def plain_calls(inputs: Inputs) -> Iterator[Program]:
     """Calls with no constant to fit."""
     for column in inputs.numbers:
-        yield call(standard.log if column.positive else standard.absolute, column)
+        if column.positive or inputs.rows[column.index].min() < 0:
+            yield call(standard.log if column.positive else standard.absolute, column)
         if is_angle(inputs.rows[column.index]):
             sine = call(standard.sin, column)
             yield from (power(sine, TWO), multiply(sine, call(standard.cos, column)))

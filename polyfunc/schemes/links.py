@@ -9,11 +9,22 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import ANYTHING, Screen
 from polyfunc.language import standard
 from polyfunc.language.canonical import add, call, multiply, power, subtract
-from polyfunc.language.program import HALF, MINUS_ONE, ONE, SUMS, Constant, Parameter, Program, bits
+from polyfunc.language.program import (
+    HALF,
+    MINUS_ONE,
+    ONE,
+    SUMS,
+    Column,
+    Constant,
+    Parameter,
+    Program,
+    bits,
+)
 from polyfunc.schemes.pursuit import pursue
 from polyfunc.schemes.scheme import Derived, Inputs
 
 _LEAST_SHARE = 0.7  # of the rows must be in a link's range; noise may push the others out
+_CLEARLY_POSITIVE = 0.1
 
 
 class Link(NamedTuple):
@@ -80,7 +91,8 @@ def power_law(inputs: Inputs, sample: Sample) -> list[Derived]:
     """A product of powers of all the columns, from a regression of logarithms."""
     if not inputs.numbers:
         return []
-    logarithms = np.log(np.abs([sample.columns[column.index] for column in inputs.numbers]))
+    values = sample.columns[[column.index for column in inputs.numbers]]
+    logarithms = np.log(np.abs(values))
     design = np.vstack([np.ones(len(sample)), logarithms]).T
     target = np.log(np.abs(sample.target))
     usable = np.isfinite(design).all(axis=1) & np.isfinite(target)
@@ -90,16 +102,17 @@ def power_law(inputs: Inputs, sample: Sample) -> list[Derived]:
     # Weighting by the target suits additive noise, and no weighting suits a wide range.
     for weights in (np.abs(sample.target * sample.unit_weights)[usable], np.ones(usable.sum())):
         exponents = np.linalg.lstsq(design[usable] * weights[:, None], target[usable] * weights)[0]
-        product = multiply(
-            *[
-                power(column, Parameter(value) if column.positive else Constant(round(value)))
-                for column, value in zip(inputs.numbers, exponents[1:].tolist(), strict=True)
-            ]
-        )
+        product = multiply(*map(_raised, inputs.numbers, values, exponents[1:].tolist()))
         starts.append(
             Derived("power law", multiply(Parameter(float(np.exp(exponents[0]))), product))
         )
     return starts
+
+
+def _raised(column: Column, values: np.ndarray, exponent: float) -> Program:
+    """Zero has positive powers, and a negative number only whole ones."""
+    can_vary = column.positive or (values.min() >= 0 and exponent > _CLEARLY_POSITIVE)
+    return power(column, Parameter(exponent) if can_vary else Constant(round(exponent)))
 
 
 def linked(inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Derived]]:

@@ -118,7 +118,7 @@ class Workshop:
     def _relaxed(self, program: Program) -> Program:
         def is_positive(base: Program) -> bool:
             is_whole = self.rules.admits_part(base)  # a piece of a loop's body has no values
-            return is_whole and bool(evaluate(base, self.sample.columns).min() > 0)
+            return is_whole and bool(evaluate(base, self.sample.columns).min() >= 0)
 
         loose = loosen(program)
         plain = [c for c in columns_of(loose) if c.positive and type(c) is Column]

@@ -21,6 +21,7 @@ _MOST_REFINEMENTS = 50
 _MOST_PLACEMENTS = 10
 _UNDEFINED = 1e100  # the residual that turns a step back from outside the formula's domain
 _SAME_LOSS = 1e-9
+_NUDGE = 1e-12
 _STATIONARY = 1e-6  # the share of the loss that a step from a minimum may still promise
 
 
@@ -88,7 +89,14 @@ class _Problem:
         _, promise, rank = self._step(values, residuals)
         converged = promise <= _STATIONARY * (residuals @ residuals) + EXACT_LOSS
         determined = rank + len(cut_paths(program)) >= len(values)
+        converged = converged and (determined or not self._is_on_edge(values))
         return Solution(program, self._loss(program), bool(converged), determined)
+
+    def _is_on_edge(self, values: np.ndarray) -> bool:
+        """Of the formula's domain, where a slope is infinite and so counts as none."""
+        nudges = np.diag(_NUDGE * np.abs(values) + np.finfo(float).tiny)
+        nearby = values + np.vstack([nudges, -nudges])
+        return any(self._loss(self.constants.at(near)) == math.inf for near in nearby)
 
     def _minimized(self, start: np.ndarray) -> np.ndarray:
         found = optimize.least_squares(

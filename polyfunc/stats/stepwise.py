@@ -7,7 +7,7 @@ from scipy import special
 
 from polyfunc.fitting.evaluation import evaluate_all
 from polyfunc.fitting.fitter import EXACT_LOSS
-from polyfunc.fitting.sample import Sample
+from polyfunc.fitting.sample import Sample, commonest_levels
 from polyfunc.language import standard
 from polyfunc.language.canonical import add, call, indicator, multiply
 from polyfunc.language.program import Column, Level, Parameter, Program
@@ -69,13 +69,9 @@ def _terms(column: Column, sample: Sample) -> list[Program]:
         return [column]
     if column.type is Type.BOOLEAN:
         return [indicator(column)]
-    counts = np.bincount(values.astype(int))
-    commonest = np.argsort(-counts, kind="stable")[: 1 if len(column.levels) == 2 else _MOST_LEVELS]
-    return [
-        indicator(call(standard.equals, column, Level(column, level)))
-        for level in commonest.tolist()
-        if counts[level] > 1
-    ]
+    most = 1 if len(column.levels) == 2 else _MOST_LEVELS
+    levels = commonest_levels(values, least_rows=2)[:most]
+    return [indicator(call(standard.equals, column, Level(column, level))) for level in levels]
 
 
 class _Model(NamedTuple):

@@ -33,9 +33,9 @@ def test_many_weak_effects_predict_about_as_well_as_ridge(rng):
 def test_few_rows_do_not_make_a_law_of_the_strongest_effect(rng):
     shortfalls = []
     for _ in range(8):
-        X = rng.normal(10, 1, (2060, 6))
-        y = 1.3 * X[:, 0] + (X[:, 1:] - 10) @ rng.choice([-0.4, 0.4], 5) + rng.normal(size=len(X))
-        seen, new = (X[:60], y[:60]), (X[60:], y[60:])
+        X = rng.normal(10, 1, (2050, 6))
+        y = 2.5 * X[:, 0] + (X[:, 1:] - 10) @ rng.choice([-0.3, 0.3], 5) + rng.normal(size=len(X))
+        seen, new = (X[:50], y[:50]), (X[50:], y[50:])
         ours = SymbolicRegressor(effort=0.05).fit(*seen).score(*new)
         shortfalls.append(RidgeCV().fit(*seen).score(*new) - ours)
     assert np.median(shortfalls) < 0.02
