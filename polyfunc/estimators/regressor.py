@@ -76,7 +76,8 @@ class SymbolicRegressor(FrontModel):
         the formula. "relative" takes errors to be a share of the value. "auto" leaves out only a
         few gross rows, where they would hide a clear law, and is relative where the data show it.
     robust_errors : bool, default=False
-        Give standard errors that hold when the noise varies from row to row (HC3).
+        Give standard errors that hold when the noise varies from row to row (HC3). A search gives
+        them anyway if the noise clearly grows with the value.
     n_searches : int, default=1
         Independent searches, each with the whole `effort`, whose fronts are merged.
     checkpoint : path, optional

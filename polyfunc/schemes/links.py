@@ -69,6 +69,8 @@ LINKS = (
     Link("square", lambda u: power(u, Constant(2)), np.sqrt, np.sqrt, True),
     Link("logistic", _logistic, lambda y: np.log(1 / y - 1), lambda y: y * (1 - y)),
     Link("saturation", _saturation, lambda y: np.log1p(-y), lambda y: 1 - y),
+)
+_RARE_LINKS = (
     Link("logarithm", lambda u: call(standard.log, u), np.exp, lambda y: np.exp(-y)),
     Link(
         "arcsine",
@@ -133,9 +135,9 @@ def linked(inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Deri
     yield inside(IDENTITY, bits(standard.exp))
     yield inside(IDENTITY, waves)
     yield inside(IDENTITY, waves, rational=True)
-    for link in LINKS:
+    for link in LINKS + _RARE_LINKS:
         yield inside(link, waves | bits(standard.log))
     yield inside(EXPONENTIAL, ANYTHING, power_product)
-    for link in (EXPONENTIAL, *(link for link in LINKS if link.holds_ratios)):
+    for link in (EXPONENTIAL, *(link for link in LINKS + _RARE_LINKS if link.holds_ratios)):
         yield inside(link, SUMS if link.one_signed else waves, rational=True)
     yield inside(IDENTITY, SUMS | bits(standard.log, standard.tanh), rational=True)

@@ -23,7 +23,7 @@ from polyfunc.search.hall import Entry
 from polyfunc.search.present import present
 from polyfunc.search.specialize import specialize
 from polyfunc.search.strategy import Search
-from polyfunc.search.uneven import second_thoughts
+from polyfunc.search.uneven import second_thoughts, sizes_of_errors
 from polyfunc.stats.estimate import Estimate
 
 _WORK_PER_CELL = 25  # to present one node of one program on one row
@@ -128,12 +128,13 @@ def _work_to_finish(search: Search, rows: int) -> float:
 def finalists(search: Search, sample: Sample, budget: Budget) -> list[Finalist]:
     """Present the front on all the rows, the best first, in case time runs out."""
     front: dict[int, tuple[Estimate, Entry]] = {}
+    is_uneven = sizes_of_errors(search.hall.best.candidate, search.sample) is not None
     for entry in sorted(_rivals(search), key=lambda entry: entry.length):
         if front and budget.is_overdue():
             break
         program = _conventional(entry.candidate, search)
         late = front and budget.is_overdue(_WORK_PER_CELL * program.size * len(sample))
-        found = present(program, search.sample if late else sample, Fitter())
+        found = present(program, search.sample if late else sample, Fitter(), robust=is_uneven)
         if found and (certified := search.referee.certified(found.program)):
             front.setdefault(certified.size, (replace(found, program=certified), entry))
     if not front:

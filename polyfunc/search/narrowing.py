@@ -24,7 +24,7 @@ class Narrower:
     def __init__(self, width: int) -> None:
         self._width = width
         self._visits: Counter[bytes] = Counter()
-        self._links = cycle([EXPONENTIAL, *LINKS[:6]])
+        self._links = cycle([EXPONENTIAL, *LINKS])
 
     def visit(self, reduction: Reduction) -> int:
         """Count a visit, and return how many came before it."""

@@ -26,14 +26,16 @@ _FEWEST_DIGITS = 4
 _ROUNDING_SHARE = 1e-7  # of the loss, that rounding the constants may add
 
 
-def present(program: Program, sample: Sample, fitter: Fitter) -> Estimate | None:
+def present(
+    program: Program, sample: Sample, fitter: Fitter, robust: bool = False
+) -> Estimate | None:
     """The program as it is printed and predicts, or None if it is undefined on some row."""
     fit = fitter.fit([place_thresholds(arrange(program), sample)], sample)[0]
     if fit.loss == math.inf:
         return None
-    measured = found = estimate(fit.program, sample)
+    measured = found = estimate(fit.program, sample, robust=robust)
     while simpler := _recognize_one(found, sample, fitter):
-        found = estimate(simpler, sample)
+        found = estimate(simpler, sample, robust=robust)
     # The table of constants shows what was measured, beside the simple value that is printed.
     return replace(measured, program=_rounded(found.program, sample), rmse=found.rmse, r2=found.r2)
 

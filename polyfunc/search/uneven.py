@@ -11,7 +11,7 @@ import numpy as np
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import Program
+from polyfunc.search.archive import Candidate
 from polyfunc.search.description import Judge
 from polyfunc.search.hall import Entry, Hall
 from polyfunc.search.ranking import rank
@@ -25,9 +25,7 @@ _AS_CLOSE = 2.0  # a ratio of losses
 def second_thoughts(hall: Hall, judge: Judge, referee: Referee) -> list[Entry]:
     """The law that beats the hall's best under such noise, if any, entered with that lead."""
     best, sample, fitter = hall.best, judge.sample, Fitter()
-    if best.is_model or best.candidate.is_exact:
-        return []
-    if (sizes := _sizes_of_errors(best.candidate.program, sample)) is None:
+    if best.is_model or (sizes := sizes_of_errors(best.candidate, sample)) is None:
         return []
     weighted = judge.relative_to(sizes)
     (fit,) = fitter.fit([best.candidate.program], weighted.sample, steps=10)
@@ -43,9 +41,11 @@ def second_thoughts(hall: Hall, judge: Judge, referee: Referee) -> list[Entry]:
     return [Entry(winner.candidate.refitted(plain.program, plain.loss), length, length)]
 
 
-def _sizes_of_errors(program: Program, sample: Sample) -> np.ndarray | None:
+def sizes_of_errors(candidate: Candidate, sample: Sample) -> np.ndarray | None:
     """What the rows' errors are in proportion to. None if they may well be even."""
-    predicted = evaluate(program, sample.columns)
+    if candidate.is_exact:
+        return None
+    predicted = evaluate(candidate.program, sample.columns)
     errors, values = sample.residuals(predicted), np.abs(sample.unit_weights * predicted)
 
     def length(sizes: np.ndarray) -> float:

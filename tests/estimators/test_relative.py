@@ -55,3 +55,10 @@ def test_the_relative_loss_refuses_what_it_cannot_mean(fitted):
         SymbolicRegressor(loss="relative").fit(X, y - 10)
     with pytest.raises(ValueError, match="not both"):
         SymbolicRegressor(loss="relative").fit(X, y, sigma=1.0)
+
+
+def test_wide_scatter_is_not_fitted_at_the_cost_of_the_large_rows(rng):
+    size = np.exp(rng.uniform(4, 14, 40))
+    share = np.where(size > 1e5, 0.2, 0.02 * np.exp(rng.normal(0, 1, 40)))
+    X = pd.DataFrame({"size": size})
+    assert SymbolicRegressor(effort=0.2).fit(X, share * size).score(X, share * size) > 0.9

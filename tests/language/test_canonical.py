@@ -67,6 +67,10 @@ def test_the_root_of_a_square_keeps_its_sign():
     assert power(power(Z, TWO), HALF) != Z
 
 
+def test_an_odd_power_has_no_sign_to_keep():
+    assert power(power(Z, Constant(-1)), Constant(-0.5)) == power(Z, HALF)
+
+
 def test_fitted_values_are_not_structure():
     one, other = (multiply(Parameter(value), X) for value in (2.5, -7.0))
     assert one.code == other.code

@@ -26,3 +26,12 @@ def test_the_law_comes_back_bare(spoil, seed):
     table = pd.DataFrame(spoil(X, rng), columns=list("abc"))
     formula = SymbolicRegressor(effort=0.15).fit(table, spoil(y, rng)).to_text()
     assert re.fullmatch(r"0\.3[67]\d*\*a/\(b\*c\*\*2\)", formula), formula
+
+
+def test_the_standard_errors_allow_for_it(rng):
+    X = rng.uniform(1, 5, (400, 3))
+    shape = X[:, 0] * X[:, 1] / X[:, 2]
+    model = SymbolicRegressor(effort=0.1).fit(X, 2.37 * shape * rng.normal(1, 0.02, 400))
+    # The spread of a least-squares slope through the origin, with these errors.
+    expected = 2.37 * 0.02 * np.linalg.norm(shape**2) / (shape @ shape)
+    assert model.coefficients_.std_error.item() == pytest.approx(expected, rel=0.3)
