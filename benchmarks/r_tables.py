@@ -28,7 +28,10 @@ def cleaned(table):
         is_full = values.isna().mean() < 0.2 and values.nunique() > 1
         return is_input and is_full and str(name).lower() not in ROW_LABELS
 
-    return table[[name for name, values in table.items() if is_useful(name, values)]]
+    table = table[[name for name, values in table.items() if is_useful(name, values)]]
+    # polyfunc refuses a column of digits with a few letters, as numbers with mistakes in them.
+    codes = [name for name, values in table.items() if not is_numeric_dtype(values)]
+    return table.replace(dict.fromkeys(codes, r"^(\d+)$"), r"level \1", regex=True)
 
 
 def is_measured(name, values):

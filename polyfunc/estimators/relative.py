@@ -26,7 +26,7 @@ _FEW_VOICES, _SPAN = 40, 10.0  # with more, or less, plain least squares is not 
 _WIDE_SCATTER = 0.25
 _FEWEST_VOICES, _VAST_SPAN = 10, 30.0
 _DECISIVE = 5.0  # nats
-_FAR_WORSE, _SLIGHT = 2.0, 0.01
+_FAR_WORSE, _SLIGHT = 2.0, 0.01  # a ratio of losses, and a share of the spread
 _REWEIGHTINGS = 8
 
 
@@ -76,14 +76,20 @@ def _is_borne_out(program: Program, task: Task, sample: Sample, sizes: np.ndarra
     """A fit of logarithms gives the median. If that is far from the mean, it is a last resort."""
     predicted = evaluate(program, sample.columns)
     scatter = np.log(sample.target / predicted).std()  # NaN if the program changes sign
-    if not scatter < _WIDE_SCATTER and not _is_top_heavy(sample, _FEWEST_VOICES, _VAST_SPAN):
+    is_wide = scatter > _WIDE_SCATTER
+    if np.isnan(scatter) or (is_wide and not _is_top_heavy(sample, _FEWEST_VOICES, _VAST_SPAN)):
         return False
+    tolerable = _FAR_WORSE * (_loss_of_line(task, sample) + _SLIGHT * sample.spread)
+    if sample.loss(predicted) > tolerable:
+        return False
+    return _evidence(program, sample, sizes) > _DECISIVE
+
+
+def _loss_of_line(task: Task, sample: Sample) -> float:
+    """That of a stepwise regression, with each row left out in turn."""
     line = stepwise(task.columns, sample, task.seed)[-1]
-    held_out = sample.residuals(evaluate(line, sample.columns)) / (1 - leverages(line, sample))
-    trails_line = sample.loss(predicted) > _FAR_WORSE * (
-        held_out @ held_out + _SLIGHT * sample.spread
-    )
-    return not (trails_line or np.isnan(scatter)) and _evidence(program, sample, sizes) > _DECISIVE
+    errors = sample.residuals(evaluate(line, sample.columns)) / (1 - leverages(line, sample))
+    return float(errors @ errors)
 
 
 def _sizes(program: Program, sample: Sample) -> np.ndarray:
