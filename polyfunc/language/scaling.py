@@ -80,7 +80,7 @@ def _loosen_factor(factor: Program) -> Program:
 
 
 def free_exponents(
-    program: Program, columns: list[Column], is_positive: Callable[[Program], bool]
+    program: Program, columns: list[Column], is_never_negative: Callable[[Program], bool]
 ) -> Program:
     """The same function with fitted exponents, and with `columns` to the power 0 in its terms.
 
@@ -101,7 +101,7 @@ def free_exponents(
 
     def free_factor(factor: Program) -> Program:
         base, exponent = split_factor(factor)
-        can_vary = not is_call(base, standard.exp) and (base.positive or is_positive(base))
+        can_vary = not is_call(base, standard.exp) and (base.positive or is_never_negative(base))
         if type(base) is Sum:
             base = free_sum(base, inner=True)
         elif type(base) is Fold and base.kind is Kind.SUM:

@@ -116,15 +116,15 @@ class Workshop:
         return simplified
 
     def _relaxed(self, program: Program) -> Program:
-        def is_positive(base: Program) -> bool:
+        def is_never_negative(base: Program) -> bool:
             is_whole = self.rules.admits_part(base)  # a piece of a loop's body has no values
             return is_whole and bool(evaluate(base, self.sample.columns).min() >= 0)
 
         loose = loosen(program)
         plain = [c for c in columns_of(loose) if c.positive and type(c) is Column]
-        wide = free_exponents(loose, plain, is_positive)
+        wide = free_exponents(loose, plain, is_never_negative)
         fits = len(wide.parameters) <= _MOST_PARAMETERS
-        return wide if fits else free_exponents(loose, [], is_positive)
+        return wide if fits else free_exponents(loose, [], is_never_negative)
 
 
 def _promise(fit: Fit, price: float) -> float:
