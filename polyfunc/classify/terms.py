@@ -67,7 +67,7 @@ def equalities(column: Column, values: np.ndarray) -> list[Program]:
     """The conditions on a boolean, or on the commonest levels of a category."""
     if column.type is Type.BOOLEAN:
         return [column]
-    levels = commonest_levels(values)
+    levels = commonest_levels(column, values, least_rows=1)
     common = levels[: 1 if len(levels) == 2 else _MOST_LEVELS]
     return [call(standard.equals, column, Level(column, level)) for level in common]
 

@@ -96,9 +96,9 @@ class Sample:
         return self.take(np.sort(rows))
 
 
-def commonest_levels(codes: np.ndarray, least_rows: int = 1) -> list[int]:
+def commonest_levels(column: Column, codes: np.ndarray, least_rows: int) -> list[int]:
     """The levels of a category that have this many rows, the commonest first."""
-    counts = np.bincount(codes.astype(int))
+    counts = np.bincount(codes.astype(int), minlength=len(column.levels))
     return np.argsort(-counts, kind="stable")[: (counts >= least_rows).sum()].tolist()
 
 

@@ -46,7 +46,8 @@ def conditions(column: Column, inputs: Inputs) -> Iterator[Program]:
     if column.type is Type.BOOLEAN:
         yield from (column, call(standard.negation, column))
     elif column.type is Type.CATEGORY:
-        for index in commonest_levels(values)[:_MOST_LEVELS]:
+        # These rows are only some of the table's, so a rare level may be on none of them.
+        for index in commonest_levels(column, values, least_rows=0)[:_MOST_LEVELS]:
             yield call(standard.equals, column, Level(column, index))
     else:
         for threshold in map(Threshold, cuts_at(values, _OCTILES)):

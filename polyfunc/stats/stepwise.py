@@ -70,7 +70,7 @@ def _terms(column: Column, sample: Sample) -> list[Program]:
     if column.type is Type.BOOLEAN:
         return [indicator(column)]
     most = 1 if len(column.levels) == 2 else _MOST_LEVELS
-    levels = commonest_levels(values, least_rows=2)[:most]
+    levels = commonest_levels(column, values, least_rows=2)[:most]
     return [indicator(call(standard.equals, column, Level(column, level))) for level in levels]
 
 
