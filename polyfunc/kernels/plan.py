@@ -73,7 +73,6 @@ def slot_of(tape: np.ndarray, position: int) -> int:
 def make_plan(tape: np.ndarray) -> np.ndarray:
     # For each token, where its subtree begins and how many steps that unrolls to.
     begins, lengths = np.empty(len(tape), np.int64), np.empty(len(tape), np.int64)
-    any_tied = False
     for position in range(len(tape)):
         token, begin, length, argument = tape[position], position, 1, 0
         for _ in range(token.arity):
@@ -81,7 +80,6 @@ def make_plan(tape: np.ndarray) -> np.ndarray:
             length += argument
         begins[position] = begin
         lengths[position] = length + (token.operand - 1) * argument * (token.op >= SUM_OF)
-        any_tied |= token.op == PARAMETER and token.operand != 0
 
     plan = np.empty(lengths[-1], STEP)
     plan[0].position, plan[0].turn, plan[0].repeat = len(tape) - 1, 0, False
@@ -100,7 +98,7 @@ def make_plan(tape: np.ndarray) -> np.ndarray:
             child.turn = int(token.value) + argument if in_body else step.turn
             if not in_body:
                 position = begins[position] - 1
-    _mark(plan, any_tied)
+    _mark(plan, tape)
     return plan
 
 
@@ -124,7 +122,7 @@ def _decode(step: np.record, tape: np.ndarray) -> None:
 
 
 @loop
-def _mark(plan: np.ndarray, any_tied: bool) -> None:
+def _mark(plan: np.ndarray, tape: np.ndarray) -> None:
     for index in range(len(plan) - 1, -1, -1):
         step = plan[index]
         for argument in range(step.first, step.first + step.arity):
@@ -133,9 +131,11 @@ def _mark(plan: np.ndarray, any_tied: bool) -> None:
             plan[argument].movable = step.op != CALL or step.arity == 1
         if step.op == POWER:
             plan[step.first + 1].exponent = True
-    plan[0].linear, plan[0].exposed = not any_tied, True
+    plan[0].linear = plan[0].exposed = True
     for index in range(len(plan)):
         step = plan[index]
+        if step.op == PARAMETER and tape[step.position].operand:
+            step.linear = False  # it is tied, and need not be linear in its other places
         for argument in range(step.first, step.first + step.arity):
             plan[argument].exposed = step.exposed and (step.op == SUM or step.op == PRODUCT)
         if step.linear and (step.op == SUM or step.op == PRODUCT):
