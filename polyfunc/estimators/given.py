@@ -118,7 +118,8 @@ class FormulaRegressor(FormulaModel):
         if not solution.converged:
             warnings.warn(
                 "The fit stopped short of a minimum, so its standard errors are unreliable. A"
-                " constant may be heading for infinity or for the edge of the formula's domain.",
+                " constant may be heading for infinity or for the edge of the formula's domain, or"
+                " a column may be too far from zero for floating point: subtract its first value.",
                 ConvergenceWarning,
                 stacklevel=2,
             )
@@ -137,7 +138,10 @@ class FormulaRegressor(FormulaModel):
         X = self._as_table(X)
         rows = self._learn_columns(X, y).shape[1]
         functions, _ = resolve_primitives(self.primitives)
-        program = numeric_formula(self.formula, self.schema_.columns, self.start, functions)
+        headers = {field.name: field.column for field in self.schema_.fields}
+        program = numeric_formula(
+            self.formula, self.schema_.columns, self.start, functions, headers
+        )
         # It would be fitted as a constant, which nobody means.
         for node in Constants(program).nodes:
             if node.name in (*self.schema_.headers, getattr(y, "name", None)):
@@ -180,9 +184,10 @@ def numeric_formula(
     columns: list[Column],
     start: Mapping[str, float] | None = None,
     functions: Collection[Primitive] = STANDARD,
+    aliases: Mapping[str, Column] | None = None,
 ) -> Program:
     """Parse a formula, and refuse one that cannot be meant as a regression on these columns."""
-    program = parse(text, columns, start, functions)
+    program = parse(text, columns, start, functions, aliases)
     if program.type is not Type.NUMBER:
         raise ValueError(f"The formula must give a number, not a {program.type.value}.")
     names = [str(node.name) for node in Constants(program).nodes]

@@ -40,14 +40,17 @@ def parse(
     columns: list[Column],
     start: Mapping[str, float] | None = None,
     functions: Iterable[Primitive] = standard.STANDARD,
+    aliases: Mapping[str, Column] | None = None,
 ) -> Program:
     """The program that the text spells, with its structure as written.
 
-    A name that is not a column is a `Parameter`, at its value in `start` or else at 1. Raises
-    ValueError for anything else that is not a formula, saying where and why.
+    A column goes by its own name, or by one in `aliases`. Any other name is a `Parameter`, at its
+    value in `start` or else at 1. Raises ValueError for text that is not a formula, saying where
+    and why.
     """
     start = {} if start is None else dict(start)
-    program = _Parser(words_of(text), columns, start, functions).formula()
+    named = {**(aliases or {}), **{column.name: column for column in columns}}
+    program = _Parser(words_of(text), named, start, functions).formula()
     uses = Counter(node.name for node in program.nodes() if isinstance(node, Parameter))
     for name in start:
         if name not in uses:
@@ -75,12 +78,12 @@ class _Parser:
     def __init__(
         self,
         words: list[Word],
-        columns: list[Column],
+        columns: Mapping[str, Column],
         start: Mapping[str, float],
         functions: Iterable[Primitive],
     ) -> None:
         self._ahead = words[::-1]
-        self._columns = {column.name: column for column in columns}
+        self._columns = columns
         self._start = start
         self._functions = {f.name: f for f in functions if not f.operator}
         self._used: dict[str, Column] = {}

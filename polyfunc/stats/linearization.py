@@ -6,7 +6,7 @@ import numpy as np
 
 NEGLIGIBLE = 1e-6  # of a unit vector, what rounding may put where zero belongs
 
-_SINGULAR = 1e-13
+_ROUNDING = 2 * float(np.finfo(float).eps)
 _FULL_LEVERAGE = 1 - 1e-8
 
 
@@ -22,18 +22,30 @@ class Inverse(NamedTuple):
     blind: np.ndarray
 
 
-def invert(slopes: np.ndarray) -> Inverse:
-    """`slopes` is J transposed. J'J is never formed: that would square its condition number."""
-    count = len(slopes)
+def invert(slopes: np.ndarray, rounding: float = _ROUNDING) -> Inverse:
+    """`slopes` is J transposed, with a relative error of `rounding`.
+
+    J'J is never formed: that would square its condition number.
+    """
     scales = np.abs(slopes).max(axis=1, initial=0.0)[:, None]
-    scales[scales < np.finfo(float).tiny / _SINGULAR] = 1.0
-    triangle = np.zeros((count, count))
-    triangle[: slopes.shape[1]] = np.linalg.qr((slopes / scales).T, mode="r")
-    _, singular, directions = np.linalg.svd(triangle)
-    determined = singular > _SINGULAR * singular.max(initial=0.0)
+    scales[scales < np.finfo(float).tiny / rounding] = 1.0
+    # One decomposition blurs the small singular values, the more so the more rows there are.
+    # A second, along the axes of the first, leaves only the rounding of the slopes themselves.
+    scaled = slopes / scales
+    _, axes = _decomposed(scaled)
+    singular, turn = _decomposed(axes @ scaled)
+    directions = turn @ axes
+    determined = singular > rounding * singular.max(initial=0.0)
     blind = directions[~determined].T
     blind[np.abs(blind) < NEGLIGIBLE] = 0.0
     return Inverse(directions[determined].T / singular[determined] / scales, blind / scales)
+
+
+def _decomposed(slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """J's singular values and right singular vectors, one for each constant."""
+    triangle = np.zeros((len(slopes), len(slopes)))
+    triangle[: slopes.shape[1]] = np.linalg.qr(slopes.T, mode="r")
+    return np.linalg.svd(triangle)[1:]
 
 
 def sandwich(

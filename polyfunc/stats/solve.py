@@ -12,9 +12,11 @@ from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.thresholds import scan
 from polyfunc.language.program import Parameter, Program, with_node
+from polyfunc.stats.centering import Centering
 from polyfunc.stats.constants import Constants, cut_paths
 from polyfunc.stats.linearization import invert
 from polyfunc.stats.starts import find_start, linear_places
+from polyfunc.stats.waves import principal_phases
 
 _MOST_EVALUATIONS = 2000  # at an effort of 1
 _MOST_REFINEMENTS = 50
@@ -22,6 +24,8 @@ _MOST_PLACEMENTS = 10
 _UNDEFINED = 1e100  # the residual that turns a step back from outside the formula's domain
 _SAME_LOSS = 1e-9
 _NUDGE = 1e-12
+_VALUE_ROUNDING = 1e-15  # the last few bits
+_SLOPE_ROUNDING = 1e-13  # functions amplify the rounding of their arguments
 _STATIONARY = 1e-6  # the share of the loss that a step from a minimum may still promise
 
 
@@ -46,13 +50,23 @@ def solve(program: Program, sample: Sample, given: Collection[str], effort: floa
         constants = Constants(program)
         unknown = np.array([node.name not in given for node in constants.nodes], dtype=bool)
         linear = linear_places(constants)
-        problem = (_LinearProblem if linear.all() else _Problem)(constants, sample, effort)
-        best = problem.descend(np.where(linear & unknown, 0.0, constants.values))
+        if linear.all():
+            start = np.where(unknown, 0.0, constants.values)
+            return _LinearProblem(constants, sample, effort).descend(start)
+        centering = Centering(constants, sample.columns)
+        problem = _Problem(centering.centered, sample, effort)
         if (unknown & ~linear).any():
-            best = problem.search(best, unknown)
+            best = problem.search(Solution(program, math.inf), unknown)
+        else:
+            best = problem.descend(np.where(unknown, 0.0, centering.centered.values))
         if not (best.converged and best.determined) and (~unknown & ~linear).any():
             best = problem.search(best, np.ones_like(unknown))
-        return best
+        if best.loss == math.inf:
+            return Solution(program, math.inf)
+        values = centering.restored(constants.distinct(best.program.parameters))
+        values = np.where(unknown, principal_phases(constants, values), values)
+        polished = _Problem(constants, sample, effort).judge(values)
+        return polished._replace(converged=best.converged and polished.converged)
 
 
 class _Problem:
@@ -85,15 +99,24 @@ class _Problem:
             start = self.constants.distinct(self._with_cuts_placed(program).parameters)
             if np.array_equal(start, values):
                 break
-        residuals = self._residuals(values)
+        return self.judge(values)
+
+    def judge(self, values: np.ndarray) -> Solution:
+        """Whether these values are a minimum, as nearly as floating point can be."""
+        program, residuals = self.constants.at(values), self._residuals(values)
         _, promise, rank = self._step(values, residuals)
-        converged = promise <= _STATIONARY * (residuals @ residuals) + EXACT_LOSS
+        converged = promise <= _STATIONARY * (residuals @ residuals) + self._rounding(values)
         determined = rank + len(cut_paths(program)) >= len(values)
-        converged = converged and (determined or not self._is_on_edge(values))
+        converged = converged and (determined or not self._hides_slope(values, rank))
         return Solution(program, self._loss(program), bool(converged), determined)
 
-    def _is_on_edge(self, values: np.ndarray) -> bool:
-        """Of the formula's domain, where a slope is infinite and so counts as none."""
+    def _rounding(self, values: np.ndarray) -> float:
+        """The sum of squares by which the last bits of the values can move the fit."""
+        errors = _VALUE_ROUNDING * np.abs(values) @ np.abs(self._slopes(values))
+        return float(errors @ errors) + EXACT_LOSS
+
+    def _hides_slope(self, values: np.ndarray, rank: int) -> bool:
+        """On the edge of the formula's domain a slope is infinite, and so counts as none."""
         nudges = np.diag(_NUDGE * np.abs(values) + np.finfo(float).tiny)
         nearby = values + np.vstack([nudges, -nudges])
         return any(self._loss(self.constants.at(near)) == math.inf for near in nearby)
@@ -119,7 +142,7 @@ class _Problem:
         gradient is not.
         """
         residuals = self._residuals(values)
-        allowed = (residuals @ residuals) * (1 + _STATIONARY) + EXACT_LOSS
+        allowed = (residuals @ residuals) * (1 + _STATIONARY) + self._rounding(values)
         step, promise, _ = self._step(values, residuals)
         for _ in range(_MOST_REFINEMENTS):
             residuals = self._residuals(values + step)
@@ -132,11 +155,14 @@ class _Problem:
     def _step(self, values: np.ndarray, residuals: np.ndarray) -> tuple[np.ndarray, float, int]:
         """The Gauss-Newton step, the fall in the sum of squares that it promises, and the rank."""
         slopes = self._slopes(values)
-        root = invert(slopes).root
+        root = self._root(slopes)
         # The gradient is what is left when large terms cancel, so it needs the extra bits.
         gradient = (slopes.astype(np.longdouble) @ residuals).astype(float)
         components = gradient @ root
         return root @ components, float(components @ components), len(components)
+
+    def _root(self, slopes: np.ndarray) -> np.ndarray:
+        return invert(slopes, _SLOPE_ROUNDING).root
 
     def _with_cuts_placed(self, program: Program) -> Program:
         for path in cut_paths(program):
@@ -166,6 +192,15 @@ class _LinearProblem(_Problem):
         super().__init__(constants, sample, effort)
         origin = np.zeros(len(constants))
         self._design, self._offsets = super()._slopes(origin), super()._residuals(origin)
+
+    def _hides_slope(self, values: np.ndarray, rank: int) -> bool:
+        """Powers of a column far from zero can differ by less than their rounding."""
+        columns = self.sample.columns - self.sample.columns.min(axis=1, keepdims=True)
+        near_zero = self.constants.slopes(values, columns, self._weights)
+        return super()._root(near_zero).shape[1] > rank
+
+    def _root(self, slopes: np.ndarray) -> np.ndarray:
+        return invert(slopes).root
 
     def _minimized(self, start: np.ndarray) -> np.ndarray:
         return start + self._step(start, self._residuals(start))[0]

@@ -5,19 +5,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import EXACT_LOSS, Fit, Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.language import standard
 from polyfunc.language.canonical import is_call
-from polyfunc.language.program import Parameter, Product, Program, Sum, columns_of
+from polyfunc.language.program import Parameter, Product, Program, Sum
 from polyfunc.stats.constants import Constants
+from polyfunc.stats.guesses import guesses
+from polyfunc.stats.waves import angles_of, lowest_aliases
 
 _ROWS = 512
 _GUESSES = 400  # in each round, at an effort of 1
 _ROUNDS = 5
 _HEATS = ((4, 1 / 4), (15, 1 / 5), (100, 1 / 5))  # steps to take, and the share that goes on
-_NEGATIVE = 0.15  # people write formulas so that their constants come out positive
 _SAME_LOSS = 1e-5
+_ROUNDED_LOSS = 1e-20  # exact aliases differ by the rounding of their large angles
 
 
 def linear_places(constants: Constants) -> np.ndarray:
@@ -42,44 +45,27 @@ def find_start(
     """Values near the best fit, from guesses at the `unknown` ones. None if none is defined.
 
     After the first round, half of the guesses keep a part of the best fit so far: that is how
-    several peaks or waves are found one at a time.
+    several peaks or waves are found one at a time, and how an alias leads to its frequency.
     """
     rng = np.random.default_rng(0)
     rows = sample.take(rng.permutation(len(sample))[:_ROWS])
     count, linear = math.ceil(_GUESSES * effort), linear_places(constants)
+    values, drawn = constants.values, np.tile(unknown, (count, 1))
     leaders: list[Fit] = []
     for _ in range(_ROUNDS):
-        guesses = _guesses(constants, rows, count, rng)
-        guesses[:, ~unknown] = constants.values[~unknown]
         if leaders:
-            kept = rng.random(guesses.shape) > rng.uniform(0.1, 0.6, (count, 1))
-            kept[::2] = False
-            guesses = np.where(kept, constants.distinct(_best(leaders).values), guesses)
+            best = constants.distinct(_best(leaders, rows).values)
+            values = np.where(unknown, lowest_aliases(constants, best, sample.columns), values)
+            drawn = unknown & (rng.random(drawn.shape) < rng.uniform(0.1, 0.6, (count, 1)))
+            drawn[::2] = unknown
+        starts = guesses(constants, rows, values, drawn, rng)
         # At zero they hide the other slopes, so the first step solves for them alone.
-        guesses[:, linear & unknown] = 0.0
-        leaders += _race([constants.at(guess) for guess in guesses], rows)
+        starts[:, linear & unknown] = 0.0
+        leaders += _race([constants.at(start) for start in starts], rows)
     if len(rows) < len(sample):
         leaders = Fitter().fit([fit.program for fit in leaders], sample, steps=3)
     leaders = [fit for fit in leaders if fit.loss < math.inf]
-    return constants.distinct(_best(leaders).values) if leaders else None
-
-
-def _guesses(
-    constants: Constants, rows: Sample, count: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Each is near 1, or like a value or a distance in the data, or like the reciprocal of one."""
-    shape = count, len(constants)
-    inputs = [rows.columns[column.index] for column in columns_of(constants.program)]
-    sources = np.array([*inputs, *inputs, rows.target])
-    source = rng.integers(len(sources), size=shape)
-    here, there = sources[source, rng.integers(len(rows), size=(2, *shape))]
-    distance = np.abs(here - there)
-    near = np.exp(rng.normal(size=shape))
-    wide = 10 ** rng.uniform(-1.5, 2.5, shape)
-    kinds = [near, near, here, here, distance / wide, wide / distance, near / here, near / here**2]
-    guesses = np.choose(rng.integers(len(kinds), size=shape), kinds)
-    guesses = np.where(np.isfinite(guesses) & (guesses != 0), guesses, near)
-    return np.where(rng.random(shape) < _NEGATIVE, -guesses, guesses)
+    return constants.distinct(_best(leaders, rows).values) if leaders else None
 
 
 def _race(programs: list[Program], rows: Sample) -> list[Fit]:
@@ -87,18 +73,29 @@ def _race(programs: list[Program], rows: Sample) -> list[Fit]:
     for steps, share in _HEATS:
         fits = [fit for fit in Fitter().fit(programs, rows, steps, 1e-9) if fit.loss < math.inf]
         # Many guesses fall into one easy minimum, and must not crowd out the others.
-        fits.sort(key=_oddness, reverse=True)
+        fits = _plainest_first(fits, rows)[::-1]
         plainest = {round(math.log(fit.loss + EXACT_LOSS), 3): fit for fit in fits}
         leaders = [plainest[loss] for loss in sorted(plainest)[: math.ceil(share * len(programs))]]
         programs = [fit.program for fit in leaders]
     return leaders
 
 
-def _best(fits: list[Fit]) -> Fit:
-    bound = min(fit.loss for fit in fits) * (1 + _SAME_LOSS) + EXACT_LOSS
-    return min((fit for fit in fits if fit.loss <= bound), key=_oddness)
+def _best(fits: list[Fit], rows: Sample) -> Fit:
+    bound = min(fit.loss for fit in fits) * (1 + _SAME_LOSS) + _ROUNDED_LOSS
+    return _plainest_first([fit for fit in fits if fit.loss <= bound], rows)[0]
 
 
-def _oddness(fit: Fit) -> float:
-    """Decides between equal fits: for a positive width, and a frequency rather than its alias."""
-    return sum(math.log1p(abs(value)) + (value < 0) / 4 for value in fit.values)
+def _plainest_first(fits: list[Fit], rows: Sample) -> list[Fit]:
+    """Orders equal fits: a frequency before its aliases, then positive and small constants."""
+    angles = list(angles_of(fits[0].start)) if fits else []
+
+    def oddness(fit: Fit) -> tuple[float, ...]:
+        turns = [evaluate(fit.program.at(angle), rows.columns) / period for angle, period in angles]
+        return (
+            np.round(4 * sum(np.ptp(each) for each in turns)),  # rounded, so that equals tie
+            sum(value < 0 for value in fit.values),
+            sum(np.abs(each).min() for each in turns),
+            sum(abs(value) for value in fit.values),
+        )
+
+    return sorted(fits, key=oddness)

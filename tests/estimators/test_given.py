@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from polyfunc import FormulaRegressor, fit_formula, load
 
 SATURATION = "b1*(1 - exp(-b2*x))"
+UNIX = 1.7e9
 x = np.linspace(0.5, 10, 40)
 
 
@@ -66,6 +67,13 @@ def test_nist_linear_problems(shared_data):
         ("a*sin(w*x)*exp(-g*x)", {"a": 2, "w": 0.9, "g": 0.03}, np.arange(60)),
         ("a*x**n/(k**n + x**n)", {"a": 80, "n": 2.5, "k": 3e-6}, np.geomspace(1e-7, 1e-4)),
         ("a + b*log(x - c)", {"a": -1, "b": 2, "c": 97}, np.linspace(100, 130)),
+        ("a*exp(-q/(1.38e-23*x))", {"a": 1e9, "q": 8e-20}, np.linspace(280, 400)),
+        ("1/(a + b*x)", {"a": 2e20, "b": 1e20}, x),
+        ("sqrt(a + b*x**2)", {"a": 2e-40, "b": 1e-40}, x),
+        ("a + b*x", {"a": 3 - UNIX / 50, "b": 0.02}, UNIX + 10 * np.arange(60)),
+        ("c + a*exp((1.7e9 - x)/s)", {"c": 1, "a": 4, "s": 200}, UNIX + 10 * np.arange(60)),
+        ("a/(1 + exp(b - k*x))", {"a": 4, "b": 6 + UNIX / 50, "k": 0.02}, UNIX + np.arange(600)),
+        ("a*cos(w*x) + b*sin(w*x)", {"a": 4, "w": 7e-5, "b": 2}, UNIX + 3600 * np.arange(240)),
     ],
 )
 def test_finds_its_own_start(formula, truth, inputs):
@@ -73,7 +81,50 @@ def test_finds_its_own_start(formula, truth, inputs):
     for name in truth:
         exact = re.sub(rf"\b{name}\b", f"({truth[name]})", exact)
     y = fit_formula(exact, inputs, np.zeros(len(inputs))).predict(inputs)
-    assert fit_formula(formula, inputs, y).coefficients_["value"].to_dict() == pytest.approx(truth)
+    found = fit_formula(formula, inputs, y).coefficients_["value"].to_dict()
+    assert found == pytest.approx(truth, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("origin", [0, UNIX])
+@pytest.mark.parametrize(("angle", "truth"), [("k*x", 2 * np.pi / 500), ("2*pi*x/k", 500)])
+def test_takes_the_lowest_frequency_that_fits(rng, origin, angle, truth):
+    times = origin + 60 * np.arange(80)
+    y = rng.normal(3 * np.sin(2 * np.pi * times / 500 + 1), 0.1)
+    found = fit_formula(f"a*sin({angle} + p)", times, y).coefficients_["value"]
+    assert found[["a", "k"]].tolist() == pytest.approx([3, truth], rel=0.02)
+    assert abs(found["p"]) <= np.pi
+
+
+def test_uneven_rows_show_a_frequency_above_their_average_rate(rng):
+    times = rng.uniform(0, 40, 40)
+    model = fit_formula("a*sin(w*x + p)", times, rng.normal(np.sin(7 * times), 0.05))
+    assert model.coefficients_.value["w"] == pytest.approx(7, rel=0.01)
+
+
+def test_a_polynomial_far_from_zero_is_right_or_warns(rng):
+    steps = np.arange(60)
+    y = rng.normal(0.2 * steps - 0.003 * steps**2, 0.1)
+    near, far = (fit_formula("a + b*x + c*x**2", origin + 20 * steps, y) for origin in (0, UNIX))
+    np.testing.assert_allclose(far.coefficients_.iloc[2, :2], near.coefficients_.iloc[2, :2], 0.05)
+    with pytest.warns(ConvergenceWarning, match="far from zero"):
+        fit_formula("a + b*x + c*x**2", UNIX + steps / 10, y)
+
+
+def test_redundant_constants_are_noticed_on_a_long_table(rng):
+    table = pd.DataFrame({"celsius": rng.normal(15, 5, 200_000)})
+    table["kelvin"] = table.celsius + 273.15
+    model = fit_formula("a + b*celsius + c*kelvin", table, rng.normal(table.celsius))
+    assert model.estimate_.undetermined == ["a", "b", "c"]
+
+
+def test_dates_and_durations_go_by_their_headers():
+    days, minutes = np.arange(9), np.arange(9) % 4
+    table = pd.DataFrame(
+        {"day": pd.date_range("2024-03-01", periods=9), "lap": pd.to_timedelta(minutes, "min")}
+    )
+    model = fit_formula("a*day + b*lap", table, 2 * days + 180 * minutes)
+    np.testing.assert_allclose(model.coefficients_.value, [2, 3])
+    np.testing.assert_allclose(model.predict(table[4:]), (2 * days + 180 * minutes)[4:])
 
 
 def test_a_start_picks_the_minimum():
