@@ -3,12 +3,10 @@
 The kernels therefore know no primitive by name, and a new one never recompiles them.
 """
 
-import hashlib
 import math
 import re
 from collections.abc import Callable
 from functools import cache, partial
-from pathlib import Path
 from threading import RLock
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -18,7 +16,7 @@ import numpy as np
 
 from polyfunc.kernels import callback, vectormath
 from polyfunc.kernels.differences import differenced
-from polyfunc.kernels.jit import BLOCK_SIGNATURE, OPTIONS, cached, helper, inline, intrinsic
+from polyfunc.kernels.jit import BLOCK_SIGNATURE, OPTIONS, cached, digest, helper, inline, intrinsic
 from polyfunc.language.primitive import ENROLLED, Primitive, with_math
 from polyfunc.language.types import Type
 
@@ -93,18 +91,13 @@ def _named(function: Callable[..., Any], name: str) -> Callable[..., Any]:
     return function
 
 
-@cache
-def _digest(*files: str) -> str:
-    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()[:8]
-
-
 def _flat(arity: int) -> Callable[..., tuple[float, ...]]:
     zeros = (0.0,) * arity
     return lambda *_: zeros
 
 
 def _built_in(primitive: Primitive) -> Block:
-    sources = _digest(primitive.function.__code__.co_filename, vectormath.__file__)
+    sources = digest(primitive.function.__code__.co_filename)
     name, arity = f"{primitive.function.__name__}_{sources}", len(primitive.inputs)
     slopes = primitive.slopes or _flat(arity)
     block = _bound(

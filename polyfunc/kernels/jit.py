@@ -1,11 +1,15 @@
 """How kernels are compiled, and the few machine operations that numba does not offer."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba.extending
 from llvmlite import ir
 from numba import types
+from numba.core.registry import cpu_target
 
 # numba's own annotations cover neither its options nor how intrinsics are called.
 njit: Any = numba.njit
@@ -17,9 +21,27 @@ OPTIONS: dict[str, Any] = {"error_model": "numpy"}
 # What a primitive is compiled to: (rows, arguments, result, adjoint, arguments' adjoints).
 BLOCK_SIGNATURE = types.void(types.intp, *[types.CPointer(types.float64)] * 4)
 
+# The files whose code or constants are compiled into kernels: these, and what these import.
+_PACKAGE = Path(__file__).parents[1]
+SOURCES = (
+    *sorted(_PACKAGE.glob("kernels/*.py")),
+    *(_PACKAGE / "language" / name for name in ("primitive.py", "tokens.py", "types.py")),
+)
+
+# Of the processors that numba compiles for, only x86 may lack a fused multiply-add.
+_TRIPLE, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+HAS_FMA = not _TRIPLE.startswith("x86") or "+fma" in _FEATURES.split(",")
+
+
+@cache
+def digest(*files: str | Path) -> str:
+    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()[:12]
+
 
 def cached(compiler: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
     """Compile with the disk cache, or without it where numba finds nowhere to write."""
+    # numba watches only the file that defines the function, but it keys its cache by name.
+    function.__qualname__ += f"_{digest(*SOURCES)}"
     try:
         return compiler(cache=True, **OPTIONS, **options)(function)
     except RuntimeError:
@@ -61,10 +83,11 @@ def borrower(function: Callable[..., Any]) -> Any:
 
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """`a*b + c` with one rounding."""
+    """`a*b + c`, with one rounding if `HAS_FMA` and otherwise with two."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fma(*args)
+        # Where the processor cannot fuse them, LLVM would call a very slow library routine.
+        return builder.fma(*args) if HAS_FMA else builder.fadd(builder.fmul(*args[:2]), args[2])
 
     return types.float64(types.float64, types.float64, types.float64), generate
 

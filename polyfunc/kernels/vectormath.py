@@ -8,7 +8,7 @@ the last place, and give NaN outside their domains.
 import math
 from typing import Any
 
-from polyfunc.kernels.jit import bits_of, fma, from_bits, inline
+from polyfunc.kernels.jit import HAS_FMA, bits_of, fma, from_bits, inline
 
 sqrt, copysign, pi = math.sqrt, math.copysign, math.pi
 
@@ -43,13 +43,32 @@ def _polynomial(x: float, coefficients: Any) -> float:
 
 
 @inline
+def _halves(x: float) -> tuple[float, float]:
+    """Two numbers of at most 26 bits that sum to x (Veltkamp)."""
+    scaled = x * (2.0**27 + 1)
+    high = scaled - (scaled - x)
+    return high, x - high
+
+
+@inline
+def _remainder(x: float, count: float, unit: float) -> float:
+    """`x - count*unit`, accurate however nearly the two cancel."""
+    if HAS_FMA:
+        return fma(-count, unit, x)
+    # Products of halves are exact, so they give what the whole product loses (Dekker).
+    (a, a_low), (b, b_low), product = _halves(count), _halves(unit), count * unit
+    lost = a * b - product + a * b_low + a_low * b + a_low * b_low
+    return x - product - lost
+
+
+@inline
 def _exp_parts(x: float) -> tuple[float, float, float]:
     """`(p, a, b)` with exp(x) = (1 + p)*a*b. Two scales reach both overflow and underflow."""
     x = 710.0 if x > 710.0 else x
     x = -746.0 if x < -746.0 else x
     rounded = fma(x, 1 / _LN2, _ROUNDER)
     twos = rounded - _ROUNDER
-    r = fma(-twos, _LN2_REST, fma(-twos, _LN2, x))
+    r = fma(-twos, _LN2_REST, _remainder(x, twos, _LN2))
     biased = bits_of(rounded) - _ROUNDER_BITS + 2 * _BIAS
     half = (biased & 0xFFF) >> 1
     return (
@@ -98,7 +117,7 @@ def _shifted_sin(x: float, shift: float) -> float:
     """sin(x + shift*pi). NaN where floats are too far apart for x to have a phase."""
     rounded = fma(x, 1 / pi, shift) + _ROUNDER
     turns = rounded - _ROUNDER - shift
-    r = fma(-turns, _PI_LAST, fma(-turns, _PI_REST, fma(-turns, pi, x)))
+    r = fma(-turns, _PI_LAST, _remainder(_remainder(x, turns, pi), turns, _PI_REST))
     result = fma(r * r * r, _polynomial(r * r, _SIN), r)
     result = from_bits(bits_of(result) ^ (bits_of(rounded) << 63))
     return result if abs(x) < 1e15 else math.nan

@@ -1,7 +1,9 @@
+import os
 import platform
 import re
+import subprocess
+import sys
 
-import numba
 import numpy as np
 import pytest
 
@@ -48,9 +50,6 @@ def test_an_angle_too_large_to_have_a_phase_is_undefined(function):
     assert np.isnan(evaluate(Call(function, (X,)), np.array([[1e16, -1e300]]))).all()
 
 
-@pytest.mark.skipif(
-    not numba.config.ENABLE_AVX and platform.machine() == "x86_64", reason="needs vector FMA"
-)
 @pytest.mark.parametrize(
     "function", [standard.exp, standard.log, standard.sin, standard.tanh], ids=lambda f: f.name
 )
@@ -65,5 +64,14 @@ def test_blocks_run_in_vector_lanes(function, monkeypatch):
     monkeypatch.setattr(blocks, "cached", afresh)
     blocks.compile_block.__wrapped__(function)
     code = compiled[0].inspect_llvm()
-    assert re.search(r"call <\d+ x double> @llvm\.fma\.v", code)
+    assert re.search(r"fmul <\d+ x double>", code)
+    assert ("@llvm.fma." in code) == jit.HAS_FMA
     assert not re.search(r"@(llvm\.)?(exp|log|sin|cos|tanh)[.(]", code)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64" or not jit.HAS_FMA, reason="nothing to turn off")
+def test_all_of_this_holds_on_a_processor_without_fma(tmp_path):
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "pytest", "-n0", "-q", __file__]
+    run = subprocess.run(command, env=plain, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout
