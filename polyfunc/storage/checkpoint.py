@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from pathlib import Path
+import warnings
 from typing import Any
 
 import numpy as np
@@ -39,7 +39,8 @@ class Checkpoint:
         inputs: list[Column],
         primitives: tuple[Primitive, ...],
     ) -> None:
-        self._path, self._digest, self._own = path, digest, own
+        self._path = None if path is None else document.destination(path)
+        self._digest, self._own = digest, own
         self._read = ProgramReader(own, inputs, primitives)
         self._usable = {p.name for p in primitives} | {
             column.definition.reader.name
@@ -48,8 +49,8 @@ class Checkpoint:
         }
         self.runs = 0
         self.candidates: list[Candidate] = []
-        if path is not None and Path(path).expanduser().exists():
-            content = document.read(path)
+        if self._path is not None and self._path.exists():
+            content = document.read(self._path)
             if content.get("kind") != "checkpoint":
                 raise ValueError(f"{path} holds a model, not a checkpoint. Choose another path.")
             self.resume(content, f"The checkpoint {path}")
@@ -69,9 +70,17 @@ class Checkpoint:
             raise ValueError(f"{source} needs the primitives {lacking}: pass them in primitives.")
 
     def keep(self, candidates: list[Candidate]) -> None:
-        if self._path is not None:
-            document.write(
-                self._path, content_of(candidates, self._own, self._digest, self.runs + 1)
+        """Write them if possible. A failure must not cost the search that it was to protect."""
+        if self._path is None:
+            return
+        content = content_of(candidates, self._own, self._digest, self.runs + 1)
+        try:
+            document.write(self._path, content)
+        except OSError as error:
+            warnings.warn(
+                f"Could not update the checkpoint {self._path}: {error.strerror or error}. The fit"
+                " goes on, and the file may lack its latest formulas.",
+                stacklevel=2,
             )
 
 

@@ -4,13 +4,26 @@ import hashlib
 import json
 import os
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 VERSION = 1
 MAX_BYTES = 64 * 2**20
+
+_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2)  # seconds
+
+
+def destination(path: str | os.PathLike[str]) -> Path:
+    """The file that `write` would replace. Raises OSError if its folder cannot be written to."""
+    path = Path(path).expanduser().resolve()
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if not os.access(path.parent, os.W_OK):
+        raise PermissionError(f"Cannot write {path}: the folder {path.parent} is read-only.")
+    return path
 
 
 def write(path: str | os.PathLike[str], content: dict[str, Any]) -> None:
@@ -19,9 +32,7 @@ def write(path: str | os.PathLike[str], content: dict[str, Any]) -> None:
     text = json.dumps(document | {"content": content}, allow_nan=False)
     if len(text) > MAX_BYTES:
         raise ValueError(f"The model takes {len(text):,} bytes, and the limit is {MAX_BYTES:,}.")
-    path = Path(path).expanduser().resolve()
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"Cannot write {path}: there is no folder {path.parent}.")
+    path = destination(path)
     with tempfile.TemporaryDirectory(prefix=".polyfunc-", dir=path.parent) as folder:
         draft = Path(folder, path.name)
         with draft.open("w", encoding="ascii") as file:
@@ -30,7 +41,17 @@ def write(path: str | os.PathLike[str], content: dict[str, Any]) -> None:
             os.fsync(file.fileno())
         if path.exists():
             draft.chmod(path.stat().st_mode)
-        draft.replace(path)
+        _replace(draft, path)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while anything has either file open, as a virus scanner briefly does."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    draft.replace(path)
 
 
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:

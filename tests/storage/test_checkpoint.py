@@ -1,3 +1,5 @@
+import errno
+import os
 import subprocess
 import sys
 import time
@@ -60,3 +62,37 @@ def test_a_saved_model_can_be_warm_started(tmp_path):
     assert again.fit(X[::-1], y[::-1]).score(X, y) >= first.score(X, y) - 1e-4
     with pytest.raises(ValueError, match="other data"):
         again.fit(X[1:], y[1:])
+
+
+def refuse_to_replace(monkeypatch, path, refusals):
+    """Make the next attempts to replace the file end in these errors."""
+    replace, codes = os.replace, iter(refusals)
+
+    def refusing(source, target):
+        if target == path and (code := next(codes, None)):
+            raise OSError(code, os.strerror(code))
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", refusing)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_file_that_is_busy_for_a_moment_is_still_written(tmp_path, monkeypatch):
+    refuse_to_replace(monkeypatch, path := tmp_path / "run.json", [errno.EACCES] * 3)
+    document.write(path, {"kind": "test"})
+    assert document.read(path) == {"kind": "test"}
+
+
+@pytest.mark.parametrize("refusals", [[errno.EACCES] * 8, [errno.ENOSPC]], ids=["busy", "full"])
+def test_a_fit_outlasts_a_checkpoint_that_cannot_be_written(tmp_path, monkeypatch, refusals):
+    refuse_to_replace(monkeypatch, path := tmp_path / "run.json", refusals)
+    with pytest.warns(UserWarning, match="Could not update the checkpoint"):
+        model = SymbolicRegressor(effort=0.01, checkpoint=path).fit(X, y)
+    assert model.to_text() == SymbolicRegressor(effort=0.01).fit(X, y).to_text()
+    assert document.read(path)["programs"]
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_missing_folder_is_refused_before_the_search(tmp_path):
+    with pytest.raises(FileNotFoundError, match="there is no folder"):
+        SymbolicRegressor(checkpoint=tmp_path / "absent" / "run.json").fit(X, y)
