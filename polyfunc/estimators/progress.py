@@ -1,10 +1,11 @@
 """A progress bar for long searches, shown only in a terminal or a notebook."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from rich.console import Console
+from rich.live import Live
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
@@ -27,29 +28,40 @@ def progress_bar() -> Iterator[Watcher | None]:
     formula = TextColumn(
         "{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)
     )
-    progress = Progress(
-        BarColumn(20),
-        TimeElapsedColumn(),
-        formula,
-        console=console,
-        transient=True,
-        auto_refresh=False,
-        expand=True,
-    )
+    progress = Progress(BarColumn(20), TimeElapsedColumn(), formula, console=console, expand=True)
     task = progress.add_task("", total=1.0)
     due = time.perf_counter() + _QUIET_SECONDS
+    shown = _in_notebook if console.is_jupyter else _in_terminal
+    redraw: Callable[[], None] | None = None
 
     def watch(spent: float, best: Candidate) -> bool:
-        nonlocal due
+        nonlocal due, redraw
         if time.perf_counter() >= due:
             due = time.perf_counter() + _REFRESH_SECONDS
-            progress.start()
             text = to_text(with_digits(arrange(best.program), 4))
-            progress.update(task, completed=spent, description=text, refresh=True)
+            progress.update(task, completed=spent, description=text)
+            redraw = redraw or stack.enter_context(shown(progress))
+            redraw()
         return False
 
-    try:
+    with ExitStack() as stack:
         yield watch
+
+
+@contextmanager
+def _in_terminal(progress: Progress) -> Iterator[Callable[[], None]]:
+    with Live(progress, console=progress.console, auto_refresh=False, transient=True) as live:
+        yield live.refresh
+
+
+@contextmanager
+def _in_notebook(progress: Progress) -> Iterator[Callable[[], None]]:
+    """As an output that is updated in place. rich's own live display needs ipywidgets."""
+    from IPython.display import display
+
+    blank = {"text/plain": ""}
+    output = display(blank, raw=True, display_id=True)
+    try:
+        yield lambda: output.update(progress.make_tasks_table(progress.tasks))
     finally:
-        if progress.live.is_started:
-            progress.stop()
+        output.update(blank, raw=True)
