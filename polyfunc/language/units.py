@@ -1,6 +1,7 @@
 """Physical units. pint reads them; the search multiplies them without it, which is much faster."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,24 @@ from typing import Any
 Powers = tuple[tuple[str, float], ...]
 
 _ROUNDING = 1e-9
+
+# pint puts any prefix before any unit, so it reads pH as picohenry and ppt as picopint. These are
+# the abbreviations in tables that it takes for something that nobody means by them.
+_PURE_NUMBERS = {"pH", "ph", "PH", "pOH", "pK", "pKa", "pKb", "pcs", "unit", "units"}
+_SYNONYMS = dict.fromkeys(_PURE_NUMBERS, "dimensionless") | {
+    "ac": "acre",
+    "cfm": "(ft**3/min)",
+    "dpi": "(1/inch)",
+    "pct": "percent",
+}
+_AMBIGUOUS = {
+    "a.u.": "'' or 'astronomical_unit'",
+    "kNm": "'kN*m'",
+    "mNm": "'mN*m'",
+    "Nm": "'N*m'",
+    "Nms": "'N*m*s'",
+    "ppt": "'g/kg' or 'ng/kg'",
+}
 
 
 @dataclass(frozen=True)
@@ -84,6 +103,18 @@ class Unit:
 
 
 PURE = Unit()
+
+
+def pint_unit(text: str) -> Any:
+    """The pint unit that people mean by this text."""
+    import pint
+
+    def spelled_out(word: re.Match[str]) -> str:
+        if word[0] in _AMBIGUOUS:
+            raise ValueError(f"{word[0]!r} is ambiguous. Write {_AMBIGUOUS[word[0]]}.")
+        return _SYNONYMS.get(word[0], word[0])
+
+    return pint.get_application_registry().Unit(re.sub(r"a\.u\.|\w+", spelled_out, text))
 
 
 def _merged(powers: Iterable[tuple[str, float]]) -> Powers:
