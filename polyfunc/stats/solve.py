@@ -15,7 +15,7 @@ from polyfunc.language.program import Parameter, Program, with_node
 from polyfunc.stats.centering import Centering
 from polyfunc.stats.constants import Constants, cut_paths
 from polyfunc.stats.linearization import invert
-from polyfunc.stats.starts import find_start, linear_places
+from polyfunc.stats.starts import VALUE_ROUNDING, find_start, linear_places
 from polyfunc.stats.waves import principal_phases
 
 _MOST_EVALUATIONS = 2000  # at an effort of 1
@@ -24,7 +24,6 @@ _MOST_PLACEMENTS = 10
 _UNDEFINED = 1e100  # the residual that turns a step back from outside the formula's domain
 _SAME_LOSS = 1e-9
 _NUDGE = 1e-12
-_VALUE_ROUNDING = 1e-15  # the last few bits
 _SLOPE_ROUNDING = 1e-13  # functions amplify the rounding of their arguments
 _STATIONARY = 1e-6  # the share of the loss that a step from a minimum may still promise
 
@@ -51,22 +50,19 @@ def solve(program: Program, sample: Sample, given: Collection[str], effort: floa
         unknown = np.array([node.name not in given for node in constants.nodes], dtype=bool)
         linear = linear_places(constants)
         if linear.all():
-            start = np.where(unknown, 0.0, constants.values)
-            return _LinearProblem(constants, sample, effort).descend(start)
+            return _LinearProblem(constants, sample, effort).search(unknown)
         centering = Centering(constants, sample.columns)
         problem = _Problem(centering.centered, sample, effort)
-        if (unknown & ~linear).any():
-            best = problem.search(Solution(program, math.inf), unknown)
-        else:
-            best = problem.descend(np.where(unknown, 0.0, centering.centered.values))
+        best = problem.search(unknown)
         if not (best.converged and best.determined) and (~unknown & ~linear).any():
-            best = problem.search(best, np.ones_like(unknown))
+            found = problem.search(np.ones_like(unknown))
+            best = found if found.beats(best) else best
         if best.loss == math.inf:
             return Solution(program, math.inf)
         values = centering.restored(constants.distinct(best.program.parameters))
         values = np.where(unknown, principal_phases(constants, values), values)
-        polished = _Problem(constants, sample, effort).judge(values)
-        return polished._replace(converged=best.converged and polished.converged)
+        restored = _Problem(constants, sample, effort).judge(values)
+        return restored._replace(converged=best.converged and restored.converged)
 
 
 class _Problem:
@@ -75,10 +71,8 @@ class _Problem:
         # Scaling by a power of two rounds nothing.
         self._weights = np.ldexp(sample.weights, -math.frexp(sample.unit)[1])
 
-    def search(self, rival: Solution, unknown: np.ndarray) -> Solution:
-        start = find_start(self.constants, self.sample, unknown, self.effort)
-        found = rival if start is None else self.descend(start)
-        return found if found.beats(rival) else rival
+    def search(self, unknown: np.ndarray) -> Solution:
+        return self.descend(find_start(self.constants, self.sample, unknown, self.effort))
 
     def descend(self, start: np.ndarray) -> Solution:
         """The minimum that these values lead to.
@@ -112,7 +106,7 @@ class _Problem:
 
     def _rounding(self, values: np.ndarray) -> float:
         """The sum of squares by which the last bits of the values can move the fit."""
-        errors = _VALUE_ROUNDING * np.abs(values) @ np.abs(self._slopes(values))
+        errors = VALUE_ROUNDING * np.abs(values) @ np.abs(self._slopes(values))
         return float(errors @ errors) + EXACT_LOSS
 
     def _hides_slope(self, values: np.ndarray, rank: int) -> bool:

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
-from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import EXACT_LOSS, Fit, Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.language import standard
@@ -13,14 +13,15 @@ from polyfunc.language.canonical import is_call
 from polyfunc.language.program import Parameter, Product, Program, Sum
 from polyfunc.stats.constants import Constants
 from polyfunc.stats.guesses import guesses
-from polyfunc.stats.waves import angles_of, lowest_aliases
+from polyfunc.stats.waves import angles_of, phases_of, retunings
+
+VALUE_ROUNDING = 1e-15  # the share of a constant that its last few bits make up
 
 _ROWS = 512
 _GUESSES = 400  # in each round, at an effort of 1
 _ROUNDS = 5
 _HEATS = ((4, 1 / 4), (15, 1 / 5), (100, 1 / 5))  # steps to take, and the share that goes on
 _SAME_LOSS = 1e-5
-_ROUNDED_LOSS = 1e-20  # exact aliases differ by the rounding of their large angles
 
 
 def linear_places(constants: Constants) -> np.ndarray:
@@ -41,59 +42,77 @@ def _linear_parameters(node: Program) -> Iterator[Parameter]:
 
 def find_start(
     constants: Constants, sample: Sample, unknown: np.ndarray, effort: float
-) -> np.ndarray | None:
-    """Values near the best fit, from guesses at the `unknown` ones. None if none is defined.
+) -> np.ndarray:
+    """Values near the best fit, from guesses at the `unknown` ones, if any guess is defined.
 
-    After the first round, half of the guesses keep a part of the best fit so far: that is how
-    several peaks or waves are found one at a time, and how an alias leads to its frequency.
+    After the first round, half of the guesses keep a part of the best fit so far, perhaps with
+    a frequency retuned: that is how several peaks or waves are found one at a time.
     """
-    rng = np.random.default_rng(0)
+    # At zero the linear ones hide the other slopes, so the first step solves for them alone.
+    solved_for = unknown & linear_places(constants)
+    unguessed = np.where(solved_for, 0.0, constants.values)
+    if np.array_equal(solved_for, unknown):
+        return unguessed
+    rng, count = np.random.default_rng(0), math.ceil(_GUESSES * effort)
     rows = sample.take(rng.permutation(len(sample))[:_ROWS])
-    count, linear = math.ceil(_GUESSES * effort), linear_places(constants)
     values, drawn = constants.values, np.tile(unknown, (count, 1))
     leaders: list[Fit] = []
     for _ in range(_ROUNDS):
         if leaders:
             best = constants.distinct(_best(leaders, rows).values)
-            values = np.where(unknown, lowest_aliases(constants, best, sample.columns), values)
+            kept = np.array([best, *retunings(constants, best, sample)])
+            values = np.where(unknown, rng.choice(kept, count), constants.values)
             drawn = unknown & (rng.random(drawn.shape) < rng.uniform(0.1, 0.6, (count, 1)))
             drawn[::2] = unknown
         starts = guesses(constants, rows, values, drawn, rng)
-        # At zero they hide the other slopes, so the first step solves for them alone.
-        starts[:, linear & unknown] = 0.0
+        starts[:, solved_for] = 0.0
         leaders += _race([constants.at(start) for start in starts], rows)
     if len(rows) < len(sample):
-        leaders = Fitter().fit([fit.program for fit in leaders], sample, steps=3)
-    leaders = [fit for fit in leaders if fit.loss < math.inf]
-    return constants.distinct(_best(leaders, rows).values) if leaders else None
+        leaders = _fitted([fit.program for fit in leaders], sample, steps=3)
+    return constants.distinct(_best(leaders, rows).values) if leaders else unguessed
 
 
 def _race(programs: list[Program], rows: Sample) -> list[Fit]:
     """Fit them all a little, then ever fewer of them further."""
     for steps, share in _HEATS:
-        fits = [fit for fit in Fitter().fit(programs, rows, steps, 1e-9) if fit.loss < math.inf]
         # Many guesses fall into one easy minimum, and must not crowd out the others.
-        fits = _plainest_first(fits, rows)[::-1]
+        fits = _plainest_first(_fitted(programs, rows, steps), rows)[::-1]
         plainest = {round(math.log(fit.loss + EXACT_LOSS), 3): fit for fit in fits}
         leaders = [plainest[loss] for loss in sorted(plainest)[: math.ceil(share * len(programs))]]
         programs = [fit.program for fit in leaders]
     return leaders
 
 
+def _fitted(programs: list[Program], rows: Sample, steps: int) -> list[Fit]:
+    """The fits that are defined, each at the worst loss that rounding could give it.
+
+    Otherwise an alias so high that its angles are mostly rounding could win by chance.
+    """
+    fits = (
+        fit._replace(loss=np.square(math.sqrt(fit.loss) + VALUE_ROUNDING * sum(fit.influences)))
+        for fit in Fitter().fit(programs, rows, steps, 1e-9)
+    )
+    return [fit for fit in fits if fit.loss < math.inf]
+
+
 def _best(fits: list[Fit], rows: Sample) -> Fit:
-    bound = min(fit.loss for fit in fits) * (1 + _SAME_LOSS) + _ROUNDED_LOSS
+    bound = min(fit.loss for fit in fits) * (1 + _SAME_LOSS) + EXACT_LOSS
     return _plainest_first([fit for fit in fits if fit.loss <= bound], rows)[0]
 
 
 def _plainest_first(fits: list[Fit], rows: Sample) -> list[Fit]:
     """Orders equal fits: a frequency before its aliases, then positive and small constants."""
-    angles = list(angles_of(fits[0].start)) if fits else []
+    if not fits:
+        return fits
+    constants = Constants(fits[0].start)
+    angles = list(angles_of(constants.program))
+    signed = ~np.isin(constants.slots, list(phases_of(constants)))
 
     def oddness(fit: Fit) -> tuple[float, ...]:
-        turns = [evaluate(fit.program.at(angle), rows.columns) / period for angle, period in angles]
+        turns = [angle.turns(fit.program, rows.columns) for angle in angles]
         return (
             np.round(4 * sum(np.ptp(each) for each in turns)),  # rounded, so that equals tie
-            sum(value < 0 for value in fit.values),
+            sum(value < 0 for value in compress(fit.values, signed)),
             sum(np.abs(each).min() for each in turns),
             sum(abs(value) for value in fit.values),
         )

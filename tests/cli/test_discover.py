@@ -128,7 +128,8 @@ def test_fit_reads_only_the_columns_that_it_names(run, table):
     table.assign(b=["oops", *table["b"][1:]], on=days).to_csv("t.csv", index=False)
     result = run("fit", "t.csv", "k*a + m*`on (days since 2024-01-01)`", "-t", "y", "--json")
     assert [column["name"] for column in strict_json(result)["columns"]] == ["a", "on"]
-    assert "names the column 'on'" in run("fit", "t.csv", "k*a + on", "-t", "y", exit_code=1).stderr
+    by_header = run("fit", "t.csv", "k*a + m*on", "-t", "y", "--json")
+    assert strict_json(by_header)["formula"] == strict_json(result)["formula"]
 
 
 def test_fit_points_out_a_constant_that_nearly_spells_a_column(run, table):

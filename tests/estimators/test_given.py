@@ -95,6 +95,13 @@ def test_takes_the_lowest_frequency_that_fits(rng, origin, angle, truth):
     assert abs(found["p"]) <= np.pi
 
 
+def test_finds_a_daily_cycle_in_a_year_of_hours(rng):
+    hours = np.arange(8760)
+    y = rng.normal(hours / 500 + np.sin(2 * np.pi * hours / 24), 0.5)
+    model = fit_formula("a*sin(2*pi*x/period + p) + b*x", hours, y)
+    assert model.coefficients_.value["period"] == pytest.approx(24, rel=1e-3)
+
+
 def test_uneven_rows_show_a_frequency_above_their_average_rate(rng):
     times = rng.uniform(0, 40, 40)
     model = fit_formula("a*sin(w*x + p)", times, rng.normal(np.sin(7 * times), 0.05))
