@@ -89,14 +89,17 @@ def _fitted(programs: list[Program], rows: Sample, steps: int) -> list[Fit]:
     Otherwise an alias so high that its angles are mostly rounding could win by chance.
     """
     fits = (
-        fit._replace(loss=np.square(math.sqrt(fit.loss) + VALUE_ROUNDING * sum(fit.influences)))
-        for fit in Fitter().fit(programs, rows, steps, 1e-9)
+        fit._replace(loss=_with_rounding(fit)) for fit in Fitter().fit(programs, rows, steps, 1e-9)
     )
     return [fit for fit in fits if fit.loss < math.inf]
 
 
+def _with_rounding(fit: Fit) -> float:
+    return np.square(math.sqrt(fit.loss) + VALUE_ROUNDING * sum(fit.influences))
+
+
 def _best(fits: list[Fit], rows: Sample) -> Fit:
-    bound = min(fit.loss for fit in fits) * (1 + _SAME_LOSS) + EXACT_LOSS
+    bound = _with_rounding(min(fits, key=lambda fit: fit.loss)) * (1 + _SAME_LOSS) + EXACT_LOSS
     return _plainest_first([fit for fit in fits if fit.loss <= bound], rows)[0]
 
 
