@@ -49,8 +49,9 @@ def predict(
 
     fitted = load_model(model, primitives, size)
     spelling = {name: reading.pop(name, None) for name in ("decimal", "day_first")}
-    grid = read_grid(table, **reading, as_written=True)
-    added = predictions(fitted, inputs_for(fitted, grid, spelling), output)
+    grid = read_grid(table, **reading)
+    inputs = inputs_for(fitted, grid, spelling)
+    added = predictions(fitted, inputs, output).reindex(grid.cells.index)
     if "json" in output:
         text = json_text(added.reset_index()) + "\n"
     else:

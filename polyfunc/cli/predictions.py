@@ -7,28 +7,48 @@ import click
 import pandas as pd
 
 from polyfunc.cli.results import parts_of
-from polyfunc.data.cells import tidy
+from polyfunc.data.cells import is_gap, tidy
 from polyfunc.data.files import Grid
+from polyfunc.data.kinds import Kind
+from polyfunc.data.totals import TOTAL
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a number or a lone sign.
 _FORMULA = re.compile(r"(?![-+]([\d.,]+([eE][-+]?\d+)?%?)?\Z)(\s*[-+=@]|[\t\r])")
 
 
 def inputs_for(model: Any, grid: Grid, spelling: dict[str, Any]) -> pd.DataFrame:
-    """The columns that the model reads. The file need not have the others."""
-    names, fields = list(grid.cells.columns), model.schema_.fields
-    if not hasattr(model, "feature_names_in_") and not set(names) & set(model.schema_.headers):
-        return grid.values(names, **spelling)  # it was fitted to an array, so places count
-    needed = _headers_read(model)
-    inputs = grid.values([tidy(name) for name in needed], **spelling).set_axis(needed, axis=1)
-    for field in fields:
-        # A level such as "5 mg" would by itself read as a number.
-        if field.name in needed and (levels := field.column.levels):
-            written = grid.cells[tidy(field.name)].map(tidy).astype(object)
-            inputs[field.name] = written.where(written.isin(levels), inputs[field.name])
+    """The columns that the model reads, read as in training. The file need not have the others."""
+    cells = _under_headers(model, grid.cells)
+    fields = {field.name: field for part in parts_of(model) for field in part.schema_.fields}
+    # A column of groups need not be an input.
+    known = {
+        name: (fields[name].kind, fields[name].spelling) if name in fields else (None, None)
+        for name in _headers_read(model)
+    }
+    labels = [name for name, (kind, _) in known.items() if kind is Kind.CATEGORY]
+    # A row with "Total" in place of a number has no prediction.
+    others = cells[cells.columns.intersection(list(known)).difference(labels)]
+    says_total = others.map(lambda cell: isinstance(cell, str) and bool(TOTAL.fullmatch(cell)))
+    cells = cells[~says_total.any(axis=1)]
+    inputs = grid._replace(cells=cells).values(known, **spelling)
+    for name in labels if not grid.is_typed else ():
+        # "NA" or "-" is a label if it was one in training.
+        written = cells[name].map(tidy).astype(object)
+        inputs[name] = written.mask(written.map(is_gap) & ~written.isin(fields[name].column.levels))
     if hasattr(model, "feature_names_in_"):
         return inputs
     return inputs.reindex(columns=model.schema_.headers)
+
+
+def _under_headers(model: Any, cells: pd.DataFrame) -> pd.DataFrame:
+    """The file's columns under the names that the model knows them by."""
+    headers = [header for part in parts_of(model) for header in part.schema_.headers]
+    if not hasattr(model, "feature_names_in_") and not cells.columns.isin(headers).any():
+        # It was fitted to an array, so places count.
+        return model.schema_.select(cells, False, type(model).__name__)
+    # A name may have kept the # that opened its file's header.
+    names = {tidy(header).lstrip("# "): header for header in headers if tidy(header) not in cells}
+    return cells.rename(columns=names | {tidy(header): header for header in headers})
 
 
 def _headers_read(model: Any) -> list[str]:
@@ -68,7 +88,7 @@ def _offered(model: Any, method: str, flag: str) -> Any:
 
 def as_csv(grid: Grid, added: pd.DataFrame, decimal: str | None) -> str:
     """A file with semicolons or decimal commas is answered in kind."""
-    decimal = decimal or ("," if not grid.is_typed and grid.decimal_marks == {","} else ".")
+    decimal = decimal or ("," if grid.marks == {","} else ".")
     while added.columns.isin(grid.cells.columns).any():
         added = added.add_prefix("new_")
     table = pd.concat([grid.cells, added], axis=1)

@@ -3,12 +3,13 @@
 import re
 import unicodedata
 import warnings
-from itertools import islice
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import pandas as pd
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
+BOOLEANS: dict[str, object] = {"true": True, "false": False}
 # These are gaps among numbers, but among labels "none" or "-" can be a label.
 _GAP = re.compile(
     r"[-\u2013\u2014.?]*|n\.?/?[ad]\.?|nan|nat|none|null|missing|<na>|#n/a|#[a-z/0]+[!?]",
@@ -18,8 +19,9 @@ _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\uff0d\uff0b\uff0e\uff0c\u2019", "---+.,'")
 _NUMBER = re.compile(
     r"(?P<open>\()?(?P<sign>[-+])?(?:(?P<currency>[$€£¥]) ?(?P<late_sign>-)?)?"
-    r"(?P<digits>[.,]?\d+(?:[.,' ]\d+)*\.?)(?P<exponent>[eE][-+]?\d+)?(?P<last_sign>-)?"
-    r"(?P<unit> ?[%$€£¥]| ?°[CF]?| [^\W\d][^\s()]{0,7})?(?(open)\))"
+    r"(?P<digits>[.,]?\d+(?:[.,' ]\d+)*\.?)"
+    r"(?:(?:[eE]|[dD](?=[-+]))(?P<exponent>[-+]?\d+))?(?P<last_sign>-)?"
+    r"(?P<unit> ?[%$€£¥]| ?°[CF]?|(?<!\.) [^\W\d][^\s()]{0,7})?(?(open)\))"
 )
 _DIGITS = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}([,' ]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?"),
@@ -31,12 +33,11 @@ NUMERIC_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(?:\d{4}|\d\d)(?:,? \d\d?:\d\
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = re.compile(
     rf"{NUMERIC_DATE.pattern}|(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?"
-    rf"|{_MONTH} (\d\d?,? )?\d{{4}})(,?[ T]\d\d?:\d\d.*)?",
+    rf"|{_MONTH}[- ](\d\d?,? )?\d{{4}})(,?[ T]\d\d?:\d\d.*)?"
+    r"|[12]\d{3}[-/](0[1-9]|1[0-2])|(0[1-9]|1[0-2])/[12]\d{3}",
     re.IGNORECASE,
 )
-DURATION = re.compile(r"\d{1,6}:[0-5]\d:[0-5]\d(\.\d+)?")
-
-_ROWS_NAMED = 12
+DURATION = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d))?(\.\d+)?(?: ?([AaPp])[Mm])?")
 
 
 class Number(NamedTuple):
@@ -44,10 +45,6 @@ class Number(NamedTuple):
 
     values: dict[str, float]
     unit: str
-
-    @property
-    def is_ambiguous(self) -> bool:
-        return len(set(self.values.values())) > 1
 
     def under(self, mark: str) -> float:
         """Its value with this decimal mark, or with the other if only that fits."""
@@ -62,10 +59,13 @@ def notify(message: str) -> None:
     warnings.warn(message, ReadingWarning, stacklevel=2)
 
 
+def first_few(items: list[str], most: int = 12) -> str:
+    return ", ".join(items[:most]) + f" and {len(items) - most} more" * (len(items) > most)
+
+
 def warn_not_data(what: str, rows: dict[object, list[str]]) -> None:
     """Name rows that are left out, by number, and show the cells of the first."""
-    more = len(rows) - _ROWS_NAMED
-    numbers = ", ".join(map(str, islice(rows, _ROWS_NAMED))) + f" and {more} more" * (more > 0)
+    numbers = first_few(list(map(str, rows)))
     shown = ", ".join(filter(None, next(iter(rows.values()))))[:60]
     subject = f"Rows {numbers} are" if len(rows) > 1 else f"Row {numbers} is"
     notify(f"{subject} read as {what}, not data: {shown!r}.")
@@ -93,6 +93,19 @@ def is_word(text: str) -> bool:
     return not (is_value(text) or is_gap(text))
 
 
+def holds_values(column: Iterable[object]) -> bool:
+    return sum(is_value(text) - is_word(text) for text in map(tidy, column)) > 0
+
+
+def read_duration(match: re.Match[str]) -> pd.Timedelta:
+    """As in spreadsheets, 8:15 is hours and minutes, and 8:15.3 is minutes and seconds."""
+    first, second, third, fraction, half = match.groups("")
+    parts = (0, first, second) if fraction and not third else (first, second, third or 0)
+    hours, minutes, seconds = map(int, parts)
+    hours = hours % 12 + 12 * (half in "Pp") if half else hours
+    return pd.Timedelta(f"{hours}h {minutes}min {seconds}{fraction}s")
+
+
 def read_number(text: str) -> Number | None:
     text = text.translate(_TYPOGRAPHY)
     if text.lstrip("+-").lower() in ("inf", "infinity"):
@@ -100,10 +113,10 @@ def read_number(text: str) -> Number | None:
     if not (match := _NUMBER.fullmatch(text)):
         return None
     is_negative = match["open"] or "-" in match.group("sign", "late_sign", "last_sign")
-    sign, digits, exponent = "-" if is_negative else "", match["digits"], match["exponent"] or ""
+    sign, digits = "-" if is_negative else "", match["digits"]
     unit = (match["currency"] or "") + (match["unit"] or "").strip()
-    if unit == "%":  # a share, as spreadsheets store it
-        exponent = f"e{int(exponent[1:] or 0) - 2}"
+    # A percentage is a share, as spreadsheets store it.
+    exponent = f"e{int(match['exponent'] or 0) - 2 * (unit == '%')}"
     values = {
         mark: float(sign + digits.translate(_TO_PYTHON[mark]) + exponent)
         for mark, pattern in _DIGITS.items()

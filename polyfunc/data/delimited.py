@@ -1,164 +1,125 @@
 """The cells of a text file whose values are separated by commas, tabs or the like."""
 
 import csv
-import io
 import re
-import warnings
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
 
 import chardet
-import numpy as np
 import pandas as pd
 
-from polyfunc.data.cells import MISSING, notify, tidy
-from polyfunc.data.layout import HEAD_ROWS, Layout, find_layout, lay_out
+from polyfunc.data.cells import holds_values, is_gap, is_value, notify, tidy
+from polyfunc.data.layout import HEAD_ROWS, Row, lay_out
 
 # A table has too few letters to tell one legacy code page from another, so only the commonest
 # is on offer.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 # The first wins a tie, since commas also stand in numbers and names.
 _SEPARATORS = ["\t", ";", "|", ","]
-# Later versions keep every digit unasked, and deprecate the option.
-_EXACT: dict[str, Any] = (
-    {"float_precision": "round_trip"}
-    if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
-    else {}
-)
+# Under one word, "2. Married", "5 mg" and "1,5" are single cells, but "1 5" is two.
+_LONE_NAME = re.compile(r"[^\W\d][^\s,;|]*")
+_LONE_CELL = re.compile(r"-?[\d.]+,\d+%?|(?!.*[\d.] +[-+]?[\d.]+( |$))[^,;|\t]*")
 
 
 def read_delimited(
-    path: Path,
-    encoding: str | None,
-    separator: str | None,
-    header_row: int | None,
-    as_written: bool,
+    path: Path, encoding: str | None, separator: str | None, header_row: int | None
 ) -> tuple[pd.DataFrame, str]:
-    """The table's cells, and the separator between them."""
+    """The table's cells as text, and the separator between them."""
     if separator is not None and len(separator) != 1:
         raise ValueError(f"The separator must be one character, not {separator!r}.")
-    data = path.read_bytes()
-    encoding = (
-        encoding
-        or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
-    )
-    if encoding is None:
+    lines = _lines(path, encoding)
+    sample = list(islice((line for line in lines if line.strip()[:1] not in "#"), HEAD_ROWS))
+    separator = separator or _find_separator(sample)
+    is_comment = _comment_test(_rows(sample, separator), separator)
+    rows: list[Row] = []
+    comments: dict[int, str] = {}
+    remaining = iter([*lines, ""])  # a quote that is left open takes in this last line too
+    for line in remaining:
+        if "#" in line and is_comment(line):
+            comments[len(rows) + 1] = line
+            if is_value(line.split(separator)[-1].strip()) and separator != " ":
+                notify(f"Row {len(rows) + 1} is read as a comment, not data: {line[:60]!r}.")
+            line = ""
+        rows.append(row := _row(line, remaining, separator))
+        # A stray quote, such as a ditto mark, makes one cell of all the rows up to the next.
+        breaks = (text := "".join(row) if '"' in line else "").count("\n")
+        if breaks and text.count(separator) >= breaks * max(len(row) - 1, 1):
+            break
+    if any(rows[-1]):
         raise ValueError(
-            f"{path.name} does not look like text. Save it as CSV, .xlsx or .parquet, or if it is"
-            " text, name its encoding with --encoding."
+            f"A quote on row {len(rows)} is not closed on that row, which joins it to the next."
+            " Close the quote or remove it."
         )
+    return lay_out(rows, header_row, comments, separator), separator
+
+
+def _lines(path: Path, encoding: str | None) -> list[str]:
+    if encoding is None:
+        data = path.read_bytes()
+        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+        if (encoding := found["encoding"]) is None:
+            raise ValueError(
+                f"{path.name} does not look like text. Save it as CSV, .xlsx or .parquet, or if it"
+                " is text, name its encoding with --encoding."
+            )
     try:
-        with io.TextIOWrapper(io.BytesIO(data), encoding) as text:
-            separator = separator or _find_separator(text)
-            return _read_cells(text, separator, header_row, as_written), separator
+        return path.read_text(encoding).removeprefix("\ufeff").split("\n")
     except (UnicodeError, LookupError) as error:
         raise ValueError(
             f"{path.name} cannot be read as {encoding} ({error}). Name its encoding with"
             " --encoding, or save it as UTF-8."
         ) from error
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise ValueError(f"{path.name} has a quote that is never closed ({error}).") from error
 
 
-def _find_separator(text: TextIO) -> str:
+def _row(line: str, later: Iterator[str], separator: str) -> Row:
+    """The row that starts on this line. A cell in quotes may run on into `later` lines."""
+    if separator == " ":  # aligned columns, perhaps with a comment after them
+        line = line.expandtabs().partition(" # ")[0].strip()
+    if '"' not in line and separator + " " not in separator + line:
+        return tuple(line.split(separator))
+    lines = (each + "\n" for each in chain([line], later))
+    try:
+        return tuple(next(csv.reader(lines, delimiter=separator, skipinitialspace=True)))
+    except csv.Error as error:
+        raise ValueError(f"A quote is never closed in {line[:60]!r} ({error}).") from error
+
+
+def _rows(lines: list[str], separator: str) -> list[Row]:
+    remaining = iter(lines)
+    return [_row(line, remaining, separator) for line in remaining]
+
+
+def _find_separator(lines: list[str]) -> str:
     """The one that gives the most rows one width. A space only separates if nothing else does."""
-    support = {separator: _even_rows(text, separator) for separator in _SEPARATORS}
-    if any(support.values()):
-        return max(support, key=support.__getitem__)
-    return " " if _even_rows(text, " ") else ","
+    if lines[1:] and _LONE_NAME.fullmatch(lines[0]) and all(map(_LONE_CELL.fullmatch, lines[1:])):
+        return "\t"
+    for choices in (_SEPARATORS, [" "]):
+        support = {s: _even_rows(lines, s) for s in choices if any(s in line for line in lines)}
+        if any(support.values()):
+            return max(support, key=support.__getitem__)
+    return ","
 
 
-def _even_rows(text: TextIO, separator: str) -> int:
-    """How many of the first rows have the commonest width. None count unless most are split."""
-    rows = islice(_rows(text, separator), HEAD_ROWS)
-    try:
-        widths = [len(row) for row in rows if "".join(row).strip()]
-    except csv.Error:  # a wide row that is not split is too long for one cell
-        return 0
-    split = Counter(width for width in widths if width > 1)
-    return max(split.values()) if 2 * split.total() > len(widths) else 0
+def _even_rows(lines: list[str], separator: str) -> int:
+    """How many rows have the commonest width. None count unless most are split."""
+    widths = [len(row) for row in _rows(lines, separator)]
+    return max(map(widths.count, {*widths} - {1})) if 2 * widths.count(1) < len(widths) else 0
 
 
-def _read_cells(
-    text: TextIO, separator: str, header_row: int | None, as_written: bool
-) -> pd.DataFrame:
-    head = [[tidy(cell) for cell in row] for row in islice(_rows(text, separator), HEAD_ROWS)]
-    layout = find_layout(head, header_row)
-    # pandas would take 1.234 for a fraction beside decimal commas.
-    has_commas = any(re.search(r"\d,\d", cell) for row in head[layout.start :] for cell in row)
-    width = max(map(len, [layout.names, *head[layout.start :]]))
-    body = _parse(
-        text, separator, layout.start, width, as_written or has_commas or separator == ";"
-    )
-    _refuse_joined_rows(body, separator, layout)
-    if (beyond := body.iloc[:, len(layout.names) :].notna().any(axis=1)).any():
-        raise _too_long(layout.start + 1 + int(beyond.argmax()), separator)
-    if width == 1 or body.iloc[:, -1].notna().all():
-        return lay_out(body, layout)
-    # pandas does not tell a blank row from one of NAs, nor a short row from one that ends in a gap.
-    rows = islice(_rows(text, separator), layout.start, None)
-    lengths = np.array([len(row) if "".join(row).strip() else 0 for row in rows])
-    table = lay_out(body, layout, is_blank=lengths == 0)
-    named = len(np.trim_zeros(np.array([bool(name) for name in layout.names]), "b"))
-    if len(short := table.index[lengths[table.index - layout.start - 1] < named]):
-        problem = f"Row {short[0]} has fewer cells than the header has names"
-        if separator == " ":
-            raise ValueError(
-                f"{problem}, and spaces do not show which are missing. Write NA there."
-            )
-        notify(f"{problem}, so its last values count as missing.")
-    return table
+def _comment_test(rows: list[Row], separator: str) -> Callable[[str], bool]:
+    """A line that starts with # is a comment, unless its first cell can be one of the table's."""
+    width = len(rows[len(rows) // 2]) if rows else 0
+    starts_with_labels = not holds_values(row[0] for row in rows if row)
 
+    def is_comment(line: str) -> bool:
+        if not line.lstrip().startswith("#"):
+            return False
+        cells = list(map(tidy, _rows([line], separator)[0]))
+        is_name = separator != " " and width > 1 and re.match("#( of |$)", cells[0])
+        is_label = starts_with_labels and re.match(r"#\w", cells[0])
+        is_row = len(cells) == width and (width == 1 or any(cells[1:]))
+        return not (is_gap(cells[0]) or (is_row and (is_label or is_name)))
 
-def _parse(text: TextIO, separator: str, start: int, width: int, as_text: bool) -> pd.DataFrame:
-    for _ in islice(_rows(text, separator), start):
-        pass
-    try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            return pd.read_csv(
-                text,
-                sep=r"\s+" if separator == " " else separator,
-                names=range(width),
-                dtype=object if as_text else None,
-                na_values=[""] if as_text else list(MISSING),
-                keep_default_na=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                **_EXACT,
-            )
-    except pd.errors.ParserError as error:
-        if line := re.search(r"fields in line (\d+)", str(error)):
-            raise _too_long(start + int(line[1]), separator) from error
-        raise
-
-
-def _rows(text: TextIO, separator: str) -> Iterator[list[str]]:
-    """The file's rows from its start, reading no further than the last one taken."""
-    text.seek(0)
-    lines: Iterator[str] = iter(text.readline, "")
-    if separator == " ":  # aligned columns, perhaps under "# x y" as NumPy writes them
-        lines = (line.expandtabs().strip().removeprefix("# ") for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _refuse_joined_rows(body: pd.DataFrame, separator: str, layout: Layout) -> None:
-    """A stray quote, such as a ditto mark, makes one cell of all the rows up to the next."""
-    for _, column in body.items():
-        for place, cell in enumerate(column.tolist() if column.dtype.kind == "O" else ()):
-            breaks = cell.count("\n") if isinstance(cell, str) else 0
-            if breaks and cell.count(separator) >= breaks * max(len(layout.names) - 1, 1):
-                raise ValueError(
-                    f"A quote on row {layout.start + 1 + place} is not closed on that row, which"
-                    " joins it to the next. Close the quote or remove it."
-                )
-
-
-def _too_long(row: int, separator: str) -> ValueError:
-    return ValueError(
-        f"Row {row} has more cells than the header has names. Put quotes around any value that"
-        f" holds {separator!r}, or name every column. If the header or the separator was"
-        " mistaken, give --header-row or --separator."
-    )
+    return is_comment

@@ -1,23 +1,27 @@
 """Read a table from a CSV, TSV, Excel or Parquet file."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-from python_calamine import CalamineError
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from polyfunc.data.cells import notify, tidy
 from polyfunc.data.delimited import read_delimited
-from polyfunc.data.layout import HEAD_ROWS, find_layout, lay_out
+from polyfunc.data.kinds import Kind
+from polyfunc.data.layout import lay_out
 from polyfunc.data.limits import check_width
 from polyfunc.data.schema import listed
-from polyfunc.data.spelling import decimal_marks, read_values
+from polyfunc.data.spelling import Clues, Spelling, Spellings, decimal_marks, read_column
+from polyfunc.data.totals import without_totals
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
+# Semicolons are what spreadsheets write where the comma is the decimal mark.
+_USUAL_MARKS = {";": {","}, ",": {"."}}
 
 
 def read_table(
@@ -41,7 +45,7 @@ def read_table(
     columns : list of str or callable, optional
         The columns to read, or a function that picks them from a list of all.
     sheet : str, optional
-        The sheet of a workbook. The default is the first that has more than one column.
+        The sheet of a workbook. The default is the first visible one that has more than one column.
     header_row : int, optional
         The row that names the columns, counted from 1, or 0 if none does.
     encoding : str, optional
@@ -53,37 +57,48 @@ def read_table(
     day_first : bool, optional
         Whether 01/02/2024 is in February.
     """
-    grid = read_grid(path, sheet, header_row, encoding, separator, as_written=decimal == ",")
+    grid = read_grid(path, sheet, header_row, encoding, separator)
+    if not grid.is_typed:
+        mark = decimal or max(grid.marks or _USUAL_MARKS.get(grid.separator, {"."}))
+        grid = grid._replace(cells=without_totals(grid.cells, mark))
     names = list(grid.cells.columns)
-    if columns is not None:
-        names = columns(names) if callable(columns) else columns
-    return grid.values(names, decimal, day_first)
+    names = columns(names) if callable(columns) else names if columns is None else columns
+    return grid.values(dict.fromkeys(names, (None, None)), decimal, day_first)
 
 
 class Grid(NamedTuple):
-    """A file's rows under their names, before their text is given a meaning."""
+    """A file's rows under their names, and the decimal `marks` that they show."""
 
     cells: pd.DataFrame
-    separator: str = ","
+    marks: set[str]
+    separator: str = ""
     is_typed: bool = False
 
-    @property
-    def decimal_marks(self) -> set[str]:
-        return decimal_marks(self.cells.head(HEAD_ROWS))
-
     def values(
-        self, names: list[str], decimal: str | None = None, day_first: bool | None = None
+        self,
+        columns: Mapping[str, tuple[Kind | None, Spelling | None]],
+        decimal: str | None = None,
+        day_first: bool | None = None,
     ) -> pd.DataFrame:
+        """These columns, each of the kind and the spelling that a model knows it by, if any."""
         if decimal not in (None, ".", ","):
             raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
-        if absent := [name for name in names if name not in self.cells]:
+        if absent := [name for name in columns if name not in self.cells]:
             present = listed(list(self.cells.columns))
             raise ValueError(f"The table has no column {listed(absent)}. It has {present}.")
         if self.is_typed:
-            return self.cells[names]
-        # Semicolons are what spreadsheets write where the comma is the decimal mark.
-        likely = self.decimal_marks or ({".", ","} if self.separator == ";" else set())
-        return read_values(self.cells[names], likely, decimal, day_first)
+            return self.cells[list(columns)]
+        usual = _USUAL_MARKS.get(self.separator, set()) if self.cells.shape[1] > 1 else set()
+        values, spellings = {}, Spellings()
+        for name, (kind, trained) in columns.items():
+            clues = Clues(decimal, day_first, self.marks, usual, trained)
+            values[name], spellings[name] = read_column(self.cells[name], clues, kind)
+            if unit := spellings[name].unit:
+                how = "shares, so 50% is 0.5" if unit == "%" else f"numbers, without their {unit!r}"
+                notify(f"Column {name!r} is read as {how}.")
+        table = pd.DataFrame(values, self.cells.index, copy=False)
+        table.attrs["spellings"] = spellings
+        return table
 
 
 def read_grid(
@@ -92,16 +107,15 @@ def read_grid(
     header_row: int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
-    *,
-    as_written: bool = False,
 ) -> Grid:
-    """Plain numbers in a text file become floats at once, which is quick, unless `as_written`."""
     path = Path(path).expanduser()
     if path.suffix.lower() in _PARQUET:
-        return Grid(_read_parquet(path), is_typed=True)
+        return Grid(_read_parquet(path), set(), is_typed=True)
     if path.suffix.lower() in _WORKBOOKS:
-        return Grid(_read_workbook(path, sheet, header_row))
-    return Grid(*read_delimited(path, encoding, separator, header_row, as_written))
+        cells, separator = _read_workbook(path, sheet, header_row), ""
+    else:
+        cells, separator = read_delimited(path, encoding, separator, header_row)
+    return Grid(cells, decimal_marks(cells), separator)
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -118,29 +132,22 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 def _read_workbook(path: Path, sheet: str | None, header_row: int | None) -> pd.DataFrame:
     try:
-        # pandas calls calamine in ways that it deprecates, which users can do nothing about.
-        with warnings.catch_warnings(action="ignore"), pd.ExcelFile(path, "calamine") as book:
-            names = [str(name) for name in book.sheet_names]
-            if sheet is not None and sheet not in names:
-                raise ValueError(f"The workbook has no sheet {sheet!r}. It has {listed(names)}.")
-            name, grid = _first_table(book, names if sheet is None else [sheet])
+        # calamine announces changes to its defaults, which users can do nothing about.
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            book = CalamineWorkbook.from_filelike(file)
+        names = book.sheet_names
+        if sheet is not None and sheet not in names:
+            raise ValueError(f"The workbook has no sheet {sheet!r}. It has {listed(names)}.")
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        sheets = list(map(book.get_sheet_by_name, [sheet] if sheet else shown or names))
     except CalamineError as error:
         raise ValueError(
             f"{path.name} cannot be read as a workbook ({error}). If it is text, name it .csv."
         ) from error
+    # A sheet of notes has one column.
+    chosen = next((s for s in sheets if s.width > 1), max(sheets, key=lambda s: s.height))
     if sheet is None and len(names) > 1:
-        notify(f"Sheet {name!r} is read. --sheet picks another of {listed(names)}.")
-    layout = find_layout(grid.head(HEAD_ROWS).map(tidy).to_numpy().tolist(), header_row)
-    body = grid.iloc[layout.start :]
-    body = body.mask(body.map(lambda cell: isinstance(cell, str) and not cell.strip()))
-    return lay_out(body, layout).infer_objects()
-
-
-def _first_table(book: pd.ExcelFile, names: list[str]) -> tuple[str, pd.DataFrame]:
-    """The first sheet with several columns, since notes have one; or else the longest."""
-    sheets = {}
-    for name in names:
-        sheets[name] = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
-        if sheets[name].shape[1] > 1:
-            return name, sheets[name]
-    return max(sheets.items(), key=lambda sheet: len(sheet[1]))
+        notify(f"Sheet {chosen.name!r} is read. --sheet picks another of {listed(names)}.")
+    rows = chosen.to_python(skip_empty_area=False)
+    stripped = [tuple(c.strip() if isinstance(c, str) else c for c in row) for row in rows]
+    return lay_out(stripped, header_row, {}).infer_objects()

@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from polyfunc.data.cells import DURATION
+from polyfunc.data.values import parse_numbers
+
 
 class Kind(Enum):
     NUMBER = "number"
@@ -24,18 +27,23 @@ _KIND_OF_DTYPE = {
     **dict.fromkeys(("date", "datetime", "datetime64", "period"), Kind.DATE),
     **dict.fromkeys(("time", "timedelta", "timedelta64"), Kind.DURATION),
 }
-_ISO_DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?|[12]\d{3}-(0[1-9]|1[0-2])")
 _SAVED_INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|level_0|__index_level_\d+__")
 _NUMBER_WORD = r"[\W_]*(#|n[or]\.?|num|number|index|code([\W_]*number)?)?"
 _KEY = re.compile(
     rf"(?i:((.*[\W_])?(id|uuid|guid)|subject|patient|participant){_NUMBER_WORD}|id_.*)"
     r"|.*[a-z]I[Dd]"
 )
-# Not n, t, x, trial, step or year: laws are written in those.
+# Not n, t, x, year, trial number or atomic number: laws are written in those.
+_QUANTITIES = (
+    "atomic|mass|proton|neutron|carbon|quantum|wave|mode|harmonic|reynolds|mach|prandtl|nusselt"
+    "|rayleigh|octane|copy|cell|particle|trial|step|cycle|iteration|generation|day|week|month|year"
+)
 _COUNTER = re.compile(
-    r"#|n[or]\.?|idx|index|rownames?"
-    rf"|(row|line|obs|observation|record|case|sample|serial){_NUMBER_WORD}",
-    re.IGNORECASE,
+    r"(?i:#|n[or]\.?|idx|index|rownames?|pid|pin|apn"
+    rf"|(row|line|obs|observation|record|case|sample|serial|parcel){_NUMBER_WORD})"
+    rf"|(?!(?i:(.*[\W_])?({_QUANTITIES})))"
+    r".*((\W|_|[a-z](?=[A-Z]))(?i:n[or]\.?|nbr|num|number|code|key)|#)"
 )
 _UNIQUE_SHARE = 0.8
 
@@ -49,8 +57,8 @@ def kind_of(values: pd.Series) -> Kind:
         return kind
     name = str(values.name)
     # pandas stores integers as floats once one of them is missing.
-    had_integers = values.hasnans and types.is_float_dtype(values) and not (present % 1).any()
-    if types.is_integer_dtype(values) or had_integers:
+    may_be_whole = values.hasnans and types.is_float_dtype(values)
+    if types.is_integer_dtype(values) or (may_be_whole and present.round().equals(present)):
         return _kind_of_integers(name, present)
     if types.is_numeric_dtype(values):
         return Kind.NUMBER
@@ -58,18 +66,18 @@ def kind_of(values: pd.Series) -> Kind:
     if _KEY.fullmatch(name):
         return Kind.IDENTIFIER if _are_unique(counts) else Kind.CATEGORY
     # A stray word among numbers or dates must become an error, and not a reason for categories.
-    without_commas = counts.index.str.replace(",", "").to_numpy()
-    if is_most(pd.notna(pd.to_numeric(without_commas, errors="coerce")), counts):
+    if is_most(parse_numbers(counts.index.to_series().str.replace(",", "")).notna(), counts):
         return Kind.NUMBER
-    if is_most(counts.index.str.fullmatch(_ISO_DATE), counts):
-        return Kind.DATE
+    for kind, pattern in ((Kind.DATE, _ISO_DATE), (Kind.DURATION, DURATION)):
+        if is_most([bool(pattern.fullmatch(text)) for text in counts.index], counts):
+            return kind
     return Kind.IDENTIFIER if _are_unique(counts) else Kind.CATEGORY
 
 
-def is_most(chosen: np.ndarray | list[bool], counts: pd.Series) -> bool:
+def is_most(chosen: pd.Series | list[bool], counts: pd.Series) -> bool:
     """Whether the chosen values are most of the distinct ones, or fill most of the rows."""
-    chosen = np.asarray(chosen, bool)
-    return bool(2 * chosen.sum() > len(counts) or 2 * counts[chosen].sum() > counts.sum())
+    mask = np.asarray(chosen, bool)
+    return bool(2 * mask.sum() > len(counts) or 2 * counts[mask].sum() > counts.sum())
 
 
 def _kind_of_integers(name: str, values: pd.Series) -> Kind:

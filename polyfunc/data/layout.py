@@ -4,48 +4,93 @@ Every row that is neither blank nor read as data is named in a warning.
 """
 
 import re
-from typing import NamedTuple
+from itertools import product
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from polyfunc.data.cells import is_gap, is_value, is_word, notify, tidy, warn_not_data
 from polyfunc.data.limits import check_width
-from polyfunc.data.totals import without_totals
 
 HEAD_ROWS = 200
 
 _UNIT = re.compile(r"[(\[].*[)\]]|[-\u2013\u2014]?")
+# Between the names in a comment, which need not be what stands between the values.
+_BETWEEN_NAMES = [r"[\t;|]", r",", r"\s\s+", r"\s+(?![(\[])"]
 _FENCE = "```"  # it closes a table that was pasted from Markdown
 
+Row: TypeAlias = tuple[Any, ...]
 
-class Layout(NamedTuple):
+
+def lay_out(
+    rows: list[Row], header_row: int | None, comments: dict[int, str], separator: str = ""
+) -> pd.DataFrame:
+    """The rows of data under their names, with the file's row numbers as their index.
+
+    Rows count from 1. Those that are `comments` are blank in `rows`, and may hold the names.
+    """
+    names, start = _find_names(rows, header_row, comments)
+    lengths = pd.Series(map(len, rows), range(1, len(rows) + 1))
+    width = max([len(names), *lengths.iloc[start:]])
+    padded = [row + ("",) * (width - len(row)) for row in rows[start:]]
+    cells = pd.DataFrame(padded, lengths.index[start:], range(width), object)
+    cells = cells.mask(cells.to_numpy() == "").drop(index=list(comments), errors="ignore")
+    if not len(filled := cells.dropna(how="all").index):
+        raise ValueError("The table has a header but no rows.")
+    if (beyond := cells.iloc[:, len(names) :].notna().any(axis=1)).any():
+        raise ValueError(
+            f"Row {beyond.idxmax()} has more cells than the header has names. Put quotes around"
+            f" any value that holds {separator!r}, or name every column. If the header or the"
+            " separator was mistaken, give --header-row or --separator."
+        )
+    # In a single column, a blank row between values is a missing value.
+    cells = _without_notes(cells.loc[filled] if len(names) > 1 else cells.loc[: filled[-1]])
+    named = max((place + 1 for place, name in enumerate(names) if name), default=0)
+    if (is_short := lengths[cells.index] < named).any() and named > 1:
+        problem = f"Row {is_short.idxmax()} has fewer cells than the header has names"
+        if separator == " ":
+            raise ValueError(f"{problem}, and spaces do not show which. Write NA there.")
+        notify(f"{problem}, so its last values count as missing.")
+    return _named(cells, names).rename_axis("row")
+
+
+def _find_names(
+    rows: list[Row], header_row: int | None, comments: dict[int, str]
+) -> tuple[list[str], int]:
     """The names of the columns, and how many rows come before the data."""
-
-    names: list[str]
-    start: int
-
-
-def find_layout(head: list[list[str]], header_row: int | None) -> Layout:
-    """Find the header among a sheet's first rows, unless `header_row`, from 1, says where it is."""
-    width = max(map(len, head), default=0)
-    check_width(width)
-    cells = np.array([row + [""] * (width - len(row)) for row in head], object)
-    if not (cells != "").any():
+    if (top := next((p for p, row in enumerate(rows) if any(map(tidy, row))), None)) is None:
         raise ValueError("The file is empty.")
+    head = [list(map(tidy, row)) for row in rows[: top + HEAD_ROWS]]
+    check_width(width := max(map(len, head)))
+    above = range(top, 0, -1) if header_row is None else [header_row]
+    names = _names_among([comments[row] for row in above if row in comments], len(head[top]))
     if header_row is None:
-        header, start = _find_header(cells)
+        cells = np.array([row + [""] * (width - len(row)) for row in head], object)
+        header, start = _find_header(cells, has_names=bool(names))
+        if titles := {r + 1: head[r] for r in range(start) if r != header and any(head[r])}:
+            warn_not_data("a title or units", titles)
     elif 0 <= header_row <= len(head):
         header, start = header_row - 1, header_row
     else:
         raise ValueError(f"The header must be in the first {len(head)} rows.")
-    skipped = [row for row in range(start) if row != header and any(head[row])]
-    if header_row is None and skipped:
-        warn_not_data("a title or units", {row + 1: head[row] for row in skipped})
-    return Layout([f"x{place}" for place in range(width)] if header < 0 else head[header], start)
+    if header >= 0 and header + 1 not in comments:
+        return head[header], start
+    return names or [f"x{place}" for place in range(width)], start
 
 
-def _find_header(cells: np.ndarray) -> tuple[int, int]:
+def _names_among(comments: list[str], width: int) -> list[str]:
+    """The first comment that has a name for each column, as "# x y" has."""
+    for comment, between in product(comments, _BETWEEN_NAMES):
+        text = re.sub(r"(?i)^[#\s]*((columns|fields):)?", "", comment).strip()
+        names = [tidy(name).strip('"').lstrip("#") for name in re.split(between, text)]
+        is_name = [is_word(name) and not _UNIT.fullmatch(name) for name in names]
+        if len(set(names)) == len(names) == width and all(is_name) and not re.search("[:=]", text):
+            return names
+    return []
+
+
+def _find_header(cells: np.ndarray, has_names: bool) -> tuple[int, int]:
     """The row of names, or -1 if there is none, and the first row of data."""
     filled = cells != ""
     values = np.vectorize(is_value, otypes=[bool])(cells)
@@ -61,17 +106,10 @@ def _find_header(cells: np.ndarray) -> tuple[int, int]:
 
     # Details such as "Rows, 40" may come before a blank row and the real header.
     data = wide[~is_heading[wide]]
-    for row in wide[is_heading[wide]][::-1]:
-        follows_blank = row > 0 and not filled[row - 1].any()
+    for row in wide[is_heading[wide] & (wide > 0) & (wide <= lower[0])][::-1]:
         is_whole = counts[row] >= width - 1 and not values[row].any()
         are_details = (counts[:row] <= 2).all() and not values[:row, 0].any()
-        if (
-            follows_blank
-            and is_whole
-            and are_details
-            and row <= lower[0]
-            and data.max(initial=0) > row
-        ):
+        if not counts[row - 1] and is_whole and are_details and data.max(initial=0) > row:
             wide, data = wide[wide >= row], data[data > row]
             break
 
@@ -82,8 +120,14 @@ def _find_header(cells: np.ndarray) -> tuple[int, int]:
         used = filled[lower].any(axis=0)
         merits = [len({*cells[r, used]} - {""}) - filled[r, ~used].sum() / 2 for r in headings]
         header = int(headings[np.argmax(merits)])
-    elif numeric.any() and not words[header, numeric].any() and not _is_numbered(cells[header]):
-        if words[header].any() or not filled[header, 0]:
+    elif has_names and numeric.any():
+        return -1, header
+    elif (has_names or numeric.any()) and not words[header, numeric].any():
+        # pandas saves columns that have no names under 0, 1 and so on.
+        counting = [str(place) for place in range(cells.shape[1])]
+        if list(cells[header]) == ["", *counting[:-1]] and "0" in cells[header + 1 :, 0][:1]:
+            return header, header + 1
+        if words[header].any() or not filled[header, 0] or list(cells[header]) == counting:
             raise ValueError(
                 f"Row {header + 1} may be the header or the first row of data. Give --header-row"
                 f" {header + 1} if it names the columns, or --header-row 0 if no row does."
@@ -94,40 +138,18 @@ def _find_header(cells: np.ndarray) -> tuple[int, int]:
     return header, header + 1 + has_units
 
 
-def _is_numbered(row: np.ndarray) -> bool:
-    """Whether these are the names that pandas saves for columns that have none."""
-    names = list(row[1:] if row[0] == "" else row)
-    return names == [str(place) for place in range(len(names))]
-
-
 def _are_units(row: np.ndarray, numeric: np.ndarray, words: np.ndarray) -> bool:
     """Bracketed words or dashes throughout, or bare words over several columns of numbers."""
     marked = np.array([bool(_UNIT.fullmatch(cell)) and not is_value(cell) for cell in row])
     bare = words & numeric
-    return bool((row != "").any() and (marked.all() or (bare.sum() > 1 and (marked | bare).all())))
-
-
-def lay_out(body: pd.DataFrame, layout: Layout, is_blank: np.ndarray | None = None) -> pd.DataFrame:
-    """The rows of data, under their names, with the sheet's row numbers as their index."""
-    body.index = pd.RangeIndex(layout.start + 1, layout.start + 1 + len(body), name="row")
-    if is_blank is None:
-        is_blank = body.isna().all(axis=1).to_numpy()
-    if is_blank.all():
-        raise ValueError("The table has a header but no rows.")
-    if is_blank.any():
-        # In a single column, a blank row between values is a missing value.
-        filled = np.flatnonzero(~is_blank)
-        body = body[~is_blank] if body.shape[1] > 1 else body.iloc[: filled[-1] + 1]
-    return _named(without_totals(_without_notes(body)), layout.names)
+    return bool(bare.any() and (marked.all() or (bare.sum() > 1 and (marked | bare).all())))
 
 
 def _named(body: pd.DataFrame, header: list[str]) -> pd.DataFrame:
     names = {}
-    for place in range(body.shape[1]):
-        if place < len(header) and header[place]:
-            names[place] = header[place]
-        elif 2 * (count := body[place].count()) > len(body):
-            names[place] = f"Unnamed: {place}"
+    for place, name in enumerate(header):
+        if name or 2 * (count := body[place].count()) > len(body):
+            names[place] = name or f"Unnamed: {place}"
         elif count:
             notify(f"Column {place + 1} has no name and few values, so it is left out.")
     body = body[list(names)].rename(columns=names)

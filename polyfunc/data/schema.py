@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
+from polyfunc.data.cells import first_few
 from polyfunc.data.fields import LEFT_OUT, Field
 from polyfunc.data.kinds import Kind, kind_of
 from polyfunc.data.limits import check_width
@@ -28,8 +29,12 @@ def as_frame(X: Any) -> pd.DataFrame:
     """Any table as a DataFrame with text names. Unnamed columns become x0, x1, and so on."""
     if _is_dict(X):
         X = pd.DataFrame(X if any(map(np.ndim, X.values())) else [X])
-    elif isinstance(X, pd.Series) and X.name is not None:
-        X = X.to_frame()
+    elif hasattr(type(X), "to_frame") and has_names(X):
+        return as_frame(X.to_frame())
+    elif hasattr(type(X), "column_names"):  # pyarrow
+        X = X.to_pandas(ignore_metadata=True)
+    elif hasattr(type(X), "collect"):  # a lazy frame
+        return as_frame(X.collect())
     elif not hasattr(X, "columns"):
         array = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
         # NumPy turns the numbers in a list of rows into words if there are words beside them,
@@ -57,8 +62,10 @@ def _from_polars(column: Any) -> Any:
 
 
 def has_names(X: Any) -> bool:
-    if isinstance(X, pd.Series):
-        return X.name is not None
+    if hasattr(type(X), "to_frame"):  # a series
+        return X.name not in (None, "")
+    if hasattr(type(X), "collect") or hasattr(type(X), "column_names"):  # lazy, or pyarrow's
+        return True
     names = X if _is_dict(X) else getattr(X, "columns", None)
     return names is not None and any(name != place for place, name in enumerate(names))
 
@@ -180,7 +187,7 @@ class Schema:
             if (numbers := _stored_numbers(table, field)) is not None:
                 row[:] = numbers
             if numbers is None or not np.isfinite(row).all():
-                row[:] = field.encode(pd.Series(_cells(table, field), name=field.name), column)
+                row[:] = field.encode(_cells(table, field), column)
         return encoded
 
     def stored_numbers(self, table: Table, used: list[Column]) -> dict[int, np.ndarray] | None:
@@ -201,12 +208,12 @@ def _stored_numbers(table: Table, field: Field) -> np.ndarray | None:
     """A column of numbers as it lies in memory, if it needs no parsing."""
     cells = _cells(table, field)
     is_numeric = isinstance(cells.dtype, np.dtype) and cells.dtype.kind in _NUMERIC
-    return np.asarray(cells) if is_numeric and field.kind is Kind.NUMBER else None
+    is_plain = is_numeric and field.kind is Kind.NUMBER and not any(field.units(cells))
+    return np.asarray(cells) if is_plain else None
 
 
 def listed(names: list[str], most: int = 12) -> str:
-    more = len(names) - most
-    return ", ".join(map(repr, names[:most])) + f" and {more} more" * (more > 0)
+    return first_few(list(map(repr, names)), most)
 
 
 def _why_left_out(readings: list[Reading]) -> str:

@@ -2,124 +2,164 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
 from polyfunc.data import cells
-from polyfunc.data.kinds import is_most
+from polyfunc.data.kinds import Kind, is_most
 
 _LARGEST_EXACT = 2.0**53
 _TELLING_ROWS = 200
-_BOOLEANS = {"true": True, "false": False}
+_PLAIN = {mark: str.maketrans("", "", f"0123456789eE+-{mark} \n") for mark in ".,"}
 
 
-@dataclass
+class Spelling(NamedTuple):
+    """How a file wrote a column. None stands for what its cells did not show."""
+
+    unit: str = ""
+    decimal: str | None = None
+    day_first: bool | None = None
+
+    @classmethod
+    def of(cls, column: pd.Series) -> "Spelling | None":
+        """What `read_table` noted in the `attrs` of the column's table."""
+        noted = column.attrs.get("spellings", {}).get(column.name)
+        return cls(*noted) if noted else None
+
+
+class Spellings(dict[str, Spelling]):
+    """A table's spellings by column."""
+
+    def __deepcopy__(self, _: Any) -> "Spellings":
+        return self  # pandas copies `attrs` for each column that is taken
+
+
+class Clues(NamedTuple):
+    """What settles 1,234 and 01/02/2024, besides the other cells of their column.
+
+    Attributes:
+        decimal, day_first: What the user said, which overrules all else.
+        shown: The decimal marks that some cell in the file cannot be read without.
+        usual: The decimal mark that goes with the file's separator, if one does.
+        trained: The spelling in a model's training file. A file that belies it raises a question.
+    """
+
+    decimal: str | None
+    day_first: bool | None
+    shown: set[str]
+    usual: set[str]
+    trained: Spelling | None = None
+
+    def marks(self, in_column: set[str]) -> set[str]:
+        """The decimal marks that the column may use."""
+        shown = in_column or self.shown
+        if self.decimal:
+            return {self.decimal}
+        if self.trained and (self.trained.decimal or shown):
+            return (shown or self.usual) | {self.trained.decimal or max(self.usual, default=".")}
+        return shown or ({".", ","} if "," in self.usual else set())
+
+
 class _Texts:
     """A column as its distinct texts, so that each is read once."""
 
-    source: pd.Series
-
-    def __post_init__(self) -> None:
-        self.name = str(self.source.name)
+    def __init__(self, source: pd.Series) -> None:
+        self.source, self.name = source, str(source.name)
         # As text, so that True and 1 stay apart.
-        self.codes, distinct = pd.factorize(self.source.astype("string").fillna(""))
+        self.codes, distinct = pd.factorize(source.astype("string").fillna(""))
         self.texts = [cells.tidy(text) for text in distinct]
-        self.present = [code for code, text in enumerate(self.texts) if not cells.is_gap(text)]
-        self.counts = pd.Series(np.bincount(self.codes)[self.present])
+        self.present = {code: t for code, t in enumerate(self.texts) if not cells.is_gap(t)}
 
-    def is_mostly(self, chosen: dict[int, object] | set[int]) -> bool:
-        return is_most([code in chosen for code in self.present], self.counts)
-
-    def matching(self, pattern: re.Pattern[str]) -> set[int]:
-        return {code for code in self.present if pattern.fullmatch(self.texts[code])}
+    def matching(self, pattern: re.Pattern[str]) -> dict[int, re.Match[str]]:
+        return {code: m for code, text in self.present.items() if (m := pattern.fullmatch(text))}
 
     @cached_property
     def numbers(self) -> dict[int, cells.Number]:
-        """The cells that are numbers in the column's unit. None are, unless most are."""
-        read = {code: n for code in self.present if (n := cells.read_number(self.texts[code]))}
+        read = {code: n for code, text in self.present.items() if (n := cells.read_number(text))}
         # What a workbook stores as a number has no spelling to doubt.
         is_stored = [isinstance(cell, float) for cell in self.source.tolist()]
         for code in read.keys() & set(self.codes[is_stored]):
             read[code] = cells.Number(dict.fromkeys(".,", float(self.texts[code])), "")
-        units = Counter(number.unit for number in read.values())
-        unit = max(units, key=units.__getitem__, default="")
-        numbers = {code: number for code, number in read.items() if number.unit == unit}
-        return numbers if self.is_mostly(set(numbers)) else {}
+        return read
 
     @cached_property
+    def kind(self) -> Kind:
+        counts = pd.Series(np.bincount(self.codes)[list(self.present)])
+        if self.present and all(text.lower() in cells.BOOLEANS for text in self.present.values()):
+            return Kind.BOOLEAN
+        # A word is a unit if most distinct cells share it. "1 Single" and "2 Married" are labels.
+        units = Counter(number.unit for number in self.numbers.values())
+        words = {u for u in units if u[:1].isalpha() and 2 * (units[u] + units[""]) <= len(counts)}
+        numbers = {code for code, number in self.numbers.items() if number.unit not in words}
+        if is_most([code in numbers for code in self.present], counts):
+            return Kind.NUMBER
+        for kind, pattern in ((Kind.DATE, cells.DATE), (Kind.DURATION, cells.DURATION)):
+            if is_most([bool(pattern.fullmatch(text)) for text in self.present.values()], counts):
+                return kind
+        return Kind.CATEGORY
+
+    @property
     def marks(self) -> set[str]:
         """The decimal marks that some cell cannot be read without."""
         return {mark for n in self.numbers.values() if len(n.values) == 1 for mark in n.values}
 
-    def place_of(self, code: int) -> str:
+    def doubt(self, code: int, question: str) -> ValueError:
         row = self.source.index[(self.codes == code).argmax()]
-        return f"Row {row} of column {self.name!r} has {self.texts[code]!r}"
+        return ValueError(f"Row {row} of column {self.name!r} has {self.texts[code]!r}, {question}")
 
-    def filled_with(self, values: dict[int, object]) -> pd.Series:
+    def filled_with(self, values: dict[int, Any]) -> pd.Series:
         """The column with these values. Other texts stay, for the error if the column is used."""
         distinct = np.full(len(self.texts), np.nan, object)
-        for code in self.present:
-            distinct[code] = values.get(code, self.texts[code])
+        for code, text in self.present.items():
+            distinct[code] = values.get(code, text)
         return pd.Series(distinct[self.codes], self.source.index).infer_objects()
-
-    def labels(self) -> pd.Series:
-        distinct = [np.nan if text in cells.MISSING else text for text in self.texts]
-        return pd.Series(np.array(distinct, object)[self.codes], self.source.index)
 
 
 def decimal_marks(table: pd.DataFrame) -> set[str]:
-    """The decimal marks that some cell of text cannot be read without."""
-    texts = (_Texts(column) for _, column in table.items() if column.dtype.kind == "O")
-    return {mark for column in texts for mark in column.marks}
+    """The decimal marks that some number in the first rows cannot be read without."""
+    head = table.head(_TELLING_ROWS)
+    texts = (_Texts(column) for _, column in head.items() if column.dtype.kind == "O")
+    return {mark for column in texts if column.kind is Kind.NUMBER for mark in column.marks}
 
 
-def read_values(
-    table: pd.DataFrame, marks: set[str], decimal: str | None, day_first: bool | None
-) -> pd.DataFrame:
-    """Numbers, booleans, dates and labels from cells.
-
-    1,234 and 1.234 are read as the other numbers in their column show, or else as `marks`, those
-    that the file may use. With no sign either way, 1.234 has a decimal point.
-    """
-    columns = {}
-    for name, column in table.items():
-        if column.dtype.kind == "O":
-            column = _read_column(column, marks, decimal, day_first)
-        columns[name] = _whole(column)
-    return pd.DataFrame(columns, table.index, copy=False)
-
-
-def _read_column(
-    column: pd.Series, marks: set[str], decimal: str | None, day_first: bool | None
-) -> pd.Series:
-    if (numbers := _plain_numbers(column, decimal)) is not None:
-        return numbers
+def read_column(column: pd.Series, clues: Clues, kind: Kind | None) -> tuple[pd.Series, Spelling]:
+    """Values of this kind, or else of the kind that most cells are, and how they were written."""
+    if column.dtype.kind != "O":
+        return _whole(column), Spelling()
+    if kind in (None, Kind.NUMBER) and (plain := _plain_numbers(column, clues)):
+        return plain
     texts = _Texts(column)
-    if not texts.numbers:
-        return _not_numbers(texts, day_first)
-    mark = decimal or _decimal_mark(texts, texts.marks or marks)
-    if unit := next(iter(texts.numbers.values())).unit:
-        meaning = "shares, so 50% is 0.5" if unit == "%" else f"numbers, without their {unit!r}"
-        cells.notify(f"Column {texts.name!r} is read as {meaning}.")
-    return texts.filled_with({code: number.under(mark) for code, number in texts.numbers.items()})
+    match kind or texts.kind:
+        case Kind.NUMBER | Kind.BOOLEAN:
+            return _numbers(texts, clues)
+        case Kind.DATE:
+            return _dates(texts, clues)
+        case Kind.DURATION:
+            times = {c: cells.read_duration(m) for c, m in texts.matching(cells.DURATION).items()}
+            return texts.filled_with(times), Spelling()
+    labels = np.array([np.nan if text in cells.MISSING else text for text in texts.texts], object)
+    return pd.Series(labels[texts.codes], column.index), Spelling()
 
 
-def _plain_numbers(column: pd.Series, decimal: str | None) -> pd.Series | None:
-    """A quick way through a long column whose first rows show its mark, if all is that simple."""
-    marks = {decimal} if decimal else _Texts(column.head(_TELLING_ROWS)).marks
-    if len(marks) != 1:
+def _plain_numbers(column: pd.Series, clues: Clues) -> tuple[pd.Series, Spelling] | None:
+    """A quick way through a column that has only digits, signs and one known decimal mark."""
+    mark = min(marks := clues.marks(set()), default=".")
+    present = column[column.notna() & ~column.isin(cells.MISSING)]
+    try:
+        text = "\n".join(present.tolist())
+        if len(marks) > 1 or text.translate(_PLAIN[mark]):
+            return None
+        # Floats would round long identifiers.
+        dtype = float if any(sign in text for sign in (mark, "e", "E")) else np.int64
+        numbers = np.array(text.replace(mark, ".").split("\n"), object).astype(dtype)
+        values = pd.Series(numbers, present.index).reindex(column.index)
+    except (TypeError, ValueError, OverflowError):
         return None
-    (mark,) = marks
-    texts = column.astype("string").fillna("")
-    is_plain = texts.str.fullmatch(rf"-?[0-9]+([{mark}][0-9]+)?([eE][-+]?[0-9]+)?")
-    if not is_plain.any() or not all(map(cells.is_gap, texts[~is_plain].unique())):
-        return None
-    numbers = texts.str.replace(mark, ".").where(is_plain, "nan").to_numpy(object).astype(float)
-    return pd.Series(numbers, column.index)
+    return _whole(values), Spelling(decimal=mark if marks else None)
 
 
 def _whole(column: pd.Series) -> pd.Series:
@@ -128,56 +168,54 @@ def _whole(column: pd.Series) -> pd.Series:
     return column.astype("int64") if is_exact and (column % 1 == 0).all() else column
 
 
-def _decimal_mark(column: _Texts, marks: set[str]) -> str:
-    if len(marks) == 1:
-        return next(iter(marks))
+def _numbers(column: _Texts, clues: Clues) -> tuple[pd.Series, Spelling]:
+    units = Counter(number.unit for number in column.numbers.values() if number.unit)
+    unit = max(units, key=units.__getitem__, default="")
+    if not clues.trained and unit != "%" and 2 * units[unit] < len(column.numbers):
+        unit = ""  # a stray, such as "5 approx"
+    marks = clues.marks(column.marks)
+    mark = min(marks) if len(marks) == 1 else None
+    values = {code: cells.BOOLEANS.get(text.lower(), text) for code, text in column.present.items()}
     for code, number in column.numbers.items():
-        if number.is_ambiguous and (marks or "," in column.texts[code]):
-            raise ValueError(
-                f"{column.place_of(code)}, which is {number.values['.']:g} with a decimal point"
-                f" and {number.values[',']:g} with a decimal comma. Say which the file uses:"
-                " --decimal . or --decimal , (in Python, `decimal`)."
+        if not mark and len({*number.values.values()}) > 1 and (marks or "," in column.texts[code]):
+            raise column.doubt(
+                code,
+                f"which is {number.values['.']:g} with a decimal point and {number.values[',']:g}"
+                " with a decimal comma. Say which the file uses: --decimal . or --decimal , (in"
+                " Python, `decimal`).",
             )
-    return "."
+        if unit == "%" and not number.unit and number.under("."):
+            raise column.doubt(code, "among percentages. Write % on every number, or on none.")
+        if number.unit in (unit, ""):
+            values[code] = number.under(mark or ".")
+    return _whole(column.filled_with(values)), Spelling(unit, mark)
 
 
-def _not_numbers(column: _Texts, day_first: bool | None) -> pd.Series:
-    texts = {code: column.texts[code] for code in column.present}
-    if texts and all(text.lower() in _BOOLEANS for text in texts.values()):
-        return column.filled_with({code: _BOOLEANS[text.lower()] for code, text in texts.items()})
-    if column.is_mostly(dates := column.matching(cells.DATE)):
-        return column.filled_with(_dates(column, dates, day_first))
-    if column.is_mostly(durations := column.matching(cells.DURATION)):
-        return column.filled_with({code: pd.Timedelta(texts[code]) for code in durations})
-    return column.labels()
-
-
-def _dates(column: _Texts, codes: set[int], day_first: bool | None) -> dict[int, object]:
-    texts = pd.Series({code: column.texts[code] for code in sorted(codes)}, dtype=object)
-    numeric = {
-        code: match
-        for code in sorted(codes)
-        if (match := cells.NUMERIC_DATE.fullmatch(texts[code]))
-    }
-    if day_first is None:
-        day_first = _is_day_first(column, numeric)
+def _dates(column: _Texts, clues: Clues) -> tuple[pd.Series, Spelling]:
+    texts = {code: match.string for code, match in column.matching(cells.DATE).items()}
+    numeric = column.matching(cells.NUMERIC_DATE)
+    day_first = _is_day_first(column, numeric, clues)
     for code, match in numeric.items():
-        day, month = match.group(1, 3) if day_first else match.group(3, 1)
+        day, month = match.group(3, 1) if day_first is False else match.group(1, 3)
         # pandas would swap a month above 12 with the day. This way it stays a stray word.
         texts[code] = f"{month}/{day}/{match.string[match.end(3) + 1 :]}" * (int(month) <= 12)
-    dates = pd.to_datetime(texts, format="mixed", errors="coerce", utc=True)
-    return dict(dates.dt.tz_localize(None).dropna().items())  # type: ignore[arg-type]
+    dates = pd.to_datetime(pd.Series(texts, dtype=str), format="mixed", errors="coerce", utc=True)
+    values = dates.dt.tz_localize(None).dropna().to_dict()
+    return column.filled_with(values), Spelling(day_first=day_first)
 
 
-def _is_day_first(column: _Texts, dates: dict[int, re.Match[str]]) -> bool:
-    if any(int(date[1]) > 12 for date in dates.values()):
-        return True
-    if any(int(date[3]) > 12 for date in dates.values()):
-        return False
+def _is_day_first(column: _Texts, dates: dict[int, re.Match[str]], clues: Clues) -> bool | None:
+    shown = {int(d[1]) > 12 for d in dates.values() if max(int(d[1]), int(d[3])) > 12}
+    if clues.trained and clues.trained.day_first is not None:
+        shown.add(clues.trained.day_first)
+    if clues.day_first is not None or len(shown) == 1:
+        return shown.pop() if clues.day_first is None else clues.day_first
     for code, date in dates.items():
-        if date[2] != "." and int(date[1]) != int(date[3]):  # nobody writes month.day.year
-            raise ValueError(
-                f"{column.place_of(code)}, which may have the day or the month first. Say which:"
-                " --day-first or --month-first (in Python, `day_first`)."
+        is_doubtful = int(date[1]) != int(date[3]) and max(int(date[1]), int(date[3])) <= 12
+        if is_doubtful and (date[2] != "." or False in shown):  # nobody writes month.day.year
+            raise column.doubt(
+                code,
+                "which may have the day or the month first. Say which: --day-first or"
+                " --month-first (in Python, `day_first`).",
             )
-    return True
+    return max(shown, default=None)

@@ -1,10 +1,13 @@
 """One column as numbers, labels or times, or an error that names the row that is not."""
 
 import datetime
+import re
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
+
+from polyfunc.data.cells import DURATION, read_duration
 
 MISSING_LEVEL = "(missing)"
 
@@ -14,7 +17,7 @@ def numbers_of(values: pd.Series, what: str, remedy: str = "Correct it.") -> np.
     if types.is_complex_dtype(values):
         raise ValueError(f"Complex data not supported: {what} has complex numbers.")
     if not types.is_numeric_dtype(values):
-        parsed = pd.to_numeric(values.astype(object), errors="coerce")
+        parsed = parse_numbers(values)
         _refuse_strays(values, parsed, f"{what} must hold numbers", remedy)
         values = parsed
     numbers = values.to_numpy(dtype=float, na_value=np.nan)
@@ -22,6 +25,12 @@ def numbers_of(values: pd.Series, what: str, remedy: str = "Correct it.") -> np.
         row = values.index[np.isinf(numbers).argmax()]
         raise ValueError(f"Row {row} of {what} is infinite (inf). Remove it or give it a value.")
     return numbers
+
+
+def parse_numbers(values: pd.Series) -> pd.Series:
+    """NaN for what is no number. Fortran writes 1.0D+00."""
+    texts = (re.sub(r"[dD](?=[-+]\d)", "e", v) if isinstance(v, str) else v for v in values)
+    return pd.to_numeric(pd.Series(texts, values.index, object), errors="coerce")
 
 
 def labels_of(values: pd.Series, what: str) -> pd.Series:
@@ -56,7 +65,8 @@ def seconds_of(values: pd.Series, what: str) -> np.ndarray:
 def _as_duration(value: object) -> object:
     if isinstance(value, datetime.timedelta):
         return value
-    return str(value) if ":" in str(value) else None
+    match = DURATION.fullmatch(text := str(value))
+    return read_duration(match) if match else text if ":" in text else None
 
 
 def _refuse_strays(values: pd.Series, parsed: pd.Series, rule: str, remedy: str) -> None:

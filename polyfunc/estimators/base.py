@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from polyfunc.data.schema import Schema, Table, as_frame, has_names
+from polyfunc.data.schema import Schema, Table, as_frame, has_names, listed
 from polyfunc.data.training import name_of
 from polyfunc.explain.domain import undefined_because
 from polyfunc.fitting.evaluation import evaluate
@@ -93,9 +93,23 @@ class TableModel(BaseEstimator):
         """New inputs, in a form in which the schema finds the `used` columns."""
         if not hasattr(self, "schema_"):  # check_is_fitted costs more than predicting one row
             check_is_fitted(self, "schema_")
+        self._check_names(X)
         if self.schema_.is_plain(X):
             return X
         return self.schema_.select(X, hasattr(self, "feature_names_in_"), type(self).__name__, used)
+
+    def _check_names(self, X: Any) -> None:
+        """Warn where columns that had names in training can be told apart only by their order."""
+        if not hasattr(self, "feature_names_in_") or has_names(X) or getattr(X, "empty", False):
+            return
+        headers = self.schema_.headers
+        # These are the names that an array gets.
+        if headers not in (["x"], [f"x{place}" for place in range(len(headers))]):
+            warnings.warn(
+                f"X does not have valid feature names, but {type(self).__name__} was fitted with"
+                f" feature names. Its columns are taken to be {listed(headers)}.",
+                stacklevel=4,
+            )
 
 
 def defined_values(program: Program, columns: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from polyfunc.data.fields import LEFT_OUT, Field
 from polyfunc.data.kinds import Kind
 from polyfunc.data.limits import check_width
 from polyfunc.data.schema import Reading, Schema
+from polyfunc.data.spelling import Spelling
 from polyfunc.data.structure import MOST_LAGS, Arrangement, Observations, ReaderUse, Structure
 from polyfunc.language.program import Column
 from polyfunc.language.types import Type
@@ -32,6 +33,8 @@ def write_schema(schema: Schema) -> list[dict[str, Any]]:
             "levels": list(column.levels),
             "origin": field.origin,
         }
+        if field.spelling:
+            columns[field.position]["spelling"] = field.spelling._asdict()
     return columns
 
 
@@ -54,7 +57,8 @@ def read_schema(saved: list[dict[str, Any]]) -> Schema:
             has_gaps=missing > 0,
             among=len(kept),
         )
-        fields.append(Field(header, place, kind, column, entry["origin"]))
+        spelling = Spelling(**entry["spelling"]) if "spelling" in entry else None
+        fields.append(Field(header, place, kind, column, entry["origin"], spelling))
     return Schema(readings, fields)
 
 

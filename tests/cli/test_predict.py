@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from polyfunc import SymbolicClassifier, SymbolicRegressor, fit_formula
+from polyfunc.storage import document
 
 X = pd.DataFrame({"x": np.arange(1.0, 21), "unused": np.cos(np.arange(20))})
 Y = (2 * np.sqrt(X["x"]) + X["unused"] / 100).rename("y")
@@ -51,6 +52,66 @@ def test_every_row_comes_back_as_written_with_every_digit(model, predict):
 def test_a_row_of_gaps_is_a_row(model, predict):
     assert len(predict("x\n1\n\nNA\n4\n")) == 5
     assert len(predict("x,z\n1,2\nNA,NA\n4,5\n")) == 4
+
+
+def test_every_row_is_answered(model, predict):
+    rows = predict("lot,x\nA,1\nB,3\nTotal,4\nAverage,2\nTotal,9\n")
+    assert [float(row[2]) for row in rows[1:]] == pytest.approx(2 * np.sqrt([1, 3, 4, 2, 9]), 0.01)
+    assert predict("x,z\n1,2\n4,3\nTotal,5\n")[3] == ["Total", "5", ""]
+
+
+@pytest.fixture
+def train(run):
+    def train(text, formula, *options):
+        Path("train.csv").write_text(text)
+        run("fit", "train.csv", formula, "--save", "m.json", *options)
+
+    return train
+
+
+def test_a_numbered_label_means_the_same_in_any_file(train, predict):
+    train("status,y\n" + "1 Single,1\n2 Married,3\n" * 4, 'k*if(status = "2 Married", 3, 1)')
+    for text in ("status\n2 Married\n", "status,n\n2 Married,1\n1 Single,2\n"):
+        assert float(predict(text)[1][-1]) == pytest.approx(3)
+
+
+def test_numbers_that_were_made_categories_match_as_written(train, predict):
+    rows = "dose,y\n" + "5 mg,3\n10 mg,1\n" * 4
+    train(rows, 'k*if(dose = "5", 3, 1)', "--category", "dose")
+    assert [float(row[1]) for row in predict("dose\n5 mg\n5 g\n")[1:]] == pytest.approx([3, 1])
+
+
+@pytest.mark.parametrize(("trained", "given"), [("%", ""), ("", "%"), (" mg", " g")])
+def test_another_unit_than_in_training_is_refused(train, predict, run, trained, given):
+    train(f"x,y\n1{trained},2\n2{trained},4\n4{trained},8\n", "k*x")
+    assert float(predict(f"x\n3{trained}\n")[1][1]) == pytest.approx(6)
+    Path("t.csv").write_text(f"x\n3{given}\n")
+    assert "as in training" in run("predict", "m.json", "t.csv", exit_code=1).stderr
+
+
+def test_a_saved_model_need_not_say_how_its_columns_were_written(train, predict):
+    train("x,y\n1%,2\n2%,4\n4%,8\n", "k*x")
+    content = document.read("m.json")
+    del content["columns"][0]["spelling"]
+    document.write("m.json", content)
+    for cell in ("3%", "0.03"):
+        assert float(predict(f"x\n{cell}\n")[1][1]) == pytest.approx(6)
+
+
+def test_the_decimal_mark_is_that_of_training_or_a_question(train, predict, run):
+    train("x\ty\n0,5\t1\n1.500\t3000\n2\t4\n", "k*x")
+    assert float(predict("x\n1.200\n")[1][1]) == pytest.approx(2400)
+    Path("t.csv").write_text("x\n1.200\n0.5\n")
+    assert "--decimal" in run("predict", "m.json", "t.csv", exit_code=1).stderr
+
+
+def test_the_order_of_day_and_month_is_that_of_training_or_a_question(run, predict):
+    rows = "".join(f"{day}/01/2024,{day}\n" for day in range(11, 21))
+    Path("train.csv").write_text("on,y\n" + rows)
+    run("discover", "train.csv", "--method", "linear", "--save", "m.json")
+    assert float(predict("on\n01/02/2024\n")[1][1]) == pytest.approx(32)
+    Path("t.csv").write_text("on\n01/02/2024\n01/13/2024\n")
+    assert "--day-first" in run("predict", "m.json", "t.csv", exit_code=1).stderr
 
 
 def test_a_single_row(model, predict):

@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from openpyxl import Workbook
+from openpyxl import Workbook, load_workbook
 
 from polyfunc import read_table
 from polyfunc.data.limits import MAX_COLUMNS
@@ -84,6 +84,11 @@ SAME = {
     "a typographic minus": CLEAN.replace("-", "\u2212"),
     "an accountant's minus": CLEAN.replace("-3.25", "(3.25)"),
     "separate accents": CLEAN.replace("ü", "u\u0308"),
+    "comments": f'# Run 3; a 5" probe\n#\n{HEADER}\n#calibrated\n{BODY}# the end, at last, now\n',
+    "many comments": "# a setting\n" * 300 + CLEAN,
+    "comments that a spreadsheet saved": f"# Run 3,,\n{CLEAN}#end,,\n",
+    "names in a comment": f"# Run 3\n# {CLEAN}",
+    "Fortran's exponents": CLEAN.replace("21.5", "2.15D+01").replace("-3.25", "-325.d-2"),
     "a padded label": CLEAN.replace("Oslo", "Oslo\0"),
 }
 
@@ -93,7 +98,7 @@ def test_spellings_give_the_clean_table(read, text):
     assert read(text).to_dict("list") == TABLE
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
 def test_windows_encodings(read, encoding):
     assert read(GERMAN, encoding).to_dict("list") == TABLE
 
@@ -111,7 +116,7 @@ AROUND = {
     "dashes for units": (f"{HEADER}\n,[°C],-\n{BODY}", "Row 2 is"),
     "totals": (CLEAN + "Total,43.375,28249\n", "Row 6 is read as totals"),
     "german totals": (GERMAN + "Summe;43,4;28.249\n", "Row 6 is read as totals"),
-    "means": (CLEAN + "\nMean,10.84,7062\n", "Row 7 is read as totals"),
+    "a row made a comment": (CLEAN + "# Rome,1.5,2\n", "Row 6 is read as a comment"),
     "a code fence": (f"```csv\n{CLEAN}```\n", "Row [17] is read as a (title|note)"),
     "notes": (CLEAN + "\nSource: our lab\nAll rights reserved\n", "Rows 7, 8 are read as a note"),
 }
@@ -130,6 +135,9 @@ DATA_ROWS = {
     "a first row with a stray word": f"{HEADER}\nRome,low,3\n{BODY}",
     "a first row of stray words": f"{HEADER}\nRome,low,low\n{BODY}",
     "a first row of gaps": f"{HEADER}\nRome,,\n{BODY}",
+    "a first row of dashes": f"{HEADER}\n-,-,-\n{BODY}",
+    "a label that starts with #": CLEAN + "#7,1.5,2\n",
+    "a # inside quotes": CLEAN + '"Rome\n# north",1.5,2\n',
     "a repeated header": CLEAN.replace("Oslo", f"\n{HEADER}\nOslo"),
     "a note with a line break": CLEAN + '"Rome\nnorth",1.5,2\n',
 }
@@ -176,6 +184,65 @@ def test_aligned_columns_as_numpy_writes_them(read):
     assert table.to_dict("list") == {"x": [1.5, 10.25, 2.0], "y": [20, 3, 400]}
 
 
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t", ";"])
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("", ["x0", "x1"]),
+        ("pendulum run 3", ["x0", "x1"]),
+        ("gain: high", ["x0", "x1"]),
+        ("pendulum, run 3\nt x", ["t", "x"]),
+        ("t,x\n[s],[m]", ["t", "x"]),
+        ("Columns: t (s) x (m)", ["t (s)", "x (m)"]),
+    ],
+)
+def test_comments_as_numpy_writes_them(tmp_path, rng, delimiter, header, names):
+    rows = rng.normal(size=(5, 2))
+    with (tmp_path / "run.dat").open("w") as file:
+        np.savetxt(file, rows[:2], delimiter=delimiter, header=header, footer="a pause")
+        np.savetxt(file, rows[2:], delimiter=delimiter, footer="the end")
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        table = read_table(tmp_path / "run.dat")
+    assert list(table) == names
+    assert ["no header" in str(each.message) for each in caught] == [True] * ("x0" in names)
+    np.testing.assert_array_equal(table, rows)
+
+
+def test_what_starts_with_a_hash_need_not_be_a_comment(read):
+    assert list(read("#,y\n1,2\n3,4\n")) == ["#", "y"]
+    assert list(read("# of legs,y\n1,2\n3,4\n")) == ["# of legs", "y"]
+    assert list(read("hue,y\n#FF0000,2\n#00FF00,4\n")["hue"]) == ["#FF0000", "#00FF00"]
+    assert list(read("x,y\n1,2\n#N/A,4\n3,6\n")["y"]) == [2, 4, 6]
+
+
+def test_a_comment_in_a_single_column_is_no_gap(read):
+    assert read("x\n1.5\n# a pause\n2.5\n")["x"].to_dict() == {2: 1.5, 4: 2.5}
+
+
+def test_a_single_column_is_not_split(read):
+    assert list(read("status\n2. Married\n3. Widowed\n")["status"]) == ["2. Married", "3. Widowed"]
+    assert list(read("x\n1,5\n2,25\n")["x"]) == [1.5, 2.25]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["2. Married"] * 3,
+        ["1 Single", "2 Married", "2 Married", "2 Married", "3 Widowed"],
+        ["5 mg", "5 mg", "5 mg", "placebo"],
+    ],
+)
+def test_numbered_labels_are_labels(column, labels):
+    assert column(*labels) == labels
+
+
+def test_months_and_times(column):
+    months = list(pd.to_datetime(["2024-01-01", "2024-12-01"]))
+    assert column("2024-01", "2024-12") == column("01/2024", "12/2024") == months
+    seconds = [time.total_seconds() for time in column("8:15", "8:15.5", "12:30 AM", "1:00:05 pm")]
+    assert seconds == [29_700, 495.5, 1800, 46_805]
+
+
 def test_a_short_row_is_named(read):
     with pytest.warns(UserWarning, match="Row 3 has fewer cells"):
         assert read(CLEAN.replace(",34", ""))["count"].isna().tolist() == [0, 1, 0, 0]
@@ -189,6 +256,10 @@ REFUSED = {
     "a late long row": ("x,y\n" + "1,2\n" * 300 + "1,2,3\n", "Row 302 has more cells"),
     "an open quote": (CLEAN.replace("Oslo", '"Oslo'), "quote"),
     "ditto marks": (CLEAN.replace("Oslo", '"').replace("São Paulo", '"'), "quote on row 3"),
+    "an open quote in the last column": ('x,y\n1,"a\n2,b\n', "quote on row 2"),
+    "0 and 1 for a first row": ("0,1\n1,2\n2,4\n", "--header-row 0"),
+    "a bare number among percentages": ("x,y\n5%,1\n7,2\n9%,3\n", "Row 3 of column 'x'.*%"),
+    "a percentage among bare numbers": ("x,y\n5,1\n7%,2\n9,3\n", "Row 2 of column 'x'.*%"),
     "labels and no header": (BODY, "--header-row 0"),
     "totals that do not add up": (CLEAN + "Total,1,2\n", "Row 6 is labelled 'Total'"),
     "thousands or decimals": ('x,y\n"1,234",1\n"2,500",2\n', "Row 2 of column 'x'.*--decimal"),
@@ -276,6 +347,16 @@ def test_a_workbook_with_notes_a_title_and_a_margin(workbook):
     assert "Row 1 is read as a title" in title
     with pytest.raises(ValueError, match=r"no sheet 'other'\. It has 'notes', 'data'"):
         read_table(path, sheet="other")
+
+
+def test_a_hidden_sheet_is_read_only_on_request(workbook):
+    path = workbook(old=[["x", "y"], [1, 2]], new=[["x", "y"], [3, 4]])
+    book = load_workbook(path)
+    book["old"].sheet_state = "hidden"
+    book.save(path)
+    with pytest.warns(UserWarning, match="'new' is read"):
+        assert list(read_table(path)["x"]) == [3]
+    assert list(read_table(path, sheet="old")["x"]) == [1]
 
 
 def test_a_workbook_with_typed_and_text_cells(workbook):

@@ -1,11 +1,14 @@
 """Frames and arrays, good and bad, as the estimators see them."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
-from polyfunc import SymbolicClassifier, SymbolicRegressor, discover, fit_formula
+from polyfunc import SymbolicClassifier, SymbolicRegressor, discover, fit_formula, read_table
 from polyfunc.data.kinds import Kind, kind_of
 from polyfunc.data.schema import LeftOutWarning
 
@@ -71,6 +74,7 @@ def test_the_limit_spares_zeros_and_single_tiny_values():
         (X.assign(a=changed(X["a"], 2, "two")), "'a' must hold numbers, but row 2 has 'two'"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 def test_bad_input_to_predict_is_named(inputs, message):
     with pytest.raises(ValueError, match=message):
         linear(X, Y).predict(inputs)
@@ -125,7 +129,7 @@ def test_predict_checks_inputs_that_the_formula_would_hide(layout):
         model.predict(layout(new))
     new[600, 0] = np.nan
     with pytest.warns(UserWarning, match="filled with its training median"):
-        assert model.predict(layout(new))[600] == pytest.approx(2 * np.exp(-X["a"][5]))
+        assert model.predict(layout(new))[600] == pytest.approx(2 * np.exp(-X["a"].median()))
     new[600, 0] = -1000
     with pytest.warns(RuntimeWarning, match="undefined on 1 of 700 rows.*On row 600"):
         assert np.isnan(model.predict(layout(new))).nonzero()[0].tolist() == [600]
@@ -156,7 +160,14 @@ def test_discover_reads_a_file_and_names_an_option_of_the_other_task(tmp_path):
         ("name", list("abcdefgh"), Kind.IDENTIFIER),
         ("site_id", [1, 2] * 5, Kind.CATEGORY),
         ("Subject", [1, 2] * 5, Kind.CATEGORY),
-        ("n", range(10), Kind.NUMBER),
+        *((name, range(10), Kind.IDENTIFIER) for name in ("application_no", "loan_number", "PID")),
+        *((name, range(10), Kind.IDENTIFIER) for name in ("Parcel Number", "InvoiceNo", "Lot #")),
+        *((name, range(10), Kind.NUMBER) for name in ("n", "year", "dose", "casino", "wavenumber")),
+        *((name, range(10), Kind.NUMBER) for name in ("atomic_number", "Trial No.", "num_rooms")),
+        ("cylinder_number", [4, 6] * 5, Kind.NUMBER),
+        ("x", ["2024-01", "2024-02"], Kind.DATE),
+        ("x", ["8:15", "9:20"], Kind.DURATION),
+        ("x", ["1.0D+00", "2.5D-01"], Kind.NUMBER),
         ("acid", range(10), Kind.NUMBER),
         ("id", np.arange(10.0), Kind.NUMBER),
         ("x", ["1.5", "2", None], Kind.NUMBER),
@@ -199,18 +210,64 @@ def test_labels_match_however_they_were_stored():
         model.predict(pd.DataFrame({"lot": ["C"]}))
 
 
-def test_polars_gives_what_pandas_gives():
+def test_labels_match_however_their_file_was_read(tmp_path):
+    doses = pd.DataFrame({"dose": ["5 mg", "5 g", "none"] * 4})
+    model = fit_formula('k*if(dose = "5 mg", 5, 1)', doses, [5, 1, 1] * 4)
+    (tmp_path / "t.csv").write_text("dose\n5 mg\n")
+    with pytest.warns(UserWarning, match="without their 'mg'"):
+        np.testing.assert_allclose(model.predict(read_table(tmp_path / "t.csv")), 5)
+
+
+@pytest.mark.filterwarnings("ignore:Column 'rate' is read as shares")
+def test_a_model_of_percentages_doubts_bare_numbers(tmp_path):
+    (tmp_path / "t.csv").write_text("rate,y\n1%,2\n2%,4\n3%,6\n")
+    table = read_table(tmp_path / "t.csv")
+    model = fit_formula("k*rate", table[["rate"]], table["y"])
+    np.testing.assert_allclose(model.predict(table), [2, 4, 6])
+    np.testing.assert_allclose(model.predict({"rate": 0.03}), 6)
+    with pytest.warns(UserWarning, match="3 is 300%"):
+        model.predict({"rate": 3})
+    (tmp_path / "t.csv").write_text("rate\n0.5\n")
+    with pytest.raises(ValueError, match="Write it in '%'"):
+        model.predict(read_table(tmp_path / "t.csv"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_array_after_a_frame_gets_a_warning():
+    with pytest.warns(UserWarning, match="X does not have valid feature names"):
+        np.testing.assert_allclose(linear(X, Y).predict(X.to_numpy()), Y)
+    np.testing.assert_allclose(linear(X.to_numpy(), Y).predict(X.to_numpy()), Y)
+    np.testing.assert_allclose(fit_formula("k*x", np.arange(3.0), [0, 2, 4]).predict([5]), 10)
+
+
+def test_a_polars_series_is_a_column():
+    column = pl.Series("a", X["a"].to_numpy())
+    np.testing.assert_allclose(fit_formula("k*a + c", column, Y).predict(column), Y)
+
+
+FRAMES = {
+    "polars": pl.DataFrame,
+    "lazy": pl.LazyFrame,
+    "pyarrow": pa.table,
+    "arrow dtypes": lambda table: pa.table(table).to_pandas(types_mapper=pd.ArrowDtype),
+}
+
+
+@pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
+def test_other_frames_give_what_pandas_gives(frame):
     table = {
         "a": [None, *X["a"][1:]],
+        "count": [3, None, 4, 9, 1, 7] * 2,
+        "wait": [None, *(datetime.timedelta(minutes=k * k) for k in range(11))],
         "kind": ["p", "q", None] * 4,
         "flag": [True, False, False, None] * 3,
         "on": [day.date() for day in pd.date_range("2024-01-01", periods=12)],
     }
     target = np.cos(np.arange(12)) / 50 + np.tile([0, 5, 9], 4) + Y
     expected = linear(pd.DataFrame(table), target)
-    model = linear(pl.DataFrame(table), pl.Series("out", target))
+    model = linear(frame(table), pl.Series("out", target))
     assert model.summary() == expected.summary()
     pd.testing.assert_frame_equal(model.columns_, expected.columns_)
     np.testing.assert_array_equal(
-        model.predict(pl.DataFrame(table)), expected.predict(pd.DataFrame(table))
+        model.predict(frame(table)), expected.predict(pd.DataFrame(table))
     )

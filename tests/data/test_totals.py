@@ -29,11 +29,8 @@ SUMMED = {
     ),
     "a total inside": (f"{NORTH}TOTAL:,8.25,60\n{SOUTH}", "Row 5 is"),
     "a total on top": (f"Total,19,126\n{NORTH}{SOUTH}", "Row 2 is"),
-    "sums and means": (f"{NORTH}Sum,8.25,60\nMean,2.75,20\n{SOUTH}", "Rows 5, 6 are"),
-    "a mean and its spread": (f"{NORTH}{SOUTH}Mean,3.8,25.2\nSD,2.2,17.1\n", "Rows 7, 8 are"),
-    "no label": (f"{NORTH}{SOUTH},19,126\n", "Row 7 is"),
-    "no labels": (f"{NORTH},8.25,60\n{SOUTH},10.75,66\n\n,19,126\n", "Rows 5, 8, 10 are"),
-    "one column summed": (f"{NORTH}{SOUTH},,126\n", "Row 7 is"),
+    "a sum": (f"{NORTH}{SOUTH}Sum,19,126\n", "Row 7 is"),
+    "one column summed": (f"{NORTH}{SOUTH}Total,,126\n", "Row 7 is"),
 }
 
 
@@ -60,7 +57,8 @@ def test_subtotals_in_a_workbook_leave_its_numbers_numbers(tmp_path):
 
 DOUBTFUL = {
     "a wrong subtotal": (f"{NORTH}Subtotal,9,70\n{SOUTH}", "Row 5 is labelled 'Subtotal'"),
-    "a wrong mean": (f"{NORTH}{SOUTH}Mean,9,70\n", "Row 7 is labelled 'Mean'"),
+    "a mean": (f"{NORTH}{SOUTH}Average,3.8,25.2\n", "Row 7 is the mean of the rows above"),
+    "no label": (f"{NORTH},8.25,60\n{SOUTH}", "Row 5 is the sum of the rows above"),
     "an unknown label": (f"{NORTH}{SOUTH}Alle,19,126\n", "Row 7 is the sum of the rows above"),
 }
 
@@ -82,6 +80,9 @@ DATA = {
     "a method": "pooling,y\nsum,1\nmean,3\nmax,2\nsum,5\nmean,9\nmax,2\n",
     "a title": f"{HEADER}{NORTH}Total Recall,3,4\n",
     "a missing label": "site,y\nOslo,1\nRome,2\n,3\nBari,4\n",
+    "no comment": "x,y,comment\n1,9.8,ok\n2,19.6,ok\n3,29.4,ok\n6,58.9,\n",
+    "a comment": "x,y,comment\n1,9.8,ok\n2,19.6,ok\n3,29.4,ok\n6,58.9,total failure\n",
+    "a rating in the middle": "grade,y\n" + "Poor,1\nGood,3\nAverage,2\n" * 3,
     "zeros": "site,x,y\nOslo,0,0\nRome,0,0\nBari,0,0\n,0,0\n",
 }
 
