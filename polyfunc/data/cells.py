@@ -4,7 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -19,8 +19,8 @@ _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\uff0d\uff0b\uff0e\uff0c\u2019", "---+.,'")
 _NUMBER = re.compile(
     r"(?P<open>\()?(?P<sign>[-+])?(?:(?P<currency>[$€£¥]) ?(?P<late_sign>-)?)?"
-    r"(?P<digits>[.,]?\d+(?:[.,' ]\d+)*\.?)"
-    r"(?:(?:[eE]|[dD](?=[-+]))(?P<exponent>[-+]?\d+))?(?P<last_sign>-)?"
+    r"(?P<point>(?=\d*\.))?(?P<digits>[.,]?\d+(?:[.,' ]\d+)*\.?)"
+    r"(?:(?:[eE]|[dD](?(point)|(?=[-+])))(?P<exponent>[-+]?\d+))?(?P<last_sign>-)?"
     r"(?P<unit> ?[%$€£¥]| ?°[CF]?|(?<!\.) [^\W\d][^\s()]{0,7})?(?(open)\))"
 )
 _DIGITS = {
@@ -63,7 +63,7 @@ def first_few(items: list[str], most: int = 12) -> str:
     return ", ".join(items[:most]) + f" and {len(items) - most} more" * (len(items) > most)
 
 
-def warn_not_data(what: str, rows: dict[object, list[str]]) -> None:
+def warn_not_data(what: str, rows: dict[Any, list[str]]) -> None:
     """Name rows that are left out, by number, and show the cells of the first."""
     numbers = first_few(list(map(str, rows)))
     shown = ", ".join(filter(None, next(iter(rows.values()))))[:60]

@@ -2,8 +2,7 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
@@ -32,14 +31,15 @@ def read_delimited(
     lines = _lines(path, encoding)
     sample = list(islice((line for line in lines if line.strip()[:1] not in "#"), HEAD_ROWS))
     separator = separator or _find_separator(sample)
-    is_comment = _comment_test(_rows(sample, separator), separator)
+    head = _rows(sample, separator) or [()]
+    width, has_labels = len(head[len(head) // 2]), not holds_values(r[0] for r in head if r)
     rows: list[Row] = []
     comments: dict[int, str] = {}
     remaining = iter([*lines, ""])  # a quote that is left open takes in this last line too
     for line in remaining:
-        if "#" in line and is_comment(line):
+        if line.lstrip().startswith("#") and _is_comment(line, separator, width, has_labels):
             comments[len(rows) + 1] = line
-            if is_value(line.split(separator)[-1].strip()) and separator != " ":
+            if separator != " " and is_value(line.split(separator)[-1]) and any(map(any, rows)):
                 notify(f"Row {len(rows) + 1} is read as a comment, not data: {line[:60]!r}.")
             line = ""
         rows.append(row := _row(line, remaining, separator))
@@ -59,17 +59,13 @@ def _lines(path: Path, encoding: str | None) -> list[str]:
     if encoding is None:
         data = path.read_bytes()
         found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-        if (encoding := found["encoding"]) is None:
-            raise ValueError(
-                f"{path.name} does not look like text. Save it as CSV, .xlsx or .parquet, or if it"
-                " is text, name its encoding with --encoding."
-            )
+        encoding = found["encoding"] or "utf-8"
     try:
         return path.read_text(encoding).removeprefix("\ufeff").split("\n")
     except (UnicodeError, LookupError) as error:
         raise ValueError(
-            f"{path.name} cannot be read as {encoding} ({error}). Name its encoding with"
-            " --encoding, or save it as UTF-8."
+            f"{path.name} cannot be read as {encoding} text ({error}). Name its encoding with"
+            " --encoding, or save it as CSV in UTF-8, .xlsx or .parquet."
         ) from error
 
 
@@ -108,18 +104,10 @@ def _even_rows(lines: list[str], separator: str) -> int:
     return max(map(widths.count, {*widths} - {1})) if 2 * widths.count(1) < len(widths) else 0
 
 
-def _comment_test(rows: list[Row], separator: str) -> Callable[[str], bool]:
-    """A line that starts with # is a comment, unless its first cell can be one of the table's."""
-    width = len(rows[len(rows) // 2]) if rows else 0
-    starts_with_labels = not holds_values(row[0] for row in rows if row)
-
-    def is_comment(line: str) -> bool:
-        if not line.lstrip().startswith("#"):
-            return False
-        cells = list(map(tidy, _rows([line], separator)[0]))
-        is_name = separator != " " and width > 1 and re.match("#( of |$)", cells[0])
-        is_label = starts_with_labels and re.match(r"#\w", cells[0])
-        is_row = len(cells) == width and (width == 1 or any(cells[1:]))
-        return not (is_gap(cells[0]) or (is_row and (is_label or is_name)))
-
-    return is_comment
+def _is_comment(line: str, separator: str, width: int, starts_with_labels: bool) -> bool:
+    """Whether a line that starts with # is no row, as "#N/A,2", "#FF0000,2" or "#,mass" may be."""
+    first, *others = map(tidy, _row(line, iter(()), separator))
+    is_name = separator != " " and others and re.match("#( of |$)", first)
+    is_label = starts_with_labels and re.match(r"#\w", first)
+    fits = len(others) + 1 == width and (any(others) or not others)
+    return not (is_gap(first) or (fits and (is_label or is_name)))

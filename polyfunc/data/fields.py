@@ -48,10 +48,10 @@ class Field:
             column = Column(
                 index, name, Type.CATEGORY, levels=levels, has_gaps=has_gaps, among=among
             )
-            return cls(name, position, kind, column, None, spelling)
+            return cls(name, position, kind, column, spelling=spelling)
         origin = dates_of(values, what).min().date().isoformat() if kind is Kind.DATE else None
         numbers = _numbers(values, kind, origin)
-        present = numbers[~np.isnan(numbers)] if has_gaps else numbers
+        present = numbers[~np.isnan(numbers)]
         check_magnitude(present, what)
         # The unit goes into the name, so that every export of a formula states it.
         unit = {Kind.DATE: f" (days since {origin})", Kind.DURATION: " (seconds)"}.get(kind, "")
@@ -108,9 +108,8 @@ class Field:
                 " 3% is 0.03, and 3 is 300%.",
                 stacklevel=6,
             )
-        if trained is None or given in (None, trained) or not np.nan_to_num(numbers).any():
-            return
-        if "%" in (trained, given) or (trained and given):
+        differ = None not in (trained, given) and trained != given and np.nan_to_num(numbers).any()
+        if differ and ("%" in (trained, given) or (trained and given)):
             now, then = (f"in {unit!r}" if unit else "without a unit" for unit in (given, trained))
             raise ValueError(f"Column {self.name!r} is {now}. Write it {then}, as in training.")
 
@@ -139,6 +138,7 @@ class Field:
 
 
 def _meaning(label: str, spelling: Spelling) -> tuple[str, str]:
+    """The value and the unit that a label has when it is read alone."""
     if is_word(label) and label.lower() not in BOOLEANS:
         return label, ""
     clues = Clues(spelling.decimal or ".", spelling.day_first is not False, set(), set())

@@ -37,8 +37,8 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a table from a CSV, TSV, Excel or Parquet file, as people save them.
 
-    The index holds each row's number in the file, so that errors point to it. The options are for
-    files that are ambiguous, and the error names the one to give.
+    The index holds each row's number in the file, and `attrs` how each column was written. The
+    options are for files that are ambiguous, and the error names the one to give.
 
     Parameters
     ----------
@@ -135,11 +135,11 @@ def _read_workbook(path: Path, sheet: str | None, header_row: int | None) -> pd.
         # calamine announces changes to its defaults, which users can do nothing about.
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             book = CalamineWorkbook.from_filelike(file)
-        names = book.sheet_names
-        if sheet is not None and sheet not in names:
-            raise ValueError(f"The workbook has no sheet {sheet!r}. It has {listed(names)}.")
-        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = list(map(book.get_sheet_by_name, [sheet] if sheet else shown or names))
+            names = book.sheet_names
+            if sheet is not None and sheet not in names:
+                raise ValueError(f"The workbook has no sheet {sheet!r}. It has {listed(names)}.")
+            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            sheets = list(map(book.get_sheet_by_name, [sheet] if sheet else shown or names))
     except CalamineError as error:
         raise ValueError(
             f"{path.name} cannot be read as a workbook ({error}). If it is text, name it .csv."

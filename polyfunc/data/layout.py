@@ -1,6 +1,6 @@
 """Where the table is among the rows of a sheet: below any title, and above any notes.
 
-Every row that is neither blank nor read as data is named in a warning.
+Every row that is not blank, a comment or data is named in a warning.
 """
 
 import re
@@ -108,7 +108,8 @@ def _find_header(cells: np.ndarray, has_names: bool) -> tuple[int, int]:
     data = wide[~is_heading[wide]]
     for row in wide[is_heading[wide] & (wide > 0) & (wide <= lower[0])][::-1]:
         is_whole = counts[row] >= width - 1 and not values[row].any()
-        are_details = (counts[:row] <= 2).all() and not values[:row, 0].any()
+        may_be_data = values[:row, 0] | values[:row, numeric].all(axis=1)
+        are_details = (counts[:row] <= 2).all() and not may_be_data.any()
         if not counts[row - 1] and is_whole and are_details and data.max(initial=0) > row:
             wide, data = wide[wide >= row], data[data > row]
             break

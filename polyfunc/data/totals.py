@@ -57,11 +57,10 @@ def _labels(cells: pd.DataFrame, amounts: list[str]) -> dict[int, str]:
 
 def _totals(labels: dict[int, str], numbers: np.ndarray) -> list[int]:
     """The rows that add up, if most with their label do: "total" may also be a kind of loss."""
-    data, found = numbers.copy(), []
+    data, found = numbers.copy(), list[int]()
     balance: Counter[str] = Counter()
-    rows_with = Counter(labels.values())
     for place, label in labels.items():
-        if balance[label] < -min(rows_with[label] / 2, _MOST_GROUPS):
+        if balance[label] < -_MOST_GROUPS:  # a category, and a long table of it would take hours
             continue
         spans = [data[start:place] for start in [*reversed(found[-_MOST_GROUPS:]), 0]]
         if not place:  # a total may head the table

@@ -29,7 +29,7 @@ def numbers_of(values: pd.Series, what: str, remedy: str = "Correct it.") -> np.
 
 def parse_numbers(values: pd.Series) -> pd.Series:
     """NaN for what is no number. Fortran writes 1.0D+00."""
-    texts = (re.sub(r"[dD](?=[-+]\d)", "e", v) if isinstance(v, str) else v for v in values)
+    texts = (re.sub(r"(\.\d*)[dD]", r"\1e", v) if isinstance(v, str) else v for v in values)
     return pd.to_numeric(pd.Series(texts, values.index, object), errors="coerce")
 
 

@@ -88,7 +88,7 @@ SAME = {
     "many comments": "# a setting\n" * 300 + CLEAN,
     "comments that a spreadsheet saved": f"# Run 3,,\n{CLEAN}#end,,\n",
     "names in a comment": f"# Run 3\n# {CLEAN}",
-    "Fortran's exponents": CLEAN.replace("21.5", "2.15D+01").replace("-3.25", "-325.d-2"),
+    "Fortran's exponents": CLEAN.replace("21.5", "2.15D+01").replace("-3.25", "-3.25d0"),
     "a padded label": CLEAN.replace("Oslo", "Oslo\0"),
 }
 
@@ -146,6 +146,10 @@ DATA_ROWS = {
 @pytest.mark.parametrize("text", DATA_ROWS.values(), ids=DATA_ROWS)
 def test_no_row_of_data_is_dropped(read, text):
     assert len(read(text)) == 5
+
+
+def test_rows_above_a_repeated_header_are_no_title(read):
+    assert len(read("site,y\nA,1\nB,2\n\nsite,y\nC,3\nD,4\nE,5\nF,6\n")) == 7
 
 
 def test_a_blank_in_a_single_column_is_a_missing_value(read):

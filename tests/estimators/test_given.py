@@ -110,7 +110,7 @@ def test_categories_and_the_formulas_own_filling():
     model = fit_formula('a*fillna(dose, 0) + b*(sex = "m")', table, y)
     np.testing.assert_allclose(model.predict(table), y, atol=1e-12)
     assert "median" not in model.summary()
-    assert "it counts as 2, its median" in fit_formula("a*dose", table, y).summary()
+    assert "it counts as 3, its median" in fit_formula("a*dose", table, y).summary()
 
 
 def test_the_printed_formula_predicts_the_same(y):
