@@ -2,17 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from html.entities import html5
 
+from polyfunc.explain.escaping import GREEK, escape
 from polyfunc.explain.notation import Binding, Notation, Piece, decimal, filled_in
 from polyfunc.language.loops import Kind
 from polyfunc.language.program import Call, Program
 
-_LETTERS = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau"
-    " upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
-)
-GREEK = {name: html5[f"{name};"] for name in _LETTERS.split()}
 # A column named pi must not look like the number.
 _NAMED = "|".join(name for name in GREEK if name != "pi")
 SUBSCRIPTED = re.compile(rf"({_NAMED}|[A-Za-z])(?:_?(\d+)|_([A-Za-z]))?", re.ASCII)
@@ -24,27 +19,6 @@ _FOLDS = {
     Kind.ARGMAX: r"\operatorname{argmax}",
     Kind.ARGMIN: r"\operatorname{argmin}",
 }
-_ESCAPES = str.maketrans(
-    {character: "\\" + character for character in "#$%&_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        '"': r'\texttt{"}',
-        "`": "{}`",
-        "°": r"\ensuremath{^\circ}",
-    }
-    | {letter: rf"\ensuremath{{\{name}}}" for name, letter in GREEK.items()}
-    | {chr(code): " " for code in (*range(32), *range(127, 160))}
-)
-
-
-def escape(text: str) -> str:
-    """Users' text for LaTeX's text mode."""
-    return re.sub("-(?=-)", "-{}", text.translate(_ESCAPES))
 
 
 class Latex(Notation):
@@ -128,7 +102,8 @@ class Latex(Notation):
         return rf"\left[s_{{t}} : s_{{t}} = {step},\; s_{{0}} = {self.element(start, '0')}\right]"
 
     def _operator(self, name: str, args: list[str]) -> str:
-        return rf"\operatorname{{{escape(name)}}}" + self.brackets(", ".join(args))
+        word = escape(name) if name.isascii() else self.label(name)  # accents need text mode
+        return rf"\operatorname{{{word}}}" + self.brackets(", ".join(args))
 
 
 def to_latex(program: Program, symbols: Mapping[int, str] | None = None) -> str:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from polyfunc.explain.latex import escape
+from polyfunc.explain.escaping import escape
 from polyfunc.explain.notation import Notation
 from polyfunc.language.program import Program
 

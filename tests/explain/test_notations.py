@@ -74,6 +74,11 @@ def test_latex_is_balanced(programs):
     [
         ("lambda", r"\lambda"),
         ("x0", "x_{0}"),
+        ("x₁", r"\text{x\textsubscript{1}}"),
+        ("T\N{PRIME}", r"\text{T\ensuremath{'}}"),
+        ("ość", r"\text{o\'{s}\'{c}}"),
+        ("ός", r"\text{\ensuremath{\acute{o}}\ensuremath{\varsigma}}"),
+        ("время", r"\text{время}"),
         ("growth %", r"\text{growth \%}"),
         ("cost_$ & #1", r"\text{cost\_\$ \& \#1}"),
         (r"\alpha{x}^2", r"\text{\textbackslash{}alpha\{x\}\textasciicircum{}2}"),
