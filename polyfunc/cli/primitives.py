@@ -19,7 +19,7 @@ primitives_option = click.option(
     multiple=True,
     metavar="PACK|FILE.py",
     callback=_sources,
-    help="Add the primitives of a pack, or of a Python file, which is run. May be repeated.",
+    help="Add an optional function, a pack, or a Python file, which is run. May be repeated.",
 )
 
 
@@ -29,9 +29,11 @@ def primitives(sources: list[str | Path]) -> None:
     """List the standard functions and the packs, or check and list those given."""
     from polyfunc.extend.packs import available_packs
     from polyfunc.extend.resolution import STANDARD_FUNCTIONS, added_primitives
+    from polyfunc.language.optional import OPTIONAL
 
     if not sources:
         click.echo(f"standard\n  {' '.join(STANDARD_FUNCTIONS)}")
+        click.echo(f"optional\n  {' '.join(OPTIONAL)}")
     for source in sources or available_packs():
         try:
             members = list(added_primitives(source))

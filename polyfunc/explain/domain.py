@@ -26,7 +26,7 @@ def undefined_because(program: Program, columns: np.ndarray, row: int) -> str:
                 f"{to_text(node)} needs {to_text(node.base)} not to be negative, but it is {base:g}"
             )
     if isinstance(node, Call) and node.primitive.domain:
-        needs = f"{to_text(node.args[0])} to be {node.primitive.domain}"
+        needs = f"{to_text(node.args[-1])} to be {node.primitive.domain}"
         return f"{to_text(node)} needs {needs}, but it is {last:g}"
     if isinstance(node, Call) and not node.primitive.built_in:
         return f"{to_text(node)} is undefined"

@@ -3,15 +3,18 @@
 import html
 import re
 
-from polyfunc.explain.latex import GREEK, SUBSCRIPTED
+from polyfunc.explain.escaping import GREEK
+from polyfunc.explain.latex import SUBSCRIPTED
 from polyfunc.explain.notation import Binding, Notation, Piece, decimal, legible
-from polyfunc.language import standard
+from polyfunc.language import optional, standard
 from polyfunc.language.loops import Kind
 from polyfunc.language.program import Call, Program, Sum
 from polyfunc.language.types import Type
 
 _SPACE = '<mspace width="0.25em"></mspace>'
 _FOLDS = {Kind.SUM: "&sum;", Kind.PRODUCT: "&prod;"}
+_FENCES = {standard.absolute: ("|", "|"), optional.floor: ("&lfloor;", "&rfloor;")}
+_NAMES = {standard.log: "ln", optional.gamma: "Γ"}
 
 
 def tag(name: str, *children: str) -> str:
@@ -82,13 +85,13 @@ class MathML(Notation):
             rows = [(args[1], _word("if") + args[0]), (args[2], _word("otherwise"))]
             cells = "".join(f"<mtr>{tag('mtd', a)}{tag('mtd', b)}</mtr>" for a, b in rows)
             return self.brackets(f"<mtable>{cells}</mtable>", "{", "}")
-        if primitive is standard.absolute:
-            return self.brackets(args[0], "|", "|")
+        if primitive in _FENCES:
+            return self.brackets(args[0], *_FENCES[primitive])
         if operator := primitive.operator:
             return (_word(operator) if operator.isalpha() else sign(html.escape(operator))).join(
                 args
             )
-        return self._function("ln" if primitive is standard.log else primitive.name, args)
+        return self._function(_NAMES.get(primitive, primitive.name), args)
 
     def _function(self, name: str, args: list[str]) -> str:
         return text(name) + self.brackets("<mo>,</mo>".join(args))

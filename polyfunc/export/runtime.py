@@ -2,6 +2,7 @@
 """Helpers whose source is copied into exported code, which may import only what this does."""
 
 import datetime
+import math
 
 import numpy as np
 
@@ -78,6 +79,22 @@ def _power(base, exponent):
     """Unlike `**`, it gives no value to NaN**0, inf**0 or 1**NaN."""
     is_whole = (base <= 0) & (exponent == np.rint(exponent))
     return np.where(is_whole, np.float_power(base, exponent), np.exp(exponent * np.log(base)))
+
+
+def _erf(values):
+    return np.vectorize(math.erf, otypes=[float])(values)
+
+
+def _gamma(values):
+    def gamma(x):
+        try:
+            return math.gamma(x)
+        except OverflowError:
+            return math.inf
+        except ValueError:
+            return math.nan
+
+    return np.vectorize(gamma, otypes=[float])(values)
 
 
 def _position(find, terms, first):

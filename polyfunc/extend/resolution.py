@@ -10,11 +10,12 @@ from weakref import WeakKeyDictionary
 import cloudpickle
 
 from polyfunc.extend.definition import primitive
-from polyfunc.extend.packs import load_file, load_pack, members
+from polyfunc.extend.packs import available_packs, load_file, load_pack, members
 from polyfunc.extend.readers import Reader, SlowPrimitiveWarning
 from polyfunc.extend.snapshot import snapshot
 from polyfunc.kernels.blocks import compile_block
 from polyfunc.language import standard
+from polyfunc.language.optional import OPTIONAL
 from polyfunc.language.primitive import Primitive
 
 STANDARD_FUNCTIONS = {
@@ -31,10 +32,10 @@ def resolve_primitives(
     """The primitives that a search may call, compiled, and the readers that compute columns.
 
     Args:
-        primitives: What the user adds: functions, decorated or not, names of packs, modules and
-            paths of files. One of them, or a list.
-        functions: The names of the standard functions to keep, or None for all. Comparisons and
-            logic always stay, and so do powers, of which "sqrt" is one.
+        primitives: What the user adds: functions, decorated or not, names of optional functions
+            and of packs, modules and paths of files. One of them, or a list.
+        functions: The names of the standard and optional functions to use, or None for all the
+            standard ones. Comparisons and logic always stay, and so do powers, such as "sqrt".
     """
     chosen = dict.fromkeys([*_standard(functions), *added_primitives(primitives)])
     names = [each.name for each in chosen]
@@ -55,17 +56,19 @@ def _standard(functions: str | Iterable[str] | None) -> list[Primitive]:
     if functions is None:
         return list(standard.STANDARD)
     kept = [functions] if isinstance(functions, str) else list(functions)
+    known = STANDARD_FUNCTIONS | OPTIONAL
     for name in kept:
-        if name not in STANDARD_FUNCTIONS and name != "sqrt":
-            raise ValueError(
-                f"{name!r} is not a standard function. They are {list(STANDARD_FUNCTIONS)}."
-            )
-    return [p for p in standard.STANDARD if p.name in kept or p.name not in STANDARD_FUNCTIONS]
+        if name not in known and name != "sqrt":
+            raise ValueError(f"{name!r} is not a standard function. They are {list(known)}.")
+    every = (*standard.STANDARD, *OPTIONAL.values())
+    return [each for each in every if each.name in kept or each.name not in known]
 
 
 def added_primitives(given: Any) -> Iterator[Primitive | Reader]:
     if isinstance(given, Primitive | Reader):
         yield given
+    elif isinstance(given, str) and given in OPTIONAL and given not in available_packs():
+        yield OPTIONAL[given]
     elif isinstance(given, str):
         yield from added_primitives(load_pack(given))
     elif isinstance(given, PathLike):

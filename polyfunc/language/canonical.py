@@ -221,11 +221,11 @@ def call(primitive: Primitive, *args: Program) -> Program:
     first = args[0]
     if len(args) == 1 and isinstance(first, Number) and node.type is Type.NUMBER:
         return _number(primitive.value(first.value), first, first)
-    if not primitive.built_in:
-        return _without_spare_scale(node)
     if primitive.parity and split_term(terms_of(first)[-1])[0].value < 0:
         mirrored = Call(primitive, (negate(first),))
         return mirrored if primitive.parity is Parity.EVEN else negate(mirrored)
+    if primitive.examples:
+        return _without_spare_scale(node)
     if primitive is standard.exp:
         return _exponential(node)
     if primitive is standard.log:
@@ -243,20 +243,24 @@ def _without_spare_scale(node: Call) -> Program:
     """Where the constants can absorb a coefficient, they do: f(c*x, k) may be f(x, k/c)."""
     for powers, degree in scalings(node.primitive) if node.type is Type.NUMBER else ():
         moved = [k for k, arg in enumerate(node.args) if powers[k] and not isinstance(arg, Number)]
-        if len(moved) != 1 or powers[moved[0]] != 1:
+        if {powers[place] for place in moved} != {1}:
             continue
-        terms = [split_term(term) for term in terms_of(node.args[moved[0]])]
-        scale = abs(terms[-1][0].value)
-        if not all(coefficient.parameters for coefficient, _ in terms) or not 1e-99 < scale < 1e99:
+        sums = {place: [split_term(term) for term in terms_of(node.args[place])] for place in moved}
+        pivot, factors = sums[moved[0]][-1]
+        scale = abs(pivot.value)
+        are_fitted = all(c.parameters for terms in sums.values() for c, _ in terms)
+        if not are_fitted or not 1e-99 < scale < 1e99:
             continue
         args = list(node.args)
         for place, arg in enumerate(args):
             if powers[place] and isinstance(arg, Number):
                 kind = Threshold if isinstance(arg, Threshold) else Parameter
                 args[place] = kind(arg.value / scale ** powers[place])
-        pivot = join_term(Constant(terms[-1][0].value / scale), terms[-1][1])
-        rest = [join_term(Parameter(c.value / scale), factors) for c, factors in terms[:-1]]
-        args[moved[0]] = add(*rest, pivot)
+        for place, terms in sums.items():
+            scaled = [join_term(Parameter(c.value / scale), rest) for c, rest in terms]
+            if place == moved[0]:
+                scaled[-1] = join_term(Constant(pivot.value / scale), factors)
+            args[place] = add(*scaled)
         plain = call(node.primitive, *args)
         return multiply(Parameter(_raised(scale, degree)), plain) if degree else plain
     return node

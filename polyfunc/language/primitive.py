@@ -41,7 +41,7 @@ class Primitive:
         cost: Its description length, in nats.
         operator: The word or sign of an operator, which is written between its arguments.
         latex: A template with `#1`, `#2`, ... for the arguments.
-        numpy, sql, words: Such templates too, where its name or its operator would not serve.
+        numpy, words: Such templates too, where its name or its operator would not serve.
         symbolic: Builds it from the sympy module and the arguments, where running `function`
             on symbols would not.
         domain: What its argument must be, for messages.
@@ -61,7 +61,6 @@ class Primitive:
     operator: str | None = None
     latex: str | None = None
     numpy: str | None = None
-    sql: str | None = None
     words: str | None = None
     symbolic: Callable[..., Any] | None = None
     domain: str | None = None
@@ -116,7 +115,7 @@ class Primitive:
         return self
 
 
-def primitive(**traits: Any) -> Callable[[Callable[..., Any]], Primitive]:
+def built_in(**traits: Any) -> Callable[[Callable[..., Any]], Primitive]:
     """Make a decorator for a built-in primitive. `polyfunc.primitive` derives a user's traits."""
 
     def define(function: Callable[..., Any]) -> Primitive:
@@ -124,7 +123,6 @@ def primitive(**traits: Any) -> Callable[[Callable[..., Any]], Primitive]:
             **{"name": function.__name__, "function": function, "built_in": True, **traits}
         )
         object.__setattr__(defined, "__module__", function.__module__)
-        _ = defined.identifier  # programs sort by it, so it must not depend on the order of use
         return defined
 
     return define

@@ -2,12 +2,12 @@
 
 import math
 
-from polyfunc.language.primitive import Parity, primitive
+from polyfunc.language.primitive import Parity, built_in
 
 EVEN, ODD = Parity.EVEN, Parity.ODD
 
 
-@primitive(
+@built_in(
     slopes=lambda x, y: (y,),
     cost=2.5,
     latex=r"\exp\left(#1\right)",
@@ -18,19 +18,18 @@ def exp(x: float) -> float:
     return math.exp(x)
 
 
-@primitive(
+@built_in(
     slopes=lambda x, y: (1 / x,),
     cost=2.5,
     latex=r"\ln\left(#1\right)",
     domain="positive",
-    sql="LN(#1)",
     words="the natural logarithm of #1",
 )
 def log(x: float) -> float:
     return math.log(x)
 
 
-@primitive(
+@built_in(
     slopes=lambda x, y: (math.cos(x),),
     latex=r"\sin\left(#1\right)",
     parity=ODD,
@@ -40,7 +39,7 @@ def sin(x: float) -> float:
     return math.sin(x)
 
 
-@primitive(
+@built_in(
     slopes=lambda x, y: (-math.sin(x),),
     latex=r"\cos\left(#1\right)",
     parity=EVEN,
@@ -50,7 +49,7 @@ def cos(x: float) -> float:
     return math.cos(x)
 
 
-@primitive(
+@built_in(
     slopes=lambda x, y: (1 + y * y,),
     cost=4.5,
     latex=r"\tan\left(#1\right)",
@@ -61,7 +60,7 @@ def tan(x: float) -> float:
     return math.tan(x)
 
 
-@primitive(
+@built_in(
     slopes=lambda x, y: (1 / math.sqrt(1 - x * x),),
     cost=4.5,
     latex=r"\arcsin\left(#1\right)",
@@ -73,7 +72,7 @@ def asin(x: float) -> float:
     return math.asin(x)
 
 
-@primitive(
+@built_in(
     slopes=lambda x, y: (-1 / math.sqrt(1 - x * x),),
     cost=4.5,
     latex=r"\arccos\left(#1\right)",
@@ -84,7 +83,7 @@ def acos(x: float) -> float:
     return math.acos(x)
 
 
-@primitive(
+@built_in(
     slopes=lambda x, y: (1 / (1 + x * x),),
     cost=5.0,
     latex=r"\arctan\left(#1\right)",
@@ -95,7 +94,7 @@ def atan(x: float) -> float:
     return math.atan(x)
 
 
-@primitive(
+@built_in(
     slopes=lambda x, y: (math.cosh(x),),
     cost=5.0,
     latex=r"\sinh\left(#1\right)",
@@ -106,7 +105,7 @@ def sinh(x: float) -> float:
     return math.sinh(x)
 
 
-@primitive(
+@built_in(
     slopes=lambda x, y: (math.sinh(x),),
     cost=5.0,
     latex=r"\cosh\left(#1\right)",
@@ -118,7 +117,7 @@ def cosh(x: float) -> float:
     return math.cosh(x)
 
 
-@primitive(
+@built_in(
     slopes=lambda x, y: (1 - y * y,),
     cost=4.0,
     latex=r"\tanh\left(#1\right)",
@@ -129,7 +128,7 @@ def tanh(x: float) -> float:
     return math.tanh(x)
 
 
-@primitive(
+@built_in(
     slopes=lambda x, y: (1 / math.sqrt(x * x + 1),),
     cost=6.0,
     parity=ODD,
@@ -139,7 +138,7 @@ def asinh(x: float) -> float:
     return math.asinh(x)
 
 
-@primitive(
+@built_in(
     slopes=lambda x, y: (1 / math.sqrt(x * x - 1),),
     cost=6.0,
     domain="at least 1",
@@ -149,7 +148,7 @@ def acosh(x: float) -> float:
     return math.acosh(x)
 
 
-@primitive(
+@built_in(
     slopes=lambda x, y: (1 / (1 - x * x),),
     cost=6.0,
     domain="between -1 and 1",
@@ -160,7 +159,7 @@ def atanh(x: float) -> float:
     return math.atanh(x)
 
 
-@primitive(
+@built_in(
     name="abs",
     slopes=lambda x, y: (math.copysign(1.0, x),),
     cost=3.0,
@@ -172,17 +171,17 @@ def absolute(x: float) -> float:
     return abs(x)
 
 
-@primitive(operator=">", cost=0.7, latex="#1 > #2", words="#1 is above #2")
+@built_in(operator=">", cost=0.7, latex="#1 > #2", words="#1 is above #2")
 def greater(a: float, b: float) -> bool:
     return a > b
 
 
-@primitive(operator="<", cost=0.7, latex="#1 < #2", words="#1 is below #2")
+@built_in(operator="<", cost=0.7, latex="#1 < #2", words="#1 is below #2")
 def less(a: float, b: float) -> bool:
     return a < b
 
 
-@primitive(
+@built_in(
     operator="=",
     cost=0.0,
     latex="#1 = #2",
@@ -194,7 +193,7 @@ def equals(a: str, b: str) -> bool:
     return a == b
 
 
-@primitive(
+@built_in(
     operator="and",
     cost=1.0,
     latex=r"#1 \land #2",
@@ -205,7 +204,7 @@ def both(a: bool, b: bool) -> bool:
     return a and b
 
 
-@primitive(
+@built_in(
     operator="or",
     cost=1.0,
     latex=r"#1 \lor #2",
@@ -216,20 +215,19 @@ def either(a: bool, b: bool) -> bool:
     return a or b
 
 
-@primitive(
+@built_in(
     name="not",
     cost=0.5,
     latex=r"\lnot\left(#1\right)",
     symbolic=lambda sympy, a: sympy.Not(a),
     numpy="np.logical_not(#1)",
-    sql="(NOT COALESCE(#1, 1 = 0))",
     words="it is not so that #1",
 )
 def negation(a: bool) -> bool:
     return not a
 
 
-@primitive(
+@built_in(
     name="if",
     slopes=lambda test, a, b, y: (0.0, 1.0 if test else 0.0, 0.0 if test else 1.0),
     cost=1.5,
@@ -237,7 +235,6 @@ def negation(a: bool) -> bool:
     r"\right\}",
     symbolic=lambda sympy, test, a, b: sympy.Piecewise((a, test), (b, True)),
     numpy="np.where(#1, #2, #3)",
-    sql="CASE WHEN #1 THEN #2 ELSE #3 END",
     words="#2 if #1, and otherwise #3",
 )
 def choose(test: bool, a: float, b: float) -> float:
@@ -246,3 +243,6 @@ def choose(test: bool, a: float, b: float) -> float:
 
 FUNCTIONS = (exp, log, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh)
 STANDARD = (*FUNCTIONS, absolute, greater, less, equals, both, either, negation, choose)
+
+for _each in STANDARD:
+    _ = _each.identifier  # programs sort by it, so it must not depend on the order of use

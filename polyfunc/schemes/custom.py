@@ -1,4 +1,4 @@
-"""Users' primitives as a scheme: calls on columns and small programs, with fitted constants."""
+"""Added primitives as a scheme: calls on columns and small programs, with fitted constants."""
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +12,7 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Screen, orthonormal_basis, unit_rows
 from polyfunc.language.canonical import add, multiply, split_term
 from polyfunc.language.program import Call, Column, Parameter, Program
+from polyfunc.language.standard import STANDARD
 from polyfunc.language.types import Type
 from polyfunc.schemes.calls import arguments, conditions
 from polyfunc.schemes.pursuit import pursue
@@ -73,7 +74,7 @@ def _starts(terms: list[Program], sample: Sample, screen: Screen) -> list[Derive
 
 
 def _usages(inputs: Inputs) -> list[Usage]:
-    added = (primitive for primitive in inputs.rules.primitives if not primitive.built_in)
+    added = (primitive for primitive in inputs.rules.primitives if primitive not in STANDARD)
     return [usage for turn in zip_longest(*map(usages, added)) for usage in turn if usage]
 
 

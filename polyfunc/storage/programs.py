@@ -11,6 +11,7 @@ from typing import Any
 from polyfunc.data.structure import MOST_ELEMENTS
 from polyfunc.language.history import Change, Lag, Reading
 from polyfunc.language.loops import Element, Fold, Index, Kind, Recurrence, Vector
+from polyfunc.language.optional import OPTIONAL
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import (
     LOOP_VARIABLE,
@@ -50,6 +51,8 @@ class ProgramWriter:
             return _number(node)
         args = [self(arg) for arg in node.args]
         if isinstance(node, Call):
+            if node.primitive in OPTIONAL.values():  # a user's primitive may have its name
+                return ["optional", node.primitive.name, *args]
             if not node.primitive.built_in:
                 self.custom[node.primitive.name] = None
             return ["call", node.primitive.name, *args]
@@ -139,6 +142,8 @@ class ProgramReader:
                 return Recurrence(over, constant, averages=tag == "smooth")
             case ["call", name, *args]:
                 return Call(self._primitives[name], self._arguments(args, depth))
+            case ["optional", name, *args]:
+                return Call(OPTIONAL[name], numbers(args))
             case ["loop", word, int(start), int(stop), body, *bound]:
                 parts = (self._node(body, depth + 1), *(numbers(bound) if bound else ()))
                 return _checked(Fold(_KINDS[word], range(start, stop), parts))
