@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from polyfunc.language import standard
 from polyfunc.language.canonical import indicator, rebuild
 from polyfunc.language.lexer import Kind, Word, words_of
+from polyfunc.language.optional import OPTIONAL, maximum, minimum
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import (
     HALF,
@@ -82,7 +83,7 @@ class _Parser:
         self._ahead = words[::-1]
         self._columns = {column.name: column for column in columns}
         self._start = start
-        self._functions = {f.name: f for f in functions if not f.operator}
+        self._functions = OPTIONAL | {f.name: f for f in functions if not f.operator}
         self._used: dict[str, Column] = {}
         self._depth = 0
 
@@ -179,6 +180,8 @@ class _Parser:
         while self._take(","):
             args.append(self._logic())
         self._expect(")")
+        if len(args) > 1 and self._functions.get(name) in (minimum, maximum):
+            return self._joined(self._functions[name], args)
         wanted = 1 if name in _BUILT_IN else len(self._functions[name].inputs)
         if len(args) != wanted:
             raise word.error(f"{word} takes {wanted} argument{'s' * (wanted > 1)}, not {len(args)}")
@@ -213,7 +216,7 @@ class _Parser:
             return self._use(self._columns[name], word)
         if name in self._start:
             return Parameter(_finite(self._start[name], name), name)
-        if name in self._functions or name in _BUILT_IN:
+        if (name in self._functions and name not in OPTIONAL) or name in _BUILT_IN:
             raise word.error(f"{word} is a function, so it needs an argument in brackets")
         resembled = _resembled(name, list(self._columns))
         if resembled or word.kind is Kind.QUOTED_NAME:
