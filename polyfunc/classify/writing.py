@@ -41,9 +41,10 @@ def rule_sympy(rule: Rule) -> "sympy.Expr":
     """A piecewise expression whose value is the index of the class."""
     import sympy  # slow to import
 
+    from polyfunc.explain.functions import testable
     from polyfunc.explain.symbolic import to_sympy
 
-    tests = formulas = [to_sympy(program) for program in rule.programs]
+    tests = formulas = [testable(to_sympy(program)) for program in rule.programs]
     if not rule.is_cascade:
         tests = [
             sympy.And(*[score >= rival for rival in formulas[k + 1 :]])

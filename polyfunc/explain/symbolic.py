@@ -2,12 +2,12 @@
 
 from itertools import accumulate as running
 
-import numpy as np
 import sympy
-from sympy.utilities.lambdify import implemented_function
 
+from polyfunc.explain.functions import accumulate, fillna, lag, smooth, testable
 from polyfunc.explain.notation import spelling
 from polyfunc.explain.text import to_text
+from polyfunc.language import optional
 from polyfunc.language.history import Change, Lag
 from polyfunc.language.loops import Fold, Kind, Recurrence
 from polyfunc.language.primitive import with_math
@@ -25,21 +25,6 @@ from polyfunc.language.program import (
 from polyfunc.language.types import Type
 
 
-def _recur(values: np.ndarray, kept: float, gain: float) -> np.ndarray:
-    states = np.array(values, dtype=float)
-    for t in np.flatnonzero(~np.isnan(states))[1:]:
-        states[t] = kept * states[t - 1] + gain * states[t]
-    return states
-
-
-# These carry their implementations, so `sympy.lambdify` needs no help with them. The last three
-# take one whole series in time order.
-fillna = implemented_function("fillna", lambda x, fill: np.where(np.isnan(x), fill, x))
-lag = implemented_function("lag", lambda x, steps: np.r_[np.full(steps, np.nan), x][: len(x)])
-smooth = implemented_function("smooth", lambda x, rate: _recur(x, 1 - rate, rate))
-accumulate = implemented_function("accumulate", lambda x, kept: _recur(x, kept, 1.0))
-
-
 def to_sympy(program: Program) -> sympy.Basic:
     if isinstance(program, Fold):
         return _fold(program)
@@ -48,9 +33,7 @@ def to_sympy(program: Program) -> sympy.Basic:
     if isinstance(program, Column) and isinstance(program.definition, Change):
         return to_sympy(program.definition.program)
     if isinstance(program, Column):
-        symbol = sympy.Symbol(program.name)
-        is_filled = program.has_gaps and program.type is Type.NUMBER
-        return fillna(symbol, _number(Constant(program.fill))) if is_filled else symbol
+        return _column(program)
     if isinstance(program, Level):
         return sympy.Symbol(to_text(program))  # in quotes, so that no column has its name
     if isinstance(program, Number):
@@ -59,25 +42,25 @@ def to_sympy(program: Program) -> sympy.Basic:
     if isinstance(program, Recurrence):
         return (smooth if program.averages else accumulate)(*args)
     if isinstance(program, Call):
-        primitive = program.primitive
-        if not primitive.built_in:
-            return _users_call(program, args)
-        if primitive.symbolic:
-            return primitive.symbolic(sympy, *args)
-        return with_math(primitive.function, sympy)(*args)
+        return _call(program, args)
     return {Sum: sympy.Add, Product: sympy.Mul, Power: sympy.Pow}[type(program)](*args)
 
 
-def _users_call(call: Call, args: list[sympy.Basic]) -> sympy.Basic:
-    """In a definition sympy takes a bare symbol to be true, so a comparison stands in for it."""
-    restored: dict[sympy.Basic, sympy.Basic] = {}
-    for place, node in enumerate(call.args):
-        if isinstance(node, Column) and node.type is Type.BOOLEAN:
-            truth, number = args[place], sympy.Dummy(real=True)
-            args[place] = number > 0
-            restored |= {number > 0: truth, number <= 0: sympy.Not(truth)}
-    assert call.primitive.symbolic
-    return call.primitive.symbolic(sympy, *args).xreplace(restored)
+def _column(column: Column) -> sympy.Basic:
+    symbol = sympy.Symbol(column.name)
+    if not column.has_gaps or column.type is Type.CATEGORY:
+        return symbol
+    filled = fillna(symbol, _number(Constant(column.fill)))
+    return filled > 0 if column.type is Type.BOOLEAN else filled
+
+
+def _call(call: Call, args: list[sympy.Basic]) -> sympy.Basic:
+    primitive = call.primitive
+    if call.type is Type.BOOLEAN or primitive is optional.nearest or not primitive.built_in:
+        args = list(map(testable, args))
+    if primitive.symbolic:
+        return primitive.symbolic(sympy, *args)
+    return with_math(primitive.function, sympy)(*args)
 
 
 def _fold(fold: Fold) -> sympy.Basic:
@@ -89,8 +72,9 @@ def _fold(fold: Fold) -> sympy.Basic:
         return sympy.Add(*[sympy.Piecewise((1, term), (0, True)) for term in terms])
     if kind in (Kind.SUM, Kind.PRODUCT):
         return (sympy.Add if kind is Kind.SUM else sympy.Mul)(*terms)
+    terms = list(map(testable, terms))
     if kind is Kind.STEPS:
-        bound = to_sympy(fold.args[1])
+        bound = testable(to_sympy(fold.args[1]))
         ends = [total > bound for total in running(terms)]
         return sympy.Piecewise(*enumerate([*ends[:-1], True], 1), evaluate=False)
     extreme = (sympy.Max if kind in (Kind.MAX, Kind.ARGMAX) else sympy.Min)(*terms, evaluate=False)

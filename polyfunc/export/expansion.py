@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
 
-from polyfunc.language import standard, tokens
+from polyfunc.language import optional, standard, tokens
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import (
     MINUS_ONE,
@@ -62,8 +62,8 @@ def _differ(a: Program, b: Program) -> Program:
     return _either(_less(a, b), _greater(a, b))
 
 
-def _remainder(a: Program, b: Program) -> Program:
-    return Sum((a, Product((MINUS_ONE, b, Extra("floor", Product((a, Power(b, MINUS_ONE))))))))
+def _ceiling(x: Program) -> Program:
+    return Product((MINUS_ONE, Call(optional.floor, (Product((MINUS_ONE, x)),))))
 
 
 # By the name of sympy's class.
@@ -73,11 +73,13 @@ _BUILDERS: dict[str, Callable[..., Program]] = {
     "Mul": lambda *factors: Product(factors),
     "Pow": Power,
     "Abs": _abs,
-    "Mod": _remainder,
-    "floor": lambda x: Extra("floor", x),
-    "ceiling": lambda x: Extra("ceil", x),
-    "sign": lambda x: Extra("sign", x),
+    "Mod": _calling(optional.mod),
+    "floor": _calling(optional.floor),
+    "ceiling": _ceiling,
+    "sign": _calling(optional.sign),
+    "erf": _calling(optional.erf),
     "atan2": lambda y, x: Extra("atan2", y, x),
+    "where": _if,
     "NaN": lambda: UNDEFINED,
     "StrictGreaterThan": _greater,
     "StrictLessThan": _less,
@@ -100,16 +102,9 @@ def expanded(call: Call) -> Program | None:
 
     if call.primitive.symbolic is None:
         return None
-    given, arguments = [], {}
-    for place, arg in enumerate(call.args):
-        symbol = sympy.Symbol(f"argument{place}", real=True)
-        if arg.type is Type.BOOLEAN:  # sympy takes a bare symbol to be true
-            arguments[symbol] = _if(arg, ONE, ZERO)
-            symbol = symbol > 0
-        given.append(symbol)
-        arguments[symbol] = arg
+    arguments = {sympy.Symbol(f"argument{k}", real=True): arg for k, arg in enumerate(call.args)}
     try:
-        body = _program(call.primitive.symbolic(sympy, *given), arguments)
+        body = _program(call.primitive.symbolic(sympy, *arguments), arguments)
     except _Inexpressible:
         return None
     # A primitive has no value where an argument has none, whichever branch it would take.
@@ -126,18 +121,21 @@ def _is_finite(program: Program) -> Program:
 
 
 def _program(expression: Any, arguments: Mapping[Any, Program]) -> Program:
+    from sympy import true  # slow to import
+    from sympy.core.function import AppliedUndef
+
     kind = type(expression).__name__
     if expression in arguments:
         return arguments[expression]
     if expression.is_number and expression.is_real:
         return Constant(float(expression))
-    if hasattr(expression, "_imp_"):  # opaque, whatever its name
+    if isinstance(expression, AppliedUndef):  # opaque, whatever its name
         raise _Inexpressible
     if kind == "Piecewise":
         rest: Program = UNDEFINED
         for value, test in reversed(expression.args):
             chosen = _program(value, arguments)
-            rest = _if(_program(test, arguments), chosen, rest) if test.args else chosen
+            rest = chosen if test is true else _if(_program(test, arguments), chosen, rest)
         return rest
     if kind not in _BUILDERS:
         raise _Inexpressible

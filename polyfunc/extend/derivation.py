@@ -8,6 +8,7 @@ import numpy as np
 import sympy
 from sympy.utilities.lambdify import implemented_function
 
+from polyfunc.explain.functions import where
 from polyfunc.extend.tracing import trace
 from polyfunc.extend.trial import slopes_agree
 from polyfunc.kernels.callback import agrees
@@ -41,14 +42,18 @@ def _is_faithful(primitive: Primitive, expression: Any, symbols: list[Any]) -> b
 
 def _as_numbers(primitive: Primitive, args: tuple[Any, ...]) -> list[Any]:
     return [
-        sympy.Piecewise((1, arg), (0, True)) if kind is Type.BOOLEAN else arg
+        where(arg, 1, 0) if kind is Type.BOOLEAN else arg
         for arg, kind in zip(args, primitive.inputs, strict=True)
     ]
 
 
 def _expanded(primitive: Primitive, expression: Any, symbols: list[Any]) -> Callable[..., Any]:
     def symbolic(_: Any, *args: Any) -> Any:
-        return expression.xreplace(dict(zip(symbols, _as_numbers(primitive, args), strict=True)))
+        given = dict(zip(symbols, _as_numbers(primitive, args), strict=True))
+        for symbol, arg, kind in zip(symbols, args, primitive.inputs, strict=True):
+            if kind is Type.BOOLEAN:
+                given |= {sympy.Ne(symbol, 0): arg, sympy.Eq(symbol, 0): sympy.Not(arg)}
+        return expression.xreplace(given)
 
     return symbolic
 
