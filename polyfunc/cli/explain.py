@@ -13,7 +13,8 @@ from polyfunc.cli.primitives import primitives_option
 _EXAMPLES = """\b
 Examples:
   polyfunc explain model.json --words
-  polyfunc explain model.json --python > law.py"""
+  polyfunc explain model.json --python > law.py
+  polyfunc explain model.json --sql --dialect postgresql"""
 
 
 @click.command(cls=Command, epilog=_EXAMPLES, short_help="Print a saved model in any notation.")
@@ -27,6 +28,11 @@ Examples:
     metavar="[TABLE]",
     help="Print an SQL expression or, for a series, a query of TABLE (data).",
 )
+@OUTPUT.option(
+    "--dialect",
+    type=click.Choice(["sqlite", "duckdb", "postgresql"]),
+    help="The database that --sql is for (sqlite).",
+)
 @options.format_options
 @options.size_option
 @primitives_option
@@ -34,6 +40,8 @@ def explain(
     model: Path, output: dict[str, Any], size: int | None, primitives: list[str | Path]
 ) -> None:
     """Print the summary of MODEL, a file that --save wrote, or its formula in another notation."""
+    if "dialect" in output and "sql" not in output:
+        raise click.UsageError("--dialect goes with --sql.")
     from polyfunc.cli.results import load_model, print_model
 
     print_model(load_model(model, primitives, size), output)

@@ -79,7 +79,8 @@ def print_model(model: Any, output: dict[str, Any]) -> None:
     elif "python" in output:
         export("\n\n".join(part.to_python().rstrip() + "\n" for part in parts))
     elif "sql" in output:
-        export("\n".join(part.to_sql(output["sql"]).rstrip() + "\n" for part in parts))
+        table, dialect = output["sql"], output.get("dialect", "sqlite")
+        export("\n".join(part.to_sql(table, dialect=dialect).rstrip() + "\n" for part in parts))
     elif "latex" in output:
         show("\n".join(part.to_latex() for part in parts))
     elif "words" in output:

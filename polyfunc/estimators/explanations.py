@@ -39,13 +39,13 @@ class ExplainedModel(TableModel):
         """
         return to_python(self._subject())
 
-    def to_sql(self, table: str = "data") -> str:
-        """An SQL expression over the table's columns, in SQLite's dialect.
+    def to_sql(self, table: str = "data", *, dialect: str = "sqlite") -> str:
+        """An SQL expression over the table's columns, for "sqlite", "duckdb" or "postgresql".
 
         A formula that reads earlier rows is instead a query of `table`, which gives each row's
         group, time and `prediction`.
         """
-        return to_sql(self._subject(), table)
+        return to_sql(self._subject(), table, dialect)
 
     def to_latex(self, what: str = "formula") -> str:
         """The "formula" for math mode, or a `tabular` of the "coefficients" or of the "front"."""

@@ -184,7 +184,10 @@ def to_python(subject: Subject) -> str:
     ending = writer.rule(answer) if isinstance(answer, Rule) else writer.formula(answer)
     if subject.by_name:
         table = "a DataFrame, or a dict of columns"
-        opening = ["rows = len(X[next(iter(getattr(X, 'columns', X)))])"]
+        opening = [
+            "X = {str(label): X[label] for label in getattr(X, 'columns', X)}",
+            "rows = len(next(iter(X.values())))",
+        ]
     else:
         table = "a 2-D array with the training columns in order"
         opening = ["X = np.asarray(X)", "rows = len(X)"]
@@ -200,7 +203,8 @@ def to_python(subject: Subject) -> str:
         + "\n"
     )
     helpers = [inspect.getsource(helper) for helper in _helpers_of(function)]
-    imports = "import datetime\n\n" * any("datetime" in helper for helper in helpers)
+    modules = [name for name in ("datetime", "math") if f"{name}." in "".join(helpers)]
+    imports = "".join(f"import {name}\n" for name in modules) + "\n" * bool(modules)
     return "\n\n".join([imports + "import numpy as np\n", function, *helpers])
 
 

@@ -1,135 +1,157 @@
-"""A model as SQL: SQLite's dialect, kept to standard SQL wherever that means the same."""
+"""A model as an SQL expression or, if it reads earlier rows, as a query."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from textwrap import indent
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from polyfunc.classify.rule import Rule
-from polyfunc.data.kinds import Kind as ColumnKind
-from polyfunc.data.values import MISSING_LEVEL
 from polyfunc.explain.notation import Binding, Piece, filled_in
-from polyfunc.export.code import Code, can_fail, numeric_spellings, plain_label, weights_of
+from polyfunc.export.cells import Cells
+from polyfunc.export.code import Code, can_fail, weights_of
+from polyfunc.export.dialects import DIALECTS, Dialect
+from polyfunc.export.expressions import Expressions, balanced, in_groups
 from polyfunc.export.subject import Subject
-from polyfunc.language import standard
+from polyfunc.language import optional, standard
+from polyfunc.language.canonical import indicator
 from polyfunc.language.history import Change, Lag, Reading
 from polyfunc.language.loops import Element, Fold, Kind, Recurrence
-from polyfunc.language.program import Call, Column, Level, Number, Power, Program
+from polyfunc.language.program import Call, Column, Level, Number, Power, Product, Program, Sum
 from polyfunc.language.types import Type
 
-_FINITE = "ABS(#1) < 1e308"
-_CONSTANT = re.compile(r"([\d.*/]|PI\(\))+")
-_RECIPROCAL = ", -1)"  # the end of a POWER that is infinite at zero
-# POWER gives 1 for inf**0 and for 1**inf, which have no value in a formula.
-_STRICT_POWER = (
-    "CASE WHEN #1 = 0 OR #1 < 0 AND #2 = ROUND(#2) THEN POWER(#1, #2) ELSE EXP(#2*LN(#1)) END"
+_STEPS = (
+    "SELECT CASE WHEN total + bound IS NOT NULL AND term IS NOT NULL THEN n END"
+    " FROM (SELECT term, bound, n, #1 AS total, COUNT(*) OVER () AS most FROM turns) AS totals"
+    " WHERE total > bound OR total + term IS NULL OR n = most ORDER BY n LIMIT 1"
 )
-_SECONDS = (
-    "CASE WHEN INSTR(#1, ':') THEN (1 - 2*(#1 LIKE '-%'))*(3600*ABS(CAST(#1 AS INTEGER))"
-    " + 60*SUBSTR(#1, INSTR(#1, ':') + 1, 2) + SUBSTR(#1, INSTR(#1, ':') + 4)) ELSE #1 END"
+# These can give a finite value for an infinite argument.
+_TAMING = (
+    *(standard.exp, standard.atan, standard.tanh, standard.greater, standard.less),
+    *(optional.minimum, optional.maximum, optional.sign, optional.erf, optional.mod),
 )
-_FOLDS = {
-    Kind.MAX: "SELECT term FROM turns ORDER BY term DESC NULLS FIRST",
-    Kind.MIN: "SELECT term FROM turns ORDER BY term NULLS FIRST",
-    Kind.ARGMAX: "SELECT CASE WHEN term IS NOT NULL THEN i END FROM turns"
-    " ORDER BY term DESC NULLS FIRST, i",
-    Kind.ARGMIN: "SELECT CASE WHEN term IS NOT NULL THEN i END FROM turns"
-    " ORDER BY term NULLS FIRST, i",
-    Kind.STEPS: "SELECT CASE WHEN term + bound IS NOT NULL THEN n END"
-    " FROM (SELECT term, bound, SUM(1.0) OVER (ORDER BY i) AS n, COUNT(*) OVER () AS most,"
-    " SUM(term) OVER (ORDER BY i) AS total FROM turns) AS totals"
-    " WHERE total > bound OR term IS NULL OR n = most ORDER BY n",
-}
-# These give a finite value for an infinite argument, and these the reverse.
-_TAMING = (standard.exp, standard.atan, standard.tanh, standard.greater, standard.less)
-_EXPLOSIVE = (standard.exp, standard.sinh, standard.cosh, standard.atanh)
+# These can leave the range of floating point from an ordinary argument.
+_EXPLOSIVE = (standard.exp, standard.sinh, standard.cosh, optional.gamma)
 _HIGHEST_TAME_POWER = 3
-_LONGEST_CHAIN = 32  # SQLite limits the depth of an expression
-
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def literal(value: Any) -> str:
-    value = plain_label(value)
-    return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else repr(value).upper()
 
 
 class Sql(Code):
     """Without a `table`, columns are read in place. With one, each is a step of a query."""
 
-    pi, nan = "PI()", "NULL"
+    pi, nan = "PI()", "CAST(NULL AS DOUBLE PRECISION)"
 
-    def __init__(self, subject: Subject, table: str | None) -> None:
+    def __init__(self, subject: Subject, dialect: Dialect, table: str | None = None) -> None:
         super().__init__(subject)
-        self.table = table
+        self.dialect, self.table = dialect, table
+        self.cells = Cells(dialect, "input." * (table is not None))
+        self.expressions = Expressions(dialect)
         self.states: dict[str, tuple[str, str]] = {}
-        self._infinity_counts = self._may_be_infinite = False
+        self._checks: dict[str, None] = {}
+        self._infinity_counts = False
 
     def is_free(self, name: str) -> bool:
         """Names in SQL ignore case."""
-        return name.lower() not in {"series", "moment", "place", *map(str.lower, self.variables)}
+        taken = {"series", "moment", "place", "readable", *map(str.lower, self.variables)}
+        return name.lower() not in taken
 
     def label(self, label: str) -> str:
-        return literal(label)
+        return self.cells.literal(label)
 
     def whole(self, number: int) -> Piece:
         return self.magnitude(number)
 
     def magnitude(self, value: float) -> Piece:
         """Never an integer, which would make a division round."""
-        return Piece(repr(float(value)))
+        return Piece(self.cells.literal(float(value)))
 
     def function(self, name: str, args: list[str]) -> str:
-        return f"{name.upper()}({', '.join(args)})"
+        return self._apply(name, *(Piece(arg, Binding.SUM) for arg in args)).text
 
     def raised(self, base: str, exponent: Piece) -> str:
-        args = [base, self.bound(exponent, Binding.ATOM)]
-        if _RECIPROCAL in base + exponent.text and not _CONSTANT.fullmatch(exponent.text):
-            return filled_in(_STRICT_POWER, args)
-        return self.function("power", [base, exponent.text])
-
-    def fraction(self, above: Piece, below: Piece) -> Piece:
-        if _CONSTANT.fullmatch(below.text):
-            return super().fraction(above, below)
-        if not self._infinity_counts:
-            return super().fraction(above, Piece(f"NULLIF({below.text}, 0)"))
-        self._may_be_infinite = True
-        return self.product([above, Piece(f"POWER({below.text}, -1)")])
+        return self._apply("power", Piece(base), exponent).text
 
     def call(self, node: Call, args: list[str]) -> str:
-        primitive = node.primitive
-        self._may_be_infinite |= primitive in _EXPLOSIVE
-        if primitive is standard.log and self._infinity_counts:
-            self._may_be_infinite = True
-            return filled_in("CASE WHEN #1 = 0 THEN -POWER(ABS(#1), -1) ELSE LN(#1) END", args)
-        if primitive is standard.equals and len(stored := _stored_forms(*node.args)) > 1:
-            return f"{args[0]} IN ({', '.join(map(literal, stored))})"
-        if primitive.sql:
-            return filled_in(primitive.sql, args)
-        if primitive.operator:
-            return f" {primitive.operator.upper()} ".join(args)
-        return self.function(primitive.name, args)
+        """Only logic comes here."""
+        return f" {node.primitive.operator} ".upper().join(args)
+
+    def piece(self, node: Program) -> Piece:
+        if isinstance(node, Sum | Product):
+            node = node.with_args(in_groups(node.args, node.with_args))
+        return self.expressions.shallow(super().piece(node))
+
+    def fraction(self, above: Piece, below: Piece) -> Piece:
+        if self._infinity_counts:
+            return self._apply("infinite_quotient", above, below)
+        return super().fraction(above, self._apply("divisor", below))
+
+    def _apply(self, operation: str, *args: Piece) -> Piece:
+        return self.expressions.apply(operation, *args)
 
     @contextmanager
     def _keeping_infinity(self, needed: bool) -> Iterator[None]:
-        """SQL has NULL for 1/0, but in `exp(-1/x)` that must be infinity."""
+        """NULL will do for 1/0, but in `exp(-1/x)` that must be infinity."""
         before = self._infinity_counts
         self._infinity_counts |= needed
         yield
         self._infinity_counts = before
 
     def _call(self, node: Call) -> Piece:
-        with self._keeping_infinity(node.primitive in _TAMING):
+        primitive, first = node.primitive, node.args[0]
+        if primitive in (standard.both, standard.either):
             return super()._call(node)
+        if isinstance(first, Column) and isinstance(level := node.args[-1], Level):
+            spellings = self.cells.spellings(first, level.label)
+            return Piece(f"{self.write(first)} IN ({spellings})", Binding.COMPARISON)
+        with self._keeping_infinity(primitive in _TAMING):
+            if primitive.operator:
+                sides = [self._comparable(arg).text for arg in node.args]
+                return Piece(f" {primitive.operator} ".join(sides), Binding.COMPARISON)
+            args = [self.piece(arg) for arg in node.args]
+        is_infinite_log = primitive is standard.log and self._infinity_counts
+        return self._apply("infinite_log" if is_infinite_log else primitive.name, *args)
+
+    def _comparable(self, node: Program) -> Piece:
+        """With NULL for NaN, which a database that has it counts as the greatest number."""
+        return self._apply("comparable", self.piece(node)) if node.args else self.piece(node)
+
+    def _term(self, term: Program) -> tuple[bool, Piece]:
+        if not (isinstance(term, Product | Power) and self._may_raise(term)):
+            return super()._term(term)
+        above: list[Piece] = []
+        below: list[Piece] = []
+        for factor in term.args if isinstance(term, Product) else (term,):
+            if isinstance(factor, Power):
+                self._add_power(factor, above, below)
+            else:
+                above.append(self.piece(factor))
+        top = self._reduce("wide_product", above or [self.whole(1)])
+        if not below:
+            return False, top
+        return False, self._apply("wide_quotient", top, self._reduce("wide_product", below))
+
+    def _add_magnitude(self, number: Number, above: list[Piece], below: list[Piece]) -> None:
+        above += [self.magnitude(abs(number.value))] * (abs(number.value) != 1)
 
     def _add_power(self, factor: Power, above: list[Piece], below: list[Piece]) -> None:
-        exponent = factor.exponent.value if isinstance(factor.exponent, Number) else None
-        self._may_be_infinite |= exponent is None or exponent > _HIGHEST_TAME_POWER
-        with self._keeping_infinity(exponent is None or exponent < 0):
-            super()._add_power(factor, above, below)
+        power = factor.exponent.value if isinstance(factor.exponent, Number) else 0.0
+        with self._keeping_infinity(power <= 0):
+            base, exponent = map(self.piece, factor.args)
+        if power == 0 or (power != -1 and self._may_raise(factor)):
+            above.append(self._apply("any_power", base, exponent))
+        else:
+            (above if power > 0 else below).append(self._fixed_power(base, abs(power)))
+
+    def _fixed_power(self, base: Piece, power: float) -> Piece:
+        if power == 0.5:
+            return self.root(base)
+        if power.is_integer():
+            return self._power(base, self.magnitude(power))
+        return self._apply("root", base, self.magnitude(power))
+
+    def _may_raise(self, program: Program) -> bool:
+        return self.dialect.raises_on_overflow and any(map(_is_explosive, program.nodes()))
+
+    def _reduce(self, operation: str, pieces: Sequence[Piece]) -> Piece:
+        return balanced(lambda a, b: self._apply(operation, a, b), pieces)
 
     def _opaque(self, node: Call) -> NoReturn:
         raise _no_sql(node.primitive.name)
@@ -142,104 +164,113 @@ class Sql(Code):
             return self.piece(how.program)
         if isinstance(how, Lag):
             # The engine counts a boolean that has no history as true.
-            default = ", 1" * (column.type is Type.BOOLEAN)
+            default = ", 1 = 1" * (column.type is Type.BOOLEAN)
             value = f"LAG({self._input(how.source)}, {how.steps}{default}) OVER series"
         else:
             value = self._input(column)
-        if self.table is not None:
-            value = "history." + identifier(self.step(column.index, column.name, value).text)
-        return Piece(f"({value} = 1)" if column.type is Type.BOOLEAN else value)
-
-    def _cell(self, name: str) -> str:
-        return "input." * (self.table is not None) + identifier(name)
+        if self.table is None:
+            return Piece(value)
+        name = self.step(column.index, column.name, value).text
+        return Piece(f"history.{self.cells.identifier(name)}")
 
     def _input(self, column: Column) -> str:
         field = self.subject.field(column)
-        cell = self._cell(field.name)
-        if field.kind is ColumnKind.CATEGORY:
-            return f"COALESCE(CAST({cell} AS TEXT), {literal(MISSING_LEVEL)})"
-        if field.kind is ColumnKind.BOOLEAN:
-            return f"COALESCE(CAST({cell} AS INTEGER), {column.fill:g})"
-        if field.kind is ColumnKind.DATE:
-            # Rounding to milliseconds removes the error of so large a number of days.
-            days = f"JULIANDAY({cell}) - JULIANDAY({literal(field.origin)})"
-            value = f"(ROUND(864e5*({days}))/864e5)"
-        else:
-            number = filled_in(_SECONDS, [cell]) if field.kind is ColumnKind.DURATION else cell
-            value = f"CAST({number} AS DOUBLE PRECISION)"
-        return f"COALESCE({value}, {column.fill!r})" if self.subject.is_filled(column) else value
+        value = self.cells.value(field, column.fill if self.subject.is_filled(column) else None)
+        if (check := self.cells.is_readable(field)) is None:
+            return value
+        self._checks[check] = None
+        return value if self.table is None else f"CASE WHEN {check} THEN {value} END"
+
+    @property
+    def _is_readable(self) -> str:
+        """Whether every cell that has been written so far is."""
+        return "\n  AND ".join(in_groups(list(self._checks), lambda run: f"({' AND '.join(run)})"))
 
     def _fold(self, fold: Fold) -> Piece:
-        with self._keeping_infinity(fold.kind in _FOLDS):
-            terms = [self.piece(term) for term in fold.unroll(fold.body)]
-        if fold.kind is Kind.CHANGE:
-            return self._chain(self.minus, [terms[-1], terms[0]])
-        if fold.kind is Kind.COUNT:
-            terms = [Piece(f"CASE WHEN {term.text} THEN 1.0 ELSE 0.0 END") for term in terms]
-        if fold.kind not in _FOLDS:
-            return self._chain(self.times if fold.kind is Kind.PRODUCT else self.plus, terms)
-        bound = [self.write(arg) for arg in fold.args[1:]]
-        rows = [(f"{i}.0", term.text, *bound) for i, term in enumerate(terms, fold.turns.start + 1)]
-        return Piece(_first_of(f"turns(i, term{', bound' * len(bound)})", rows, _FOLDS[fold.kind]))
+        kind, terms = fold.kind, tuple(fold.unroll(fold.body))
+        if kind is Kind.CHANGE:
+            last, first = (self.bound(self.piece(terms[k]), Binding.PRODUCT) for k in (-1, 0))
+            return Piece(f"{last} - {first}", Binding.SUM)
+        if kind is Kind.COUNT:
+            return self.piece(Sum(tuple(map(indicator, terms))))
+        if kind in (Kind.SUM, Kind.PRODUCT):
+            return self.piece((Sum if kind is Kind.SUM else Product)(terms))
+        with self._keeping_infinity(True):
+            if kind is Kind.STEPS:
+                return self._steps_until(terms, fold.args[1])
+            pieces = [self._comparable(term) for term in terms]
+        extreme = self._reduce("max" if kind in (Kind.MAX, Kind.ARGMAX) else "min", pieces)
+        if kind in (Kind.MAX, Kind.MIN):
+            return extreme
+        candidate = self.dialect.operations["candidate"]
+        candidates = (filled_in(candidate, [p.text, str(n)]) for n, p in enumerate(pieces, 1))
+        place = self._apply("place_of", extreme, Piece("\n  ".join(candidates)))
+        return Piece(f"{self.whole(fold.turns.start).text} + {place.text}", Binding.SUM)
 
-    def _chain(self, sign: str, pieces: list[Piece]) -> Piece:
-        if len(pieces) > _LONGEST_CHAIN:
-            half = len(pieces) // 2
-            pieces = [self._chain(sign, pieces[:half]), self._chain(sign, pieces[half:])]
-        return Piece(self.brackets(sign.join(self.bound(each, Binding.PRODUCT) for each in pieces)))
+    def _steps_until(self, terms: Sequence[Program], bound: Program) -> Piece:
+        limit = self._comparable(bound).text
+        rows = ",\n".join(
+            f"  ({self.whole(n).text}, {self.write(term)}, {limit})"
+            for n, term in enumerate(terms, 1)
+        )
+        total = self._apply("comparable", Piece("SUM(term) OVER (ORDER BY n)"))
+        select = filled_in(_STEPS, [total.text])
+        return Piece(f"(WITH turns(n, term, bound) AS (VALUES\n{rows}\n) {select})")
 
     def _recurrence(self, node: Recurrence) -> Piece:
-        source, (kept, gain) = self.write(node.args[0]), weights_of(node)
-        state = self.variable(node, "state")
-        self.states[state] = (
-            source,
-            f"COALESCE({kept!r}*states.{state} + {gain!r}*{source}, {source})",
-        )
+        source = self.write(node.args[0])
+        kept, gain = map(self.cells.literal, weights_of(node))
+        state = self.cells.identifier(self.variable(node, "state"))
+        self.states[state] = source, f"COALESCE({kept}*states.{state} + {gain}*{source}, {source})"
         return Piece(f"states.{state}")
 
-    def formula(self, program: Program) -> str:
-        value = self.write(program)
-        if self._may_be_infinite:
-            return f"CASE WHEN {filled_in(_FINITE, [value])}\n  THEN {value}\nEND"
-        return value
+    def _finite(self, program: Program) -> Piece:
+        return self._apply("finite", self.piece(program))
 
-    def rule(self, rule: Rule) -> str:
-        classes = [literal(label) for label in self.subject.classes]
-        fallback = classes[self.subject.fallback]
+    def _rule(self, rule: Rule) -> str:
+        classes = [self.cells.literal(label) for label in self.subject.classes]
+        fallback, answers = classes[self.subject.fallback], [classes[k] for k in rule.outcomes]
         if not rule.is_cascade:
-            scores = zip(rule.outcomes, map(self.formula, rule.programs), strict=True)
-            return _first_of(
-                "scores(place, answer, score)",
-                [(str(k), classes[outcome], score) for k, (outcome, score) in enumerate(scores)],
-                f"SELECT CASE WHEN score IS NULL THEN {fallback} ELSE answer END FROM scores"
-                " ORDER BY score DESC NULLS FIRST, place",
-            )
+            scores = [self._finite(score) for score in rule.programs]
+            cases = (f"WHEN {s.text} THEN {a}" for s, a in zip(scores, answers, strict=True))
+            best = self._reduce("max", scores).text
+            return "\n  ".join([f"CASE {best}", *cases, f"ELSE {fallback}\nEND"])
         lines = []
-        for branch, test in zip(rule.branches, rule.programs, strict=False):
+        for branch, test, answer in zip(rule.branches, rule.programs, answers, strict=False):
             if can_fail(branch.score):
-                is_finite = filled_in(_FINITE, [self.write(branch.score)])
-                lines.append(f"  WHEN NOT COALESCE({is_finite}, 1 = 0) THEN {fallback}")
-            lines.append(f"  WHEN {self.write(test)} THEN {classes[branch.outcome]}")
-        last = classes[rule.outcomes[-1]]
-        return "\n".join(["CASE", *lines, f"  ELSE {last}", "END"]) if lines else last
+                lines.append(f"WHEN {self._finite(branch.score).text} IS NULL THEN {fallback}")
+            lines.append(f"WHEN {self.write(test)} THEN {answer}")
+        return "\n  ".join(["CASE", *lines, f"ELSE {answers[-1]}\nEND"]) if lines else answers[-1]
 
-    def query(self, value: str) -> str:
-        """A series' group, time and prediction, with the steps and states that `value` needs."""
+    def expression(self, answer: Program | Rule) -> str:
+        """NULL on a row with a cell that cannot be read, which a comparison would take as false."""
+        value = self._rule(answer) if isinstance(answer, Rule) else self._finite(answer).text
+        value = self.expressions.complete(value)
+        if not self._checks:
+            return value
+        is_readable = self._is_readable if self.table is None else "history.readable = 1"
+        return f"CASE WHEN {is_readable}\nTHEN {value}\nEND"
+
+    def query(self, formula: Program) -> str:
+        """A series' group, time and prediction, with the steps and states that those need."""
         structure, group = self.subject.structure, self.subject.group_by
+        quoted = self.cells.identifier
         assert structure and structure.time and self.table is not None
-        time = self.subject.field(structure.time).name
-        series = "0" if group is None else self._cell(group)
-        partition = f"PARTITION BY {series} " * (group is not None)
+        time, order = self.subject.field(structure.time).name, self._input(structure.time)
+        prediction = self.expression(formula)
+        series = "0" if group is None else self.cells.cell(group)
+        partition = f"PARTITION BY {series}" * (group is not None)
         columns = [
             f"{series} AS series",
-            f"{self._cell(time)} AS moment",
+            f"{self.cells.cell(time)} AS moment",
             "ROW_NUMBER() OVER series AS place",
-            *(f"{value} AS {identifier(name)}" for name, value in self.steps.items()),
+            f"MIN(CASE WHEN {self._is_readable} THEN 1 ELSE 0 END) OVER ({partition}) AS readable",
+            *(f"{value} AS {quoted(name)}" for name, value in self.steps.items()),
         ]
         parts = [
             "history AS (\n  SELECT\n    " + ",\n    ".join(columns) + "\n"
-            f"  FROM {identifier(self.table)} AS input\n"
-            f"  WINDOW series AS ({partition}ORDER BY {self._input(structure.time)})\n)"
+            f"  FROM {quoted(self.table)} AS input\n"
+            f"  WINDOW series AS ({f'{partition} ORDER BY {order}'.lstrip()})\n)"
         ]
         joined = "history"
         if self.states:
@@ -253,8 +284,8 @@ class Sql(Code):
             )
             names = ", ".join(self.states)
             parts.append(f"states(series, place, {names}) AS (\n{indent(recursion, '  ')}\n)")
-        outputs = [f"history.series AS {identifier(group)}"] if group is not None else []
-        outputs += [f"history.moment AS {identifier(time)}", f"{value} AS prediction"]
+        outputs = [f"history.series AS {quoted(group)}"] if group is not None else []
+        outputs += [f"history.moment AS {quoted(time)}", f"{prediction} AS prediction"]
         return (
             f"WITH {'RECURSIVE ' * bool(self.states)}" + ", ".join(parts) + "\n"
             "SELECT\n  " + ",\n  ".join(outputs) + f"\nFROM {joined}\n"
@@ -262,16 +293,15 @@ class Sql(Code):
         )
 
 
-def to_sql(subject: Subject, table: str) -> str:
+def to_sql(subject: Subject, table: str, dialect: str = "sqlite") -> str:
+    if dialect not in DIALECTS:
+        raise ValueError(f"dialect must be one of {list(DIALECTS)}, not {dialect!r}.")
     answer = subject.computed
-    if isinstance(answer, Rule):
-        return Sql(subject, None).rule(answer)
-    if not any(map(_reads_other_rows, answer.nodes())):
-        return Sql(subject, None).formula(answer)
+    if isinstance(answer, Rule) or not any(map(_reads_other_rows, answer.nodes())):
+        return Sql(subject, DIALECTS[dialect]).expression(answer)
     if table.lower() in ("history", "states"):
         raise ValueError(f"The query has a table named {table!r} of its own. Give yours a view.")
-    writer = Sql(subject, table)
-    return writer.query(writer.formula(answer))
+    return Sql(subject, DIALECTS[dialect], table).query(answer)
 
 
 def _reads_other_rows(node: Program) -> bool:
@@ -281,18 +311,13 @@ def _reads_other_rows(node: Program) -> bool:
     return is_computed or isinstance(node, Recurrence)
 
 
-def _first_of(header: str, rows: Sequence[Sequence[str]], select: str) -> str:
-    values = ",\n".join(f"  ({', '.join(row)})" for row in rows)
-    return f"(WITH {header} AS (VALUES\n{values}\n) {select} LIMIT 1)"
-
-
-def _stored_forms(column: Program, level: Program) -> list[str]:
-    """A category's label, and the other texts that a database may hold it as: 2.0 for 2."""
-    if not (isinstance(column, Column) and isinstance(level, Level)):
-        return []
-    others = {"True": ["1", "true"], "False": ["0", "false"]}.get(level.label, [])
-    others += [form for form, label in numeric_spellings(column).items() if label == level.label]
-    return [level.label, *(other for other in others if other not in column.levels)]
+def _is_explosive(node: Program) -> bool:
+    if isinstance(node, Power):
+        exponent = node.exponent
+        return not isinstance(exponent, Number) or abs(exponent.value) > _HIGHEST_TAME_POWER
+    if isinstance(node, Call):
+        return node.primitive in _EXPLOSIVE or not node.primitive.built_in
+    return isinstance(node, Recurrence) or (isinstance(node, Fold) and node.kind is Kind.PRODUCT)
 
 
 def _no_sql(name: str) -> ValueError:

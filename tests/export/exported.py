@@ -1,11 +1,13 @@
 """Run exports as a user would, and compare them with `predict`."""
 
-import sqlite3
+import copy
 import warnings
-from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+
+from polyfunc import SymbolicRegressor
+from polyfunc.language.parser import parse
 
 AWKWARD = [
     *("N", "lambda", "growth %", "a_b&c", 'x"; --', "<b>", "$x$", "Temp (°C)", "two\nlines"),
@@ -23,16 +25,18 @@ def python_of(model):
     return namespace["predict"]
 
 
-def run_sql(model, table):
-    sql = model.to_sql()
-    with closing(sqlite3.connect(":memory:")) as database:
-        table.to_sql("data", database, index=False)
-        if not sql.startswith("WITH"):
-            return pd.read_sql(f"SELECT {sql} AS value FROM data", database)["value"].to_numpy()
-        keys = [key for key in (model.group_by, model.order_by) if key]
-        rows = pd.read_sql(sql, database)
-    assert len(rows) == len(table)
-    return rows["prediction"].to_numpy()[table.sort_values(keys).index.argsort()]
+def fitted(table, y=None, **options):
+    """A model that has read the table, whatever formula it found."""
+    y = np.ones(len(table)) if y is None else y
+    return SymbolicRegressor(method="linear", **options).fit(table, y)
+
+
+def having(model, program):
+    if isinstance(program, str):
+        program = parse(program, model.schema_.columns)
+    model = copy.copy(model)
+    model.estimate_ = replace(model.estimate_, program=program)
+    return model
 
 
 def predicted(model, table):
@@ -41,11 +45,10 @@ def predicted(model, table):
         return model.predict(table)
 
 
-def assert_exports_agree(model, table):
-    expected = predicted(model, table)
-    for values in (python_of(model)(table), run_sql(model, table)):
-        if hasattr(model, "classes_"):
-            assert values.tolist() == expected.tolist()
-        else:
-            values = np.array(values, dtype=float)
-            np.testing.assert_allclose(values, expected, 1e-7, 1e-9, err_msg=model.to_text())
+def assert_agrees(export, model, table):
+    values, expected = export(model, table), predicted(model, table)
+    if hasattr(model, "classes_"):
+        assert list(values) == expected.tolist(), model.to_text()
+    else:
+        values = np.array(values, dtype=float)
+        np.testing.assert_allclose(values, expected, 1e-7, 1e-9, err_msg=model.to_text())
