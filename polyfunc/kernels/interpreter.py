@@ -98,6 +98,26 @@ def _combine(out: np.ndarray, parts: np.ndarray, is_sum: bool, rows: int) -> Non
 
 
 @loop
+def _is_reciprocal(step: np.record, plan: np.ndarray) -> bool:
+    exponent = step.first + 1
+    return step.op == POWER and plan[exponent].op == CONSTANT and plan[exponent].value == -1
+
+
+@loop
+def _divide_out(out: np.ndarray, parts: np.ndarray, plan: np.ndarray, rows: int) -> None:
+    """A product that divides where it has a reciprocal: 49/49 is 1, but 49*(1/49) is less."""
+    fill(out, 1.0, rows)
+    for k in range(len(parts)):
+        if not _is_reciprocal(parts[k], plan):
+            _multiply_by(out, values_of(parts[k]), rows)
+    for k in range(len(parts)):
+        if _is_reciprocal(parts[k], plan):
+            divisor = values_of(plan[parts[k].first])
+            for i in range(rows):
+                out[i] /= divisor[i]
+
+
+@loop
 def _is_unrolled(exponent: np.record) -> bool:
     halves = 2 * exponent.value
     is_small = abs(exponent.value) <= _LARGEST_UNROLLED_POWER
@@ -182,6 +202,8 @@ def forward(
                 out[i] = vectormath.exp(exponent[i] * logarithm[i])
             if math.isnan(dot(out, out, rows)):
                 _redo_whole_powers(out, base, exponent, rows)
+        elif step.op == PRODUCT and step.decisive:
+            _divide_out(out, parts, plan, rows)
         else:
             _combine(out, parts, step.op == SUM, rows)
 

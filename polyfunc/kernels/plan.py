@@ -38,6 +38,7 @@ STEP = np.dtype(
         ("linear", "?"),  # the program is linear in all such parameters together
         ("exposed", "?"),  # if it is not finite, neither is the program
         ("exponent", "?"),
+        ("decisive", "?"),  # it feeds a primitive that jumps
         ("given", "?"),  # its values are there already
     ],
     align=True,
@@ -109,7 +110,7 @@ def _decode(step: np.record, tape: np.ndarray) -> None:
     token = tape[step.position]
     step.op, step.operand, step.value = token.op, token.operand, token.value
     step.varies = token.op == PARAMETER
-    step.linear = step.exposed = step.exponent = step.given = False
+    step.linear = step.exposed = step.exponent = step.decisive = step.given = False
     step.movable = True
     if token.op == PARAMETER:
         step.operand = slot_of(tape, step.position)
@@ -138,6 +139,7 @@ def _mark(plan: np.ndarray, any_tied: bool) -> None:
         step = plan[index]
         for argument in range(step.first, step.first + step.arity):
             plan[argument].exposed = step.exposed and (step.op == SUM or step.op == PRODUCT)
+            plan[argument].decisive = step.decisive or (step.op == CALL and step.value != 0)
         if step.linear and (step.op == SUM or step.op == PRODUCT):
             for argument in range(step.first, step.first + step.arity):
                 plan[argument].linear = True

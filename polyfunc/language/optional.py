@@ -50,7 +50,7 @@ def maximum(a: float, b: float) -> float:
     return np.maximum(a, b)
 
 
-@_unary(cost=4.0, latex=r"\left\lfloor #1\right\rfloor", words="#1 rounded down")
+@_unary(cost=4.0, jumps=True, latex=r"\left\lfloor #1\right\rfloor", words="#1 rounded down")
 def floor(x: float) -> float:
     return np.floor(x)
 
@@ -64,6 +64,7 @@ def _symbolic_round(sympy: Any, x: Any) -> Any:
     name="round",
     cost=4.0,
     parity=Parity.ODD,
+    jumps=True,
     symbolic=_symbolic_round,
     words="#1 rounded to a whole number",
 )
@@ -76,6 +77,7 @@ def nearest(x: float) -> float:
     slopes=lambda a, b, y: (1.0, (y - a) / b),
     cost=4.0,
     domain="other than 0",
+    jumps=True,
     symbolic=lambda sympy, a, b: sympy.Mod(a, b, evaluate=False),
     unit=_common_unit,
     words="#1 modulo #2",
@@ -85,7 +87,7 @@ def mod(a: float, b: float) -> float:
     return a % b
 
 
-@_unary(parity=Parity.ODD, unit=lambda x: x / x, words="the sign of #1")
+@_unary(parity=Parity.ODD, jumps=True, unit=lambda x: x / x, words="the sign of #1")
 def sign(x: float) -> float:
     return np.sign(x)
 

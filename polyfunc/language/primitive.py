@@ -47,6 +47,7 @@ class Primitive:
         domain: What its argument must be, for messages.
         parity: Its symmetry, which lets the canonical form move a sign out of it.
         positive: Whether its result is always above zero.
+        jumps: Whether its result jumps, so that the last bit of an argument can decide it.
         unit: The unit of its result, from the pint units of its arguments.
         defined: Whether it is defined at the arguments. Where it is not, its value is NaN.
         constants: The places of the arguments that are always fitted constants, if that is known.
@@ -66,6 +67,7 @@ class Primitive:
     domain: str | None = None
     parity: Parity | None = None
     positive: bool = False
+    jumps: bool = False
     unit: Callable[..., Any] | None = None
     defined: Callable[..., Any] | None = None
     constants: tuple[int, ...] | None = None

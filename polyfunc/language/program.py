@@ -67,7 +67,9 @@ class Program:
     positive: bool
     type: Type
 
-    def _link(self, args: tuple["Program", ...], op: int, operand: int, cost: float) -> None:
+    def _link(
+        self, args: tuple["Program", ...], op: int, operand: int, cost: float, value: float = 0.0
+    ) -> None:
         code, uses, nesting, positive = b"", 0, 0, True
         parameters: tuple[float, ...] = ()
         for arg in args:
@@ -80,7 +82,7 @@ class Program:
             if not arg.positive:
                 positive = False
         self.args = args
-        self.code = code + token(op, len(args), operand, 0.0)
+        self.code = code + token(op, len(args), operand, value)
         self.size = len(code) // TOKEN_BYTES + 1
         self.parameters = parameters
         self.cost = cost
@@ -305,7 +307,7 @@ class Call(Program):
                 f"{primitive.name} takes ({', '.join(kind.value for kind in primitive.inputs)}),"
                 f" not ({', '.join(kind.value for kind in given)})"
             )
-        self._link(args, tokens.CALL, primitive.identifier, primitive.cost)
+        self._link(args, tokens.CALL, primitive.identifier, primitive.cost, primitive.jumps)
         self.primitive = primitive
         self.uses |= bits(primitive)
         self.type = primitive.output

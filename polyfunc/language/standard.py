@@ -171,12 +171,12 @@ def absolute(x: float) -> float:
     return abs(x)
 
 
-@built_in(operator=">", cost=0.7, latex="#1 > #2", words="#1 is above #2")
+@built_in(operator=">", cost=0.7, jumps=True, latex="#1 > #2", words="#1 is above #2")
 def greater(a: float, b: float) -> bool:
     return a > b
 
 
-@built_in(operator="<", cost=0.7, latex="#1 < #2", words="#1 is below #2")
+@built_in(operator="<", cost=0.7, jumps=True, latex="#1 < #2", words="#1 is below #2")
 def less(a: float, b: float) -> bool:
     return a < b
 

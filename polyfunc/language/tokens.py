@@ -14,6 +14,7 @@ CONSTANT, PARAMETER, COLUMN, SUM, PRODUCT, POWER, CALL, ELEMENT, INDEX, RECURREN
 SUM_OF, PRODUCT_OF, MAX_OF, MIN_OF, ARGMAX_OF, ARGMIN_OF, STEPS_OF, CHANGE_OF = range(10, 18)
 
 # `operand` is a column, a primitive, or a group of tied parameters (0 for none).
+# A call's `value` is 1 if its primitive jumps.
 TOKEN = np.dtype([("op", "i2"), ("arity", "i2"), ("operand", "i4"), ("value", "f8")])
 TOKEN_BYTES = TOKEN.itemsize
 

@@ -69,6 +69,7 @@ def rough():
         *("if(1/x - 1/y > 0, 1, 2)", "asin(x) + acosh(z)", "exp(x)*exp(-700*y)/cosh(300*z)"),
         *("min(sqrt(x), y)", "max(1/x, z, -1)", "floor(z)/floor(x)", "round(x/2) + round(z)"),
         *("mod(x, y)", "mod(z, -0.3)", "mod(y, 0.1)", "sign(log(x))/(sign(y) + sign(z))"),
+        *("floor(49*x/49)", "if(floor(0.3*y/0.1) < 3*y, 1, 2)", "floor(49*x*exp(0*y)/49)"),
         *("erf(z*x)", "erf(1/x)", "gamma(x)", "gamma(z)", "1/gamma(90*x + 0.5)"),
         'if((flag or x > 1) and kind = "a", x, -y)',
     ],

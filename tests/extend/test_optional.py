@@ -35,6 +35,13 @@ def test_constants_inside_them_are_fitted(formula, y, tmp_path):
         np.testing.assert_array_equal(copy.predict(X), model.predict(X))
 
 
+@pytest.mark.parametrize("formula", ["floor(x/49)", "if(x/49 < 1, 0, x/49)", "x/49 + mod(x/49, 1)"])
+def test_a_whole_quotient_is_not_taken_for_less(formula):
+    weeks = np.arange(30.0)
+    model = fit_formula(f"a*({formula})", 49 * weeks, weeks)
+    np.testing.assert_allclose(model.predict(49 * weeks), weeks)
+
+
 def test_their_names_are_free_for_columns_and_constants():
     table = X.rename(columns={"x": "min"})
     model = fit_formula("gamma*min + sign*min(min, 2)", table, 3 * X.x + 5 * np.minimum(X.x, 2))
