@@ -113,7 +113,7 @@ def _cluster(cluster: str) -> str:
         return _ESCAPES.get(cluster, cluster)
     if _is_other_script(unicodedata.normalize("NFKD", cluster)[0]):
         return cluster
-    base, *marks = unicodedata.normalize("NFD", cluster)
+    base, *marks = list(unicodedata.normalize("NFD", cluster))
     if not marks:
         return _without_accents(base)
     if base in _MATH and set(marks) <= _GREEK_ACCENTS.keys():

@@ -16,7 +16,10 @@ class where(sympy.Function):
     """`a` where the test holds, and otherwise `b`: a `Piecewise` that may stand in a condition."""
 
     is_commutative = True  # sympy would infer the opposite from the test
-    _imp_ = staticmethod(lambda test, a, b: np.where(test, a, b)[()])
+
+    @staticmethod
+    def _imp_(test: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return np.where(test, a, b)[()]
 
     @classmethod
     def eval(cls, test: Any, a: Any, b: Any) -> Any:
@@ -44,7 +47,9 @@ def testable(expression: Any) -> Any:
 class fillna(sympy.Function):
     """A number or a boolean as a number, with `fill` where it is missing."""
 
-    _imp_ = staticmethod(lambda x, fill: np.where(pd.isna(x), fill, x).astype(float)[()])
+    @staticmethod
+    def _imp_(x: np.ndarray, fill: float) -> np.ndarray:
+        return np.where(pd.isna(x), fill, x).astype(float)[()]
 
     @classmethod
     def eval(cls, x: Any, fill: Any) -> Any:

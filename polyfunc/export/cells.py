@@ -48,7 +48,10 @@ class Cells:
         """The input, for a cell that `is_readable`. An empty one is NULL if there is no fill."""
         cell = self.cell(field.name)
         if field.kind is Kind.CATEGORY:
-            return f"COALESCE(CAST({cell} AS TEXT), {self.literal(MISSING_LEVEL)})"
+            text = f"CAST({cell} AS TEXT)"
+            if all(level == level.strip() for level in field.column.levels):
+                text = f"TRIM({text})"  # as the cells of a file are
+            return f"COALESCE({text}, {self.literal(MISSING_LEVEL)})"
         if field.kind is Kind.BOOLEAN:
             return self._is_among(cell, [*_TRUE, *[""] * bool(fill)])
         value = filled_in(self.dialect.casts[field.kind].value, [cell])

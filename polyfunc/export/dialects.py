@@ -190,6 +190,8 @@ DUCKDB = Dialect(
         # Its CASE would copy the subject for each candidate.
         "place_of": "LIST_POSITION([#2], COALESCE(#1, 'NaN'))",
         "candidate": "#1,",
+        # Version 1 has the wrong sign for ATANH(-1).
+        "atanh": "CASE WHEN ABS(#1) <= 1 THEN SIGN(#1)*ATANH(ABS(#1)) END",
         "infinite_quotient": "(#1/#2)",
         "mod": _floored("#1 % #2"),
         "gamma": "CASE WHEN #1 > 0 OR #1 <> FLOOR(#1) THEN GAMMA(#1) END",

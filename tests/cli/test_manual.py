@@ -42,3 +42,10 @@ def test_a_report_is_written(run):
     planets = ROOT / "examples" / "planets.csv"
     run("fit", planets, "a*distance**b", "--report", "page.html")
     assert "distance" in Path("page.html").read_text("utf-8")
+
+
+def test_sql_is_written_in_the_dialect_asked_for(run):
+    run("fit", ROOT / "examples" / "planets.csv", "a*distance**b", "--save", "m.json")
+    printed = run("explain", "m.json", "--sql", "--dialect", "postgresql").stdout
+    assert printed.strip() == polyfunc.load("m.json").to_sql(dialect="postgresql")
+    assert "with --sql" in run("explain", "m.json", "--dialect", "duckdb", exit_code=2).stderr

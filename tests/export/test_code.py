@@ -273,17 +273,21 @@ TEXT = pd.DataFrame(
         "x": ["2", "", "1e-3", " 4.5", "-7", None, "3%", "two", "1", "1", "1"],
         "flag": ["True", "false", "", "TRUE", "0", "1.0", "1", "0", "perhaps", "1", "0"],
         "day": [*["2024-01-31", "", "2024-03-01T10:00:00+02:00"] * 3, "45000", "2024-02-01 08:15"],
-        "kind": ["a", "", "NA", "b", None, *"aaaab", "new"],
+        "kind": ["a", "", "NA", " b", None, *"aaaab", "new"],
     }
 )
 UNREADABLE = [6, 7, 8, 9]
 
 
 @pytest.mark.parametrize(
-    "formula", ["x + 10*flag + {} + 100*(kind = '(missing)')", "if(x > 1 or flag or {} > 9, 1, 2)"]
+    "formula",
+    [
+        "x + 10*flag + {} + 99*(kind = '(missing)') - (kind = 'b')",
+        "if(x > 1 or flag or {} > 9, 1, 2)",
+    ],
 )
 def test_a_table_of_text_gives_the_right_value_or_null(database, formula):
-    typed = TEXT.drop(UNREADABLE).replace({"": None, "NA": None})
+    typed = TEXT.drop(UNREADABLE).replace({"": None, "NA": None, " b": "b"})
     typed["x"] = typed.x.astype(float)
     typed["flag"] = pd.array([True, False, None, True, False, True, False])
     model = fitted(typed)
