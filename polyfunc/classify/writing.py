@@ -46,8 +46,9 @@ def rule_sympy(rule: Rule) -> "sympy.Expr":
 
     tests = formulas = [testable(to_sympy(program)) for program in rule.programs]
     if not rule.is_cascade:
+        # With formulas on both sides, sympy can go on swapping them for ever.
         tests = [
-            sympy.And(*[score >= rival for rival in formulas[k + 1 :]])
+            sympy.And(*[score - rival >= 0 for rival in formulas[k + 1 :]])
             for k, score in enumerate(formulas[:-1])
         ]
     return sympy.Piecewise(*zip(rule.outcomes, [*tests, True], strict=True))

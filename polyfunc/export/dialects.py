@@ -87,7 +87,7 @@ _SHARED = {
     "not": "(NOT COALESCE(#1, 1 = 0))",
     "if": "CASE WHEN #1 THEN #2 ELSE #3 END",
     "log": "LN(#1)",
-    "root": "POWER(#1, #2)",
+    "root": "CASE WHEN #1 >= 0 THEN POWER(#1, #2) END",
     "divisor": "#1",
     "place_of": "CASE #1 #2 END",
     "candidate": "WHEN #1 THEN #2",
@@ -152,7 +152,6 @@ _STRICT = _SHARED | {
     },
     "log": "CASE WHEN #1 > 0 THEN LN(#1) END",
     "infinite_log": f"CASE WHEN #1 > 0 THEN LN(#1) WHEN #1 = 0 THEN -{_INFINITY} END",
-    "root": "CASE WHEN #1 >= 0 THEN POWER(#1, #2) END",
     "sign": "CASE WHEN #1 <> 'NaN' THEN SIGN(#1)::FLOAT8 END",
     "max": "GREATEST(COALESCE(#1, 'NaN'), COALESCE(#2, 'NaN'))",
     "min": "(-GREATEST(COALESCE(-#1, 'NaN'), COALESCE(-#2, 'NaN')))",
@@ -243,7 +242,7 @@ POSTGRESQL = Dialect(
         + _within_range(
             "#2*LN(ABS(#1))",
             "POWER(#1, #2)",
-            f"POWER(SIGN(#1), #2)*{_INFINITY}*(#2*LN(ABS(#1)))",
+            f"CASE WHEN #1 < 0 THEN POWER(-1, #2) ELSE 1 END*{_INFINITY}*(#2*LN(ABS(#1)))",
         )
         + " END",
         "exp": _within_range("#1", "EXP(#1)", f"{_INFINITY}*#1"),

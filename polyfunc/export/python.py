@@ -11,7 +11,7 @@ from typing import Any
 from polyfunc.classify.rule import Rule
 from polyfunc.data.kinds import Kind as ColumnKind
 from polyfunc.data.values import MISSING_LEVEL
-from polyfunc.explain.notation import Binding, Piece, decimal, filled_in
+from polyfunc.explain.notation import Piece, decimal, filled_in
 from polyfunc.export import runtime
 from polyfunc.export.code import Code, can_fail, numeric_spellings, plain_label, weights_of
 from polyfunc.export.subject import Subject
@@ -58,9 +58,9 @@ class Python(Code):
         return Piece(decimal(value))
 
     def raised(self, base: str, exponent: Piece) -> str:
-        if not re.fullmatch(r"[\d./]+", exponent.text):
+        if not exponent.text.isdigit():
             return f"_power({base}, {exponent.text})"
-        return f"{base}**{self.bound(exponent, Binding.ATOM)}"
+        return f"{base}**{exponent.text}"
 
     def function(self, name: str, args: list[str]) -> str:
         return f"np.{name}({', '.join(args)})"

@@ -76,7 +76,7 @@ def _recur(values, kept, gain, series):
 
 
 def _power(base, exponent):
-    """Unlike `**`, it gives no value to NaN**0, inf**0 or 1**NaN."""
+    """Unlike `**`, it gives no value to NaN**0, inf**0, 1**NaN or (-inf)**1.5."""
     is_whole = (base <= 0) & (exponent == np.rint(exponent))
     return np.where(is_whole, np.float_power(base, exponent), np.exp(exponent * np.log(base)))
 
