@@ -11,7 +11,7 @@ from typing import Any
 from polyfunc.classify.rule import Rule
 from polyfunc.data.kinds import Kind as ColumnKind
 from polyfunc.data.values import MISSING_LEVEL
-from polyfunc.explain.notation import Binding, Piece, decimal, filled_in
+from polyfunc.explain.notation import Piece, decimal, filled_in
 from polyfunc.export import runtime
 from polyfunc.export.code import Code, can_fail, numeric_spellings, plain_label, weights_of
 from polyfunc.export.subject import Subject
@@ -58,9 +58,9 @@ class Python(Code):
         return Piece(decimal(value))
 
     def raised(self, base: str, exponent: Piece) -> str:
-        if not re.fullmatch(r"[\d./]+", exponent.text):
+        if not exponent.text.isdigit():
             return f"_power({base}, {exponent.text})"
-        return f"{base}**{self.bound(exponent, Binding.ATOM)}"
+        return f"{base}**{exponent.text}"
 
     def function(self, name: str, args: list[str]) -> str:
         return f"np.{name}({', '.join(args)})"
@@ -184,7 +184,10 @@ def to_python(subject: Subject) -> str:
     ending = writer.rule(answer) if isinstance(answer, Rule) else writer.formula(answer)
     if subject.by_name:
         table = "a DataFrame, or a dict of columns"
-        opening = ["rows = len(X[next(iter(getattr(X, 'columns', X)))])"]
+        opening = [
+            "X = {str(label): X[label] for label in getattr(X, 'columns', X)}",
+            "rows = len(next(iter(X.values())))",
+        ]
     else:
         table = "a 2-D array with the training columns in order"
         opening = ["X = np.asarray(X)", "rows = len(X)"]
@@ -200,7 +203,8 @@ def to_python(subject: Subject) -> str:
         + "\n"
     )
     helpers = [inspect.getsource(helper) for helper in _helpers_of(function)]
-    imports = "import datetime\n\n" * any("datetime" in helper for helper in helpers)
+    modules = [name for name in ("datetime", "math") if f"{name}." in "".join(helpers)]
+    imports = "".join(f"import {name}\n" for name in modules) + "\n" * bool(modules)
     return "\n\n".join([imports + "import numpy as np\n", function, *helpers])
 
 

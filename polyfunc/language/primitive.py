@@ -41,12 +41,13 @@ class Primitive:
         cost: Its description length, in nats.
         operator: The word or sign of an operator, which is written between its arguments.
         latex: A template with `#1`, `#2`, ... for the arguments.
-        numpy, sql, words: Such templates too, where its name or its operator would not serve.
+        numpy, words: Such templates too, where its name or its operator would not serve.
         symbolic: Builds it from the sympy module and the arguments, where running `function`
             on symbols would not.
         domain: What its argument must be, for messages.
         parity: Its symmetry, which lets the canonical form move a sign out of it.
         positive: Whether its result is always above zero.
+        jumps: Whether its result jumps, so that the last bit of an argument can decide it.
         unit: The unit of its result, from the pint units of its arguments.
         defined: Whether it is defined at the arguments. Where it is not, its value is NaN.
         constants: The places of the arguments that are always fitted constants, if that is known.
@@ -61,12 +62,12 @@ class Primitive:
     operator: str | None = None
     latex: str | None = None
     numpy: str | None = None
-    sql: str | None = None
     words: str | None = None
     symbolic: Callable[..., Any] | None = None
     domain: str | None = None
     parity: Parity | None = None
     positive: bool = False
+    jumps: bool = False
     unit: Callable[..., Any] | None = None
     defined: Callable[..., Any] | None = None
     constants: tuple[int, ...] | None = None
@@ -116,7 +117,7 @@ class Primitive:
         return self
 
 
-def primitive(**traits: Any) -> Callable[[Callable[..., Any]], Primitive]:
+def built_in(**traits: Any) -> Callable[[Callable[..., Any]], Primitive]:
     """Make a decorator for a built-in primitive. `polyfunc.primitive` derives a user's traits."""
 
     def define(function: Callable[..., Any]) -> Primitive:
@@ -124,7 +125,6 @@ def primitive(**traits: Any) -> Callable[[Callable[..., Any]], Primitive]:
             **{"name": function.__name__, "function": function, "built_in": True, **traits}
         )
         object.__setattr__(defined, "__module__", function.__module__)
-        _ = defined.identifier  # programs sort by it, so it must not depend on the order of use
         return defined
 
     return define
