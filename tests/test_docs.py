@@ -54,7 +54,7 @@ def api_words(heading):
 @pytest.mark.parametrize("name", polyfunc.__all__)
 def test_the_reference_is_complete(name):
     assert name in api_words("# API")
-    if name in ("Record", "SlowPrimitiveWarning"):  # users never call these
+    if name in ("OutlierWarning", "Record", "SlowPrimitiveWarning"):  # users never call these
         return
     public = getattr(polyfunc, name)
     assert not set(inspect.signature(public).parameters) - api_words(f"`{name}`")

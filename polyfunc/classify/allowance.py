@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from polyfunc.search.budget import WORK_PER_EFFORT, Budget
+from polyfunc.runtime.budget import WORK_PER_EFFORT, Budget
 
 # Shares of a time limit. What is left after them goes to drafting and judging the rule.
 _LAST_OPTIONAL, _LAST_ESSENTIAL = 0.8, 0.9

@@ -16,7 +16,7 @@ from polyfunc.classify.problem import Setting, Stage
 from polyfunc.classify.rule import UNDEFINED, Rule
 from polyfunc.classify.sharing import share_out
 from polyfunc.fitting.evaluation import evaluate
-from polyfunc.stats.stepwise import strongest_term
+from polyfunc.selection.stepwise import strongest_term
 
 LEARNING_ROWS = 5000
 _FINAL_SHARE = 2.0  # of the budget, next to a fold's

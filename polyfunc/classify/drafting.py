@@ -10,11 +10,11 @@ from polyfunc.classify.logistic import Logit
 from polyfunc.classify.rule import Branch, Rule
 from polyfunc.classify.terms import standardized
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
+from polyfunc.inference.present import with_digits
 from polyfunc.language import standard
 from polyfunc.language.canonical import add, indicator, is_indicator, multiply, split_term
 from polyfunc.language.program import ZERO, Call, Constant, Parameter, Program, Threshold
 from polyfunc.language.reading import arrange
-from polyfunc.search.present import with_digits
 
 _FEWEST_DIGITS = 3
 _UNNOTICED = 0.02  # how far rounding may move the log-odds, as a root mean square

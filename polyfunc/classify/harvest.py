@@ -38,13 +38,13 @@ def harvest(search: Search, allowance: Allowance) -> list[Term]:
             break
     if not allowance.is_overdue:
         search.collect()
-    ranked = sorted(search.hall, key=lambda entry: entry.as_law)
+    ranked = sorted(search.archive, key=lambda entry: entry.as_law)
     # The very best are often variants of one another, and hide a plain term inside a product.
     plain = [entry for entry in ranked[_FORMULAS:] if entry.candidate.program.size <= _PLAIN_SIZE]
     best = ranked[:_FORMULAS] + plain[:_PLAIN_FORMULAS]
     return [
         Term(body, _PRICE_OF_COST * body.cost)
         for entry in best
-        for body in bodies(entry.candidate.program)
+        for body in bodies(entry.candidate.canonical().program)
         if not isinstance(body, Column)
     ]

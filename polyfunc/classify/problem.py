@@ -1,5 +1,6 @@
 """One regression problem: to tell groups of classes apart, by ever richer terms."""
 
+import math
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -23,9 +24,11 @@ from polyfunc.language.canonical import add, is_indicator, multiply
 from polyfunc.language.program import Column, Parameter, Program
 from polyfunc.language.reading import arrange
 from polyfunc.language.rules import Rules
+from polyfunc.model.candidate import Candidate
+from polyfunc.model.problem import Problem as Regression
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.strategy import Search
-from polyfunc.stats.stepwise import stepwise
+from polyfunc.selection.stepwise import stepwise
 
 _SMOOTHED_PRICE = 0.5  # nats; a smoothed indicator has no noise to fit
 _MOST_SMOOTHING_WORK = 8e7  # rows times terms squared
@@ -180,7 +183,12 @@ class Problem:
             terms = [multiply(Parameter(0.0), program) for _, program in self._terms]
             seeds = [s for s in [add(Parameter(0.0), *terms)] if s.size <= _LARGEST_SEED]
             rules = Rules(min(setting.max_size, Rules.max_size))
-            search = Search(setting.full_search, sample, rules, setting.seed, seeds)
+            regression = Regression(
+                setting.full_search.inputs.columns, sample, rules, seed=setting.seed
+            )
+            search = Search(
+                regression, setting.full_search, [Candidate(s, math.inf, "seed") for s in seeds]
+            )
             self.found = harvest(search, allowance.part(0.9))
         if self.found and not allowance.is_overdue:
             selection.consider(self.found, allowance.essential())

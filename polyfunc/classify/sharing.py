@@ -7,9 +7,9 @@ from typing import TypeVar
 from joblib import effective_n_jobs
 
 from polyfunc.classify.allowance import Allowance
-from polyfunc.fitting.parallel import in_parallel, searching
 from polyfunc.fitting.warmup import warm_up
-from polyfunc.search.budget import Budget
+from polyfunc.runtime.budget import Budget
+from polyfunc.runtime.executor import in_parallel, searching
 
 Result = TypeVar("Result")
 

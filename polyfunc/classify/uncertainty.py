@@ -9,9 +9,9 @@ from scipy import special
 from polyfunc.classify.examples import Examples
 from polyfunc.classify.rule import Branch, Rule
 from polyfunc.fitting.evaluation import evaluate, jacobian
+from polyfunc.inference.estimate import CONFIDENCE
 from polyfunc.language.program import Parameter, Sum, Threshold
 from polyfunc.stats.constants import constant_names
-from polyfunc.stats.estimate import CONFIDENCE
 from polyfunc.stats.linearization import invert
 
 _MOST_CELLS = 1_000_000  # of the Jacobian; a longer table is sampled

@@ -35,11 +35,7 @@ Examples:
     type=click.Choice(["search", "linear"]),
     help="Only search, or only select linear terms. By default a rule takes the better.",
 )
-@SEARCH.option(
-    "--loss",
-    type=click.Choice(["auto", "squared", "robust", "relative"]),
-    help="Fit every row alike, leave outliers out, or take errors as a share of the value.",
-)
+@options.loss_option(SEARCH)
 @SEARCH.option(
     "--effort",
     type=options.POSITIVE,

@@ -30,6 +30,7 @@ Examples:
     callback=options.assignments(click.FLOAT),
     help="A constant's starting value. Those not given are searched for.",
 )
+@options.loss_option(FITTING)
 @options.robust_option(FITTING)
 @options.test_options
 @options.output_options

@@ -129,6 +129,16 @@ output_options = together(
 )
 
 
+def loss_option(section: Section) -> Any:
+    return section.option(
+        "--loss",
+        type=click.Choice(
+            ["auto", "squared", "robust", "relative", "poisson", "binomial", "gamma"]
+        ),
+        help="The model of the noise. For poisson, --weights are exposures; for binomial, trials.",
+    )
+
+
 def robust_option(section: Section) -> Any:
     return section.option(
         "--robust-errors", is_flag=True, help="Standard errors that hold under uneven noise."

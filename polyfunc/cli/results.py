@@ -15,9 +15,9 @@ from polyfunc.cli.problem import Problem
 from polyfunc.cli.terminal import export, remark, show
 from polyfunc.data.kinds import Kind
 from polyfunc.data.schema import LeftOutWarning, listed
+from polyfunc.estimators.loading import load
 from polyfunc.estimators.noise import precisions
 from polyfunc.estimators.permutation import permutation_test
-from polyfunc.estimators.saving import load
 
 _FORMULA_WIDTH = 90
 

@@ -131,6 +131,11 @@ class Schema:
         return [column.name for column in self.columns]
 
     @property
+    def by_header(self) -> dict[str, Column]:
+        """The columns under the table's own names, which for dates are not those in formulas."""
+        return {field.name: field.column for field in self.fields}
+
+    @property
     def headers(self) -> list[str]:
         """The names of all the table's columns."""
         return [reading.name for reading in self.readings]

@@ -52,7 +52,7 @@ def structured_sample(
         )
     sample = Sample(table.take(kept, axis=1), target[kept], np.sqrt(weights[kept]))
     resolution = _RATE_ERROR_MARGIN * sample.loss(sample.target + errors[kept])
-    return Sample(sample.columns, sample.target, sample.weights, resolution)
+    return Sample(sample.columns, sample.target, sample.weights, resolution, order[kept])
 
 
 def rates(structure: Structure, table: np.ndarray) -> np.ndarray:

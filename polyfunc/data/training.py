@@ -10,8 +10,6 @@ from polyfunc.data.limits import check_magnitude
 from polyfunc.data.values import numbers_of
 from polyfunc.fitting.sample import Sample
 
-_MOST_COPIES = 4
-
 
 def name_of(y: Any) -> str:
     name = next(iter(y.columns), None) if hasattr(y, "columns") else getattr(y, "name", None)
@@ -76,25 +74,13 @@ def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
 
 
 def training_sample(columns: np.ndarray, target: np.ndarray, weights: np.ndarray) -> Sample:
-    """The rows with weight, in an order that depends only on their contents.
-
-    Copies of a row are no new evidence, so they become one row with their total weight. But
-    repeats are real observations where equal inputs have different targets, or where the whole
-    table is a few discrete cases.
-    """
-    inputs = _hashes(columns)
-    whole = _hashes(target[None], inputs)
-    order = np.argsort(whole, kind="stable")
+    """The rows with weight, in an order that depends only on their contents."""
+    order = np.argsort(row_hashes(target[None], row_hashes(columns)), kind="stable")
     order = order[weights[order] > 0]
-    firsts = np.flatnonzero(np.r_[True, whole[order][1:] != whole[order][:-1]])
-    weights = weights[order]
-    has_copies = len(firsts) < len(order) <= _MOST_COPIES * len(firsts)
-    if has_copies and len(np.unique(inputs[order])) == len(firsts):
-        order, weights = order[firsts], np.add.reduceat(weights, firsts)
-    return Sample(columns.take(order, axis=1), target[order], np.sqrt(weights))
+    return Sample(columns.take(order, axis=1), target[order], np.sqrt(weights[order]), 0.0, order)
 
 
-def _hashes(columns: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
+def row_hashes(columns: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
     hashes = np.zeros(columns.shape[1], np.uint64) if start is None else start
     for values in columns:
         hashes = pd.util.hash_array(hashes ^ pd.util.hash_array(values + 0.0))  # -0.0 is 0.0

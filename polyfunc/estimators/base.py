@@ -2,7 +2,7 @@
 
 import warnings
 from os import PathLike
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from polyfunc.data.schema import Schema, Table, as_frame, has_names, listed
 from polyfunc.data.training import name_of
+from polyfunc.estimators.saving import save
 from polyfunc.explain.domain import undefined_because
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.language.loops import Element
@@ -21,6 +22,7 @@ from polyfunc.language.program import Column, Program, columns_of
 class TableModel(BaseEstimator):
     """Learns the typed columns of its training table, and finds them again in new tables."""
 
+    _saved_as: ClassVar[str]
     schema_: Schema
     target_name_: str
     ranges_: dict[str, tuple[float, float]]
@@ -54,8 +56,6 @@ class TableModel(BaseEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as JSON, for `polyfunc.load`. It holds no training rows and no code."""
-        from polyfunc.estimators.saving import save  # it knows every kind of model
-
         save(self, path)
 
     def _learn_columns(self, X: Any, y: Any) -> np.ndarray:

@@ -17,10 +17,10 @@ from polyfunc.classify.problem import Setting, Stage
 from polyfunc.classify.sharing import start_workers
 from polyfunc.estimators.labels import cost_matrix
 from polyfunc.estimators.rule import RuleModel, distinct_rows
-from polyfunc.fitting.parallel import searching
 from polyfunc.fitting.warmup import warm_up
+from polyfunc.runtime.budget import Budget
+from polyfunc.runtime.executor import searching
 from polyfunc.search.bank import FullSearch
-from polyfunc.search.budget import Budget
 
 _SEARCH = (Stage.SMOOTHED, Stage.NONLINEAR, Stage.SEARCHED)
 _MOST_PERMUTED_ROWS = 6000
@@ -76,6 +76,7 @@ class SymbolicClassifier(RuleModel):
     else "no"
     """
 
+    _saved_as = "classifier"
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "method": [StrOptions({"auto", "linear", "search"})],
         "class_weight": [dict, StrOptions({"balanced"}), None],

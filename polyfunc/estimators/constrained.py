@@ -17,13 +17,13 @@ from polyfunc.classify.examples import Examples
 from polyfunc.classify.forms import linear_form, refinable_form, rule_of
 from polyfunc.classify.rule import Rule
 from polyfunc.data.schema import as_frame
-from polyfunc.estimators.given import numeric_formula, solved
+from polyfunc.discovery.given import numeric_formula, solved
 from polyfunc.estimators.rule import RuleModel, distinct_rows
 from polyfunc.fitting.evaluation import evaluate
-from polyfunc.fitting.parallel import searching
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.warmup import warm_up
 from polyfunc.language.program import Program, columns_of
+from polyfunc.runtime.executor import searching
 from polyfunc.stats.constants import Constants
 from polyfunc.stats.starts import linear_places
 
@@ -64,6 +64,7 @@ class ConstrainedLeastSquaresClassifier(RuleModel):
     (0.25, 1.0)
     """
 
+    _saved_as = "constrained"
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "formula": [str, Rule, None],
         "bound": [Interval(Real, 0, 1, closed="both"), StrOptions({"search", "cv"})],
@@ -125,7 +126,7 @@ class ConstrainedLeastSquaresClassifier(RuleModel):
             return linear_form(columns, rows.columns), [], rows
         if isinstance(self.formula, Rule):
             return refinable_form(self.formula, columns), [None], distinct_rows(rows)
-        form = numeric_formula(self.formula, columns, self.start)
+        form = numeric_formula(self.formula, columns, self.start, aliases=self.schema_.by_header)
         # The formula's own columns know how it fills their gaps.
         used = [column.index for column in columns_of(form)]
         rows.columns[used] = self.schema_.encode(as_frame(X), columns_of(form))[used]

@@ -1,5 +1,7 @@
 """What every regressor offers once it has a formula, however it came by it."""
 
+import warnings
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,27 +9,40 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from polyfunc.data.schema import as_frame, has_names
 from polyfunc.estimators.base import defined_values
 from polyfunc.estimators.explanations import ExplainedModel
-from polyfunc.estimators.noise import checked_sigma
+from polyfunc.estimators.noise import precisions
 from polyfunc.estimators.summary import (
     error_lines,
     missing_value_rules,
+    outlier_lines,
     regression_summary,
     significance_lines,
 )
 from polyfunc.explain.text import Text, to_text
 from polyfunc.export.subject import Subject
 from polyfunc.fitting.evaluation import evaluate_finite
-from polyfunc.language.program import Program, columns_of
-from polyfunc.stats.estimate import CONFIDENCE, Estimate
+from polyfunc.fitting.sample import Sample
+from polyfunc.inference.estimate import CONFIDENCE, Estimate
+from polyfunc.inference.outliers import outliers_of
+from polyfunc.inference.rivals import Rival, confidence_band
+from polyfunc.language.program import Program, Sum, columns_of
+from polyfunc.model.likelihood import Band
 
 if TYPE_CHECKING:
     import sympy
 
 
+class OutlierWarning(UserWarning):
+    """A fit has discounted some rows as outliers."""
+
+
 class FormulaModel(RegressorMixin, ExplainedModel):
     estimate_: Estimate
+    outliers_: pd.Index
+    outliers_left_out_: bool
+    on_all_rows_: Estimate | None
 
     @property
     def program_(self) -> Program:
@@ -39,6 +54,12 @@ class FormulaModel(RegressorMixin, ExplainedModel):
         """Each fitted constant's `value`, `std_error`, `t`, `p`, `ci_low` and `ci_high` (95%)."""
         check_is_fitted(self)
         return self.estimate_.table()
+
+    @property
+    def log_likelihood_(self) -> float:
+        """That of the training rows, at its maximum."""
+        check_is_fitted(self)
+        return self.estimate_.log_likelihood
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimate_")
@@ -59,38 +80,61 @@ class FormulaModel(RegressorMixin, ExplainedModel):
         return self.program_
 
     def confidence_interval(self, X: Any, level: float = CONFIDENCE) -> pd.DataFrame:
-        """Where the true curve lies on each row: `value`, `std_error`, `low` and `high`."""
-        return self._interval(X, level, 0.0)
+        """Where the true curve lies on each row: `value`, `std_error`, `low` and `high`.
+
+        After a search, it allows for the doubt about the form, and so widens where rivals part.
+        """
+        return _as_table(self._curve(X, level), X)
 
     def prediction_interval(
-        self, X: Any, level: float = CONFIDENCE, sigma: Any = None
+        self, X: Any, level: float = CONFIDENCE, sigma: Any = None, sample_weight: Any = None
     ) -> pd.DataFrame:
         """Where a new measurement will lie on each row: `value`, `std_error`, `low` and `high`.
 
-        `sigma` is the new measurements' error. Without it, they are as noisy as the training
-        rows were on average or, if errors are relative, at that value.
+        Its noise is what the fit's likelihood expects at that value. `sample_weight` gives the new
+        rows' precisions, exposures or trials; without it they are typical. Or `sigma` gives their
+        standard deviations.
         """
-        check_is_fitted(self)
-        return self._interval(X, level, None if sigma is None else checked_sigma(sigma, len(X)))
+        curve = self._curve(X, level)
+        weights = precisions(sample_weight, sigma, len(curve.value))
+        if sigma is None:
+            given = None if sample_weight is None else weights
+            return _as_table(self.estimate_.prediction_band(curve, level, given), X)
+        margins = self.estimate_.quantile(level) / np.sqrt(weights)
+        return _as_table(curve.widened(1 / np.sqrt(weights), margins, margins), X)
 
-    def _interval(self, X: Any, level: float, noise: float | np.ndarray | None) -> pd.DataFrame:
+    def _curve(self, X: Any, level: float) -> Band:
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-        columns = self._read_columns(X, columns_of(self._predicting()))
-        values = defined_values(self._predicting(), columns)
-        noise = self.estimate_.noise_at(values) if noise is None else noise
-        errors = np.hypot(self.estimate_.value_errors(columns), noise)
-        errors[np.isnan(values)] = np.nan
-        margins = self.estimate_.quantile(level) * errors
-        return pd.DataFrame(
-            {
-                "value": values,
-                "std_error": errors,
-                "low": values - margins,
-                "high": values + margins,
-            },
-            index=X.index if isinstance(X, pd.DataFrame | pd.Series) else None,
-        )
+        program = self._predicting()
+        rivals = [rival for rival in self._rivals() if self._can_read(X, rival.estimate.program)]
+        used = columns_of(Sum((program, *(rival.estimate.program for rival in rivals))))
+        columns = self._read_columns(X, used)
+        undefined = 0 * defined_values(program, columns)
+        band = confidence_band(self.estimate_, rivals, columns, level)
+        return Band(*(each + undefined for each in band))
+
+    def _rivals(self) -> Sequence[Rival]:
+        """Those whose doubt the intervals include."""
+        return ()
+
+    def _can_read(self, X: Any, program: Program) -> bool:
+        """A table need hold only the chosen formula's columns."""
+        if not (has_names(X) and hasattr(self, "feature_names_in_")) or getattr(
+            self, "structure_", None
+        ):
+            return True
+        present = as_frame(X).columns
+        return all(self.schema_.fields[each.index].name in present for each in columns_of(program))
+
+    def _learn_outliers(self, sample: Sample, X: Any, y: Any) -> None:
+        with np.errstate(all="ignore"):
+            places, self.on_all_rows_ = outliers_of(self.estimate_, sample)
+        labels = next((t.index for t in (X, y) if isinstance(t, pd.DataFrame | pd.Series)), None)
+        self.outliers_ = pd.Index(places) if labels is None else labels[places]
+        self.outliers_left_out_ = self.on_all_rows_ is not None
+        if self.outliers_left_out_:
+            warnings.warn(outlier_lines(self)[0], OutlierWarning, stacklevel=4)
 
     def to_text(self) -> str:
         """The formula as plain text, with every digit that `predict` uses."""
@@ -105,10 +149,13 @@ class FormulaModel(RegressorMixin, ExplainedModel):
     def summary(self) -> str:
         """The formula, its fit, and its constants with their standard errors."""
         check_is_fitted(self)
-        fit = regression_summary(
-            self._left_side(), self.estimate_, self.coefficients_, self._notes()
-        )
+        left, notes = self._left_side(), self._notes()
+        fit = regression_summary(left, self.estimate_, self.coefficients_, self._doubts(), notes)
         return "\n\n".join([fit, *missing_value_rules(self._subject())])
+
+    def _doubts(self) -> list[str]:
+        """The summary's sections on the form."""
+        return []
 
     def _subject(self) -> Subject:
         program, by_name = self.program_, hasattr(self, "feature_names_in_")
@@ -122,8 +169,13 @@ class FormulaModel(RegressorMixin, ExplainedModel):
         return [*error_lines(self.estimate_), *self._notes()]
 
     def _notes(self) -> list[str]:
-        return significance_lines(self)
+        return outlier_lines(self) + significance_lines(self)
 
     def _forget_fit(self) -> None:
-        for name in ("estimate_", "significance_"):
+        for name in ("estimate_", "result_", "significance_"):
             self.__dict__.pop(name, None)
+
+
+def _as_table(band: Band, X: Any) -> pd.DataFrame:
+    index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+    return pd.DataFrame(band._asdict(), index=index)

@@ -1,8 +1,7 @@
 """Fit the constants of a formula that the user wrote."""
 
-import math
 import warnings
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -13,25 +12,21 @@ from sklearn.utils import Tags
 
 from polyfunc.data.schema import Table, as_frame, has_names, listed
 from polyfunc.data.training import numeric_target
+from polyfunc.discovery.chance import error_of_formula
+from polyfunc.discovery.given import fit_given, numeric_formula
 from polyfunc.estimators.formula import FormulaModel
-from polyfunc.estimators.noise import precisions
-from polyfunc.explain.domain import undefined_because
+from polyfunc.estimators.noise import noise_of, precisions
 from polyfunc.extend import resolve_primitives
-from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.warmup import warm_up
+from polyfunc.inference.estimate import estimate
+from polyfunc.inference.permutation import outcomes
 from polyfunc.language.lexer import words_of
-from polyfunc.language.parser import parse
-from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import Column, Program, columns_of
-from polyfunc.language.standard import STANDARD
-from polyfunc.language.types import Type
+from polyfunc.language.rules import Rules
+from polyfunc.model.custom import Loss
+from polyfunc.model.problem import Problem
 from polyfunc.stats.constants import Constants
-from polyfunc.stats.estimate import estimate
-from polyfunc.stats.permutation import outcomes, standard_error, with_outcomes
-from polyfunc.stats.solve import Solution, solve
-
-MAX_CONSTANTS = 100
 
 
 def fit_formula(
@@ -42,10 +37,11 @@ def fit_formula(
     start: Mapping[str, float] | None = None,
     sample_weight: Any = None,
     sigma: Any = None,
+    loss: str | Loss = "squared",
     robust_errors: bool = False,
     primitives: Any = None,
 ) -> "FormulaRegressor":
-    """Fit a formula by least squares. `FormulaRegressor` describes the arguments.
+    """Fit a formula's constants. `FormulaRegressor` describes the arguments.
 
     Examples
     --------
@@ -55,13 +51,13 @@ def fit_formula(
     {'b1': 240.0, 'b2': 0.3}
     """
     model = FormulaRegressor(
-        formula, start=start, robust_errors=robust_errors, primitives=primitives
+        formula, start=start, loss=loss, robust_errors=robust_errors, primitives=primitives
     )
     return model.fit(X, y, sample_weight, sigma)
 
 
 class FormulaRegressor(FormulaModel):
-    """Least squares for a formula that you supply.
+    """Least squares, or another likelihood, for a formula that you supply.
 
     Parameters
     ----------
@@ -70,6 +66,8 @@ class FormulaRegressor(FormulaModel):
         to fit. A single column without a name may be called `x`. The text is parsed, never run.
     start : dict, optional
         Starting values for some or all of the constants. The rest are searched for.
+    loss : str or function, default="squared"
+        The model of the noise, as for `SymbolicRegressor`.
     robust_errors : bool, default=False
         Give standard errors that hold when the noise varies from row to row (HC3).
     primitives : list, optional
@@ -81,9 +79,11 @@ class FormulaRegressor(FormulaModel):
         The constants under your names, with standard errors and confidence intervals.
     """
 
+    _saved_as = "formula"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "formula": [str],
         "start": [Mapping, pd.Series, None],
+        "loss": [str, callable],
         "robust_errors": ["boolean"],
         "primitives": "no_validation",
     }
@@ -93,11 +93,13 @@ class FormulaRegressor(FormulaModel):
         formula: str,
         *,
         start: Mapping[str, float] | None = None,
+        loss: str | Loss = "squared",
         robust_errors: bool = False,
         primitives: Any = None,
     ) -> None:
         self.formula = formula
         self.start = start
+        self.loss = loss
         self.robust_errors = robust_errors
         self.primitives = primitives
 
@@ -109,13 +111,14 @@ class FormulaRegressor(FormulaModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
         """Fit the constants.
 
-        Weights are relative precisions: only their ratios matter. `sigma` is instead the known
-        standard deviation of each target value, or of all, and standard errors then follow from it.
+        Weights are relative precisions; for counts they are exposures, and for shares trials.
+        `sigma` is instead the known standard deviation of each target value or of all, or their
+        covariance matrix, and standard errors then follow from it.
         """
         self._forget_fit()
-        program, sample = self._pose(X, y, sample_weight, sigma)
-        solution = solved(program, sample, self._given)
-        if not solution.converged:
+        program, problem = self._pose(X, y, sample_weight, sigma)
+        fitted, self.converged_ = fit_given(problem, program, self._given)
+        if not self.converged_:
             warnings.warn(
                 "The fit stopped short of a minimum, so its standard errors are unreliable. A"
                 " constant may be heading for infinity or for the edge of the formula's domain, or"
@@ -123,24 +126,24 @@ class FormulaRegressor(FormulaModel):
                 ConvergenceWarning,
                 stacklevel=2,
             )
-        self.converged_ = solution.converged
         self.estimate_ = estimate(
-            solution.program, sample, known=sigma is not None, robust=self.robust_errors
+            fitted.program, problem.sample, fitted.likelihood, self.robust_errors
         )
+        self._learn_outliers(problem.sample, X, y)
         return self
 
     @property
     def _given(self) -> list[str]:
         return [] if self.start is None else list(dict(self.start))
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any, sigma: Any) -> tuple[Program, Sample]:
+    def _pose(self, X: Any, y: Any, sample_weight: Any, sigma: Any) -> tuple[Program, Problem]:
         self._validate_params()
         X = self._as_table(X)
         rows = self._learn_columns(X, y).shape[1]
         functions, _ = resolve_primitives(self.primitives)
-        headers = {field.name: field.column for field in self.schema_.fields}
+        schema = self.schema_
         program = numeric_formula(
-            self.formula, self.schema_.columns, self.start, functions, headers
+            self.formula, schema.columns, self.start, functions, schema.by_header
         )
         # It would be fitted as a constant, which nobody means.
         for node in Constants(program).nodes:
@@ -153,11 +156,13 @@ class FormulaRegressor(FormulaModel):
         # The formula's own columns know how it fills their gaps.
         columns = self.schema_.encode(as_frame(X), columns_of(program))
         warm_up()
-        return program, Sample(columns, target, np.sqrt(weights)).take(np.flatnonzero(weights))
+        sample = Sample(columns, target, np.sqrt(weights), places=np.arange(rows)).weighted_rows()
+        noise = noise_of(self.loss, sigma, sample).without_doubt_of_sigma()
+        return program, Problem(columns_of(program), sample, Rules(), noise)
 
     def _as_table(self, X: Any) -> Any:
         """A single column without a name as `x`, if the formula speaks of one."""
-        is_named = has_names(X) or getattr(X, "name", None) is not None
+        is_named = has_names(X)
         if is_named or not any(word.text == "x" for word in words_of(self.formula)):
             return X
         values = np.asarray(X)
@@ -175,51 +180,6 @@ class FormulaRegressor(FormulaModel):
     def _error_function(
         self, X: Any, y: Any, sample_weight: Any, effort: float
     ) -> tuple[np.ndarray, Callable[[np.ndarray], float]]:
-        program, sample = self._pose(X, y, sample_weight, None)
-        return outcomes(sample), partial(_error, program, sample, self._given, effort)
-
-
-def numeric_formula(
-    text: str,
-    columns: list[Column],
-    start: Mapping[str, float] | None = None,
-    functions: Collection[Primitive] = STANDARD,
-    aliases: Mapping[str, Column] | None = None,
-) -> Program:
-    """Parse a formula, and refuse one that cannot be meant as a regression on these columns."""
-    program = parse(text, columns, start, functions, aliases)
-    if program.type is not Type.NUMBER:
-        raise ValueError(f"The formula must give a number, not a {program.type.value}.")
-    names = [str(node.name) for node in Constants(program).nodes]
-    if len(names) > MAX_CONSTANTS:
-        raise ValueError(f"The formula has {len(names)} constants; the limit is {MAX_CONSTANTS}.")
-    if len(names) > 1 and not columns_of(program):
-        raise ValueError(
-            f"None of the formula's names ({', '.join(names)}) is a column. The columns are"
-            f" {', '.join(column.name for column in columns[:12])}{', ...' * (len(columns) > 12)}."
-        )
-    return program
-
-
-def solved(program: Program, sample: Sample, given: Collection[str], effort: float = 1) -> Solution:
-    """The least-squares fit, or an error that says why there is none."""
-    if len(sample) < (count := len(Constants(program))):
-        raise ValueError(
-            f"The formula has {count} constants, which {len(sample)} sample rows cannot determine."
-        )
-    solution = solve(program, sample, given, effort)
-    if solution.loss == math.inf:
-        values = np.abs(evaluate(program, sample.columns))
-        row = int(np.nan_to_num(values, nan=math.inf).argmax())
-        raise ValueError(
-            "Found no constants for which the formula is defined on every row. At the starting"
-            f" values, {undefined_because(program, sample.columns, row)}."
-        )
-    return solution
-
-
-def _error(
-    program: Program, sample: Sample, given: list[str], effort: float, shuffled: np.ndarray
-) -> float:
-    sample = with_outcomes(sample, shuffled)
-    return standard_error(solved(program, sample, given, effort).program, sample)
+        program, problem = self._pose(X, y, sample_weight, None)
+        error_of = partial(error_of_formula, problem, program, self._given, effort)
+        return outcomes(problem.sample), error_of

@@ -12,9 +12,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, validate_params
 
 from polyfunc.estimators.base import TableModel
-from polyfunc.fitting.parallel import in_parallel
 from polyfunc.fitting.warmup import warm_up
-from polyfunc.stats.permutation import Significance, shuffle_rows
+from polyfunc.inference.permutation import Significance, shuffle_rows
+from polyfunc.runtime.executor import in_parallel
 
 _BATCHES_PER_JOB = 4
 

@@ -9,11 +9,11 @@ from rich.live import Live
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
+from polyfunc.discovery.search import Watcher
 from polyfunc.explain.text import to_text
+from polyfunc.inference.present import with_digits
 from polyfunc.language.reading import arrange
-from polyfunc.search.archive import Candidate
-from polyfunc.search.discovery import Watcher
-from polyfunc.search.present import with_digits
+from polyfunc.model.candidate import Candidate
 
 _QUIET_SECONDS = 1.5
 _REFRESH_SECONDS = 0.25
@@ -34,7 +34,7 @@ def progress_bar() -> Iterator[Watcher | None]:
     shown = _in_notebook if console.is_jupyter else _in_terminal
     redraw: Callable[[], None] | None = None
 
-    def watch(spent: float, best: Candidate) -> bool:
+    def watch(spent: float, best: Candidate) -> None:
         nonlocal due, redraw
         if time.perf_counter() >= due:
             due = time.perf_counter() + _REFRESH_SECONDS
@@ -42,7 +42,6 @@ def progress_bar() -> Iterator[Watcher | None]:
             progress.update(task, completed=spent, description=text)
             redraw = redraw or stack.enter_context(shown(progress))
             redraw()
-        return False
 
     with ExitStack() as stack:
         yield watch

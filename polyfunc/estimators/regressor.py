@@ -2,11 +2,10 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from os import PathLike
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,28 +13,38 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
+from polyfunc.data.copies import pooled, without_copies
 from polyfunc.data.structure import MOST_LAGS
-from polyfunc.estimators import relative, robust
+from polyfunc.discovery.chance import error_of_line, error_of_search
+from polyfunc.discovery.guesses import read_guesses
+from polyfunc.discovery.linear import select_line
+from polyfunc.discovery.search import Earlier, discover
 from polyfunc.estimators.constraints import Constraints, constant_units, make_rules
-from polyfunc.estimators.front import FrontModel
-from polyfunc.estimators.noise import precisions
+from polyfunc.estimators.noise import is_covariance, noise_of, precisions
 from polyfunc.estimators.progress import progress_bar
 from polyfunc.estimators.stability import term_stability
-from polyfunc.estimators.targets import several_targets
-from polyfunc.estimators.tasks import LinearTask, SearchTask, Session, Task, read_guesses
+from polyfunc.estimators.summary import form_text, rival_lines
+from polyfunc.estimators.targets import SeveralTargets, several_targets
+from polyfunc.explain.text import to_text
 from polyfunc.extend import resolve_primitives
-from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.warmup import warm_up
+from polyfunc.inference.permutation import outcomes
+from polyfunc.inference.result import Result
+from polyfunc.inference.rivals import Rival
 from polyfunc.language.loops import Element
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import columns_of
-from polyfunc.search.budget import Budget
-from polyfunc.stats.estimate import Estimate, reestimate
-from polyfunc.stats.permutation import outcomes
+from polyfunc.model.custom import Loss
+from polyfunc.model.problem import Problem
+from polyfunc.runtime.budget import Budget
+from polyfunc.search.bank import FullSearch
 from polyfunc.storage.checkpoint import Checkpoint, content_of, digest_of
 
+if TYPE_CHECKING:
+    import networkx as nx
 
-class SymbolicRegressor(FrontModel):
+
+class SymbolicRegressor(SeveralTargets):
     """Find the short formula behind a table.
 
     Parameters
@@ -71,13 +80,14 @@ class SymbolicRegressor(FrontModel):
         How many earlier values of the target it may read. Such a model can `forecast`.
     derivative : bool, default=False
         Model the target's rate of change along `order_by`, which finds differential equations.
-    loss : {"auto", "squared", "robust", "relative"}, default="auto"
-        "squared" fits every row. "robust" leaves out all rows over four standard deviations from
-        the formula. "relative" takes errors to be a share of the value. "auto" leaves out only a
-        few gross rows, where they would hide a clear law, and is relative where the data show it.
+    loss : str or function, default="auto"
+        The model of the noise. "auto" chooses with the formula, among even noise, noise that grows
+        with the value, heavy tails and counts. "squared" is least squares, "robust" discounts
+        outliers, and "relative" takes errors for a share of the value. "poisson" is for counts,
+        "binomial" for shares and "gamma" for positive amounts. A function takes the target and the
+        predictions, and gives each row's loss.
     robust_errors : bool, default=False
-        Give standard errors that hold when the noise varies from row to row (HC3). A search gives
-        them anyway if the noise clearly grows with the value.
+        Give standard errors that hold however the noise varies from row to row (HC3).
     n_searches : int, default=1
         Independent searches, each with the whole `effort`, whose fronts are merged.
     checkpoint : path, optional
@@ -94,10 +104,12 @@ class SymbolicRegressor(FrontModel):
     ----------
     front_ : DataFrame
         The best formula of each size. `select` switches to another of them.
+    rivals_ : DataFrame
+        The distinct formulas that the data cannot rule out, each with its probability.
     coefficients_ : DataFrame
         The chosen formula's constants, with standard errors and confidence intervals.
     outliers_ : Index
-        The training rows far from the formula. `outliers_left_out_` says if the fit omits them.
+        The training rows far from the formula. `outliers_left_out_` says if the fit discounts them.
     models_ : dict
         After a fit to several targets, a model for each, by name.
     derivation_ : networkx.DiGraph
@@ -111,6 +123,8 @@ class SymbolicRegressor(FrontModel):
     '2*pi*sqrt(x0/x1)'
     """
 
+    result_: Result
+    _saved_as = "regressor"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "method": [StrOptions({"search", "linear"})],
         "time_limit": [Interval(Real, 0, None, closed="neither"), None],
@@ -127,7 +141,7 @@ class SymbolicRegressor(FrontModel):
         "lags": [Interval(Integral, 0, MOST_LAGS, closed="both"), None],
         "target_lags": [Interval(Integral, 0, MOST_LAGS, closed="both")],
         "derivative": ["boolean"],
-        "loss": [StrOptions({"auto", "squared", "robust", "relative"})],
+        "loss": [str, callable],
         "robust_errors": ["boolean"],
         "n_searches": [Interval(Integral, 1, None, closed="left")],
         "checkpoint": [str, PathLike, None],
@@ -154,7 +168,7 @@ class SymbolicRegressor(FrontModel):
         lags: int | None = None,
         target_lags: int = 0,
         derivative: bool = False,
-        loss: str = "auto",
+        loss: str | Loss = "auto",
         robust_errors: bool = False,
         n_searches: int = 1,
         checkpoint: str | PathLike[str] | None = None,
@@ -188,8 +202,9 @@ class SymbolicRegressor(FrontModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
         """Search for the formula.
 
-        Weights are relative precisions: only their ratios matter. `sigma` is instead the known
-        standard deviation of each target value, or of all, and standard errors then follow from it.
+        Weights are relative precisions; for counts they are exposures, and for shares trials.
+        `sigma` is instead the known standard deviation of each target value or of all, or their
+        covariance matrix. The choice of formula and its standard errors then follow from it.
         """
         fitted = dict(vars(self))
         try:
@@ -208,46 +223,27 @@ class SymbolicRegressor(FrontModel):
                 raise ValueError("checkpoint and warm_start take one target at a time.")
             self._fit_each(X, targets, sample_weight=sample_weight, sigma=sigma)
             return
-        if self.loss == "relative" and sigma is not None:
-            raise ValueError('Give sigma or loss="relative", not both: sigma sets the errors.')
         budget = Budget(self.effort, self.time_limit)
-        task, sample = self._pose(X, y, sample_weight, sigma, *vocabulary)
-        own, self.data_digest_ = self.schema_.columns, digest_of(task.columns, sample)
+        problem = self._pose(X, y, sample_weight, sigma, *vocabulary)
+        own = self.schema_.columns
         inputs = self.structure_.every_column if self.structure_ else own
         checkpoint = Checkpoint(self.checkpoint, self.data_digest_, own, inputs, vocabulary[0])
         if earlier:
             checkpoint.resume(earlier, "The last fit")
         if warm_up():
             budget.started = time.perf_counter()
-        with progress_bar() as watch:
-            session = Session(budget, self.n_jobs, self.n_searches, checkpoint, watch)
-            solve = robust.solve if sigma is not None else relative.solve
-            found = solve(task, sample, session, self.loss)
-        self.outliers_left_out_ = found.are_left_out and bool(found.outliers.any())
-        self.runs_ = checkpoint.runs + 1
-        outlying = sample.take(np.flatnonzero(found.outliers))
-        kept = np.flatnonzero(~found.outliers) if self.outliers_left_out_ else None
-        sample = sample if kept is None else sample.take(kept)
-        sizes = found.sizes if found.sizes is None or kept is None else found.sizes[kept]
-        front = [
-            replace(f, estimate=self._with_errors(f.estimate, sample, sizes, sigma is not None))
-            for f in found.front
-        ]
-        self.finalists_, self.estimate_ = front, front[found.chosen].estimate
-        self.outliers_ = self._labels_of(outlying, X, y)
-        self._learn_ranges(sample.columns, inputs)
-
-    def _with_errors(
-        self, fit: Estimate, sample: Sample, sizes: np.ndarray | None, is_known: bool
-    ) -> Estimate:
-        """The fit under what is known, asked or found of the noise."""
-        if is_known or self.robust_errors:
-            weighted = sample if sizes is None else relative.in_proportion(sample, sizes)
-            fit = reestimate(fit, weighted, known=is_known, robust=self.robust_errors)
-        return fit if sizes is None else relative.with_relative_noise(fit, sample, sizes)
+        if self.method == "linear":
+            self.result_ = select_line(problem)
+        else:
+            known = Earlier(checkpoint.candidates, checkpoint.runs, checkpoint.keep)
+            with progress_bar() as watch:
+                self.result_ = discover(problem, budget, known, self.n_jobs, self.n_searches, watch)
+        self.estimate_, self.runs_ = self.result_.estimate, checkpoint.runs + 1
+        self._learn_ranges(problem.sample.columns, inputs)
+        self._learn_outliers(problem.all_rows, X, y)
 
     def _progress(self) -> dict[str, Any]:
-        candidates = [finalist.candidate for finalist in self.finalists_]
+        candidates = [finalist.candidate for finalist in self.result_.front]
         return content_of(candidates, self.schema_.columns, self.data_digest_, self.runs_)
 
     def _vocabulary(self) -> tuple[tuple[Primitive, ...], Sequence[Any]]:
@@ -263,10 +259,9 @@ class SymbolicRegressor(FrontModel):
         sigma: Any,
         primitives: tuple[Primitive, ...],
         readers: Sequence[Any],
-    ) -> tuple[Task, Sample]:
-        columns, sample = self._learn_table(
-            X, y, partial(precisions, sample_weight, sigma), readers
-        )
+    ) -> Problem:
+        weights_for = partial(precisions, sample_weight, sigma)
+        columns, sample = self._learn_table(X, y, weights_for, readers)
         self.rules_ = rules = make_rules(
             self.schema_.columns,
             self.target_name_,
@@ -279,24 +274,96 @@ class SymbolicRegressor(FrontModel):
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         texts = [self.guesses] if isinstance(self.guesses, str) else self.guesses or []
         plain = [column for column in columns if not isinstance(column, Element)]
-        if self.method == "search":
-            return SearchTask(columns, rules, seed, read_guesses(texts, plain, rules)), sample
-        if texts or self.constraints:
+        if self.method == "linear" and (texts or self.constraints):
             raise ValueError('guesses and constraints guide a search; method="linear" makes none.')
-        return LinearTask(plain, rules, seed), sample
+        columns = columns if self.method == "search" else plain
+        self.data_digest_ = digest_of(columns, pooled(sample))
+        sample, copies = (sample, None) if is_covariance(sigma) else without_copies(sample)
+        # With earlier values of the target among its inputs, a formula has the memory itself.
+        is_series = self.order_by is not None and not self.target_lags
+        noise = noise_of(self.loss, sigma, sample, is_series)
+        guesses = read_guesses(texts, plain, rules, self.schema_.by_header)
+        return Problem(columns, sample, rules, noise, copies, guesses, self.robust_errors, seed)
 
     def _error_function(
         self, X: Any, y: Any, sample_weight: Any, effort: float
     ) -> tuple[np.ndarray, Callable[[np.ndarray], float]]:
-        task, sample = self._pose(X, y, sample_weight, None, *self._vocabulary())
-        self._learn_null(sample)
-        return outcomes(sample), task.error_function(sample, effort)
+        problem = self._pose(X, y, sample_weight, None, *self._vocabulary())
+        self._learn_null(problem.sample)
+        if self.method == "linear":
+            return outcomes(problem.sample), partial(error_of_line, problem)
+        full_search = FullSearch.of(problem.columns, problem.sample, problem.rules)
+        return outcomes(problem.sample), partial(error_of_search, problem, full_search, effort)
+
+    def _rivals(self) -> Sequence[Rival]:
+        """After `select`, the user has decided the form."""
+        return self.result_.rivals if self.estimate_ is self.result_.estimate else ()
+
+    def _doubts(self) -> list[str]:
+        is_law = self._rivals() and not self.result_.front[self.result_.chosen].is_model
+        lines = rival_lines(self.estimate_, self._rivals()) if is_law else []
+        return ["\n".join(lines)] * bool(lines)
 
     def _notes(self) -> list[str]:
-        caution = "The formula was chosen on these rows, so its standard errors are optimistic."
+        caution = "The standard errors of the constants suppose that this form is the right one."
         no_law = "No short law was found. This is one of many formulas that approximate the table."
-        notes = [no_law] * all(finalist.is_model for finalist in self.finalists_) + [caution]
-        return notes * bool(columns_of(self.program_)) + super()._notes()
+        notes = [no_law] * all(finalist.is_model for finalist in self.result_.front) + [caution]
+        notes *= bool(columns_of(self.program_))
+        if copies := self.result_.copies:
+            notes.append(
+                f"{copies} more row{'s are exact copies' if copies > 1 else ' is an exact copy'},"
+                " too exact for chance. Copies add weight to a row, but are no new evidence."
+            )
+        return notes + super()._notes()
+
+    @property
+    def front_(self) -> pd.DataFrame:
+        check_is_fitted(self)
+        return pd.DataFrame(
+            {
+                "size": finalist.estimate.program.size,
+                "rmse": finalist.estimate.rmse,
+                "r2": finalist.estimate.r2,
+                "description_length": finalist.length,
+                "chosen": finalist.estimate is self.estimate_,
+                "formula": to_text(finalist.estimate.program),
+            }
+            for finalist in self.result_.front
+        )
+
+    @property
+    def rivals_(self) -> pd.DataFrame:
+        """Each one's `probability`, `size`, `rmse`, `shape`, `formula`, `form` and `constants`."""
+        check_is_fitted(self)
+        return pd.DataFrame(
+            {
+                "probability": probability,
+                "size": estimate.program.size,
+                "rmse": estimate.rmse,
+                "chosen": estimate is self.estimate_,
+                "shape": name,
+                "formula": to_text(estimate.program),
+                "form": form_text(estimate.program),
+                "constants": estimate.table()["value"].to_dict(),
+            }
+            for estimate, probability, name in self.result_.rivals
+        )
+
+    @property
+    def derivation_(self) -> "nx.DiGraph":
+        from polyfunc.inference.derivation import derivation_graph  # networkx is slow to import
+
+        check_is_fitted(self)
+        return derivation_graph(self.result_.front)
+
+    def select(self, size: int) -> Self:
+        """Switch to the formula of this size in `front_`, for predictions and all outputs."""
+        check_is_fitted(self)
+        by_size = {f.estimate.program.size: f.estimate for f in self.result_.front}
+        if size not in by_size:
+            raise ValueError(f"The front has no formula of size {size}. It has {list(by_size)}.")
+        self.estimate_ = by_size[size]
+        return self
 
     def stability(
         self, X: Any, y: Any, n_resamples: int = 20, sample_weight: Any = None

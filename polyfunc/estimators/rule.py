@@ -13,6 +13,7 @@ from polyfunc.classify.examples import Examples, importance
 from polyfunc.classify.rule import UNDEFINED, Rule
 from polyfunc.classify.uncertainty import constants_table, rule_constants, standard_errors
 from polyfunc.classify.writing import rule_sympy, rule_text
+from polyfunc.data.copies import pooled
 from polyfunc.data.training import checked_weights, training_sample
 from polyfunc.estimators.explanations import ExplainedModel
 from polyfunc.estimators.labels import encode_labels
@@ -199,7 +200,7 @@ class RuleModel(ClassifierMixin, ExplainedModel):
 
 def distinct_rows(examples: Examples) -> Examples:
     """The rows with weight, in an order that depends only on their contents."""
-    sample = training_sample(examples.columns, examples.labels * 1.0, examples.counts)
+    sample = pooled(training_sample(examples.columns, examples.labels * 1.0, examples.counts))
     return Examples(sample.columns, sample.target.astype(int), sample.weights**2, examples.costs)
 
 

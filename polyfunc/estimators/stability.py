@@ -14,7 +14,6 @@ from polyfunc.data.schema import as_frame
 from polyfunc.data.series import series_frame
 from polyfunc.data.training import checked_weights, numeric_target
 from polyfunc.explain.text import to_text
-from polyfunc.fitting.parallel import in_parallel
 from polyfunc.kernels.loops import AGE
 from polyfunc.language import standard
 from polyfunc.language.canonical import (
@@ -32,6 +31,7 @@ from polyfunc.language.canonical import (
 from polyfunc.language.parser import canonical_form
 from polyfunc.language.program import ONE, Constant, Program, Recognized, with_leaves
 from polyfunc.language.reading import arrange
+from polyfunc.runtime.executor import in_parallel
 from polyfunc.stats.constants import constant_names
 
 _FEWEST_GROUPS, _STRETCHES = 4, 10

@@ -104,7 +104,7 @@ class StructuredModel(FormulaModel):
     def _learn_null(self, sample: Sample) -> None:
         """How a permutation test must draw its targets, if the rows are not independent."""
         if self.order_by is not None or self.group_by is not None:
-            from polyfunc.stats.surrogates import SeriesNull  # scipy.signal is slow to import
+            from polyfunc.inference.surrogates import SeriesNull  # scipy.signal is slow to import
 
             self.series_null_ = SeriesNull(series.group_starts(sample), self.order_by is not None)
 
@@ -116,6 +116,7 @@ class StructuredModel(FormulaModel):
 
     def _frame(self, X: Any, y: Any) -> pd.DataFrame:
         assert self.structure_
+        self._check_names(X)
         frame = series.series_frame(X, y, self.structure_.arrangement)
         return self.schema_.select(frame, has_names(X), type(self).__name__)
 
@@ -140,6 +141,6 @@ class StructuredModel(FormulaModel):
             )
         if self.derivative:
             notes.append("Rates come from a smoothing spline, without its first and last rows.")
-        if self.order_by is not None:
+        if self.order_by is not None and not self.estimate_.likelihood.is_correlated:
             notes.append("Standard errors assume that the residuals are independent over time.")
         return notes + super()._notes()

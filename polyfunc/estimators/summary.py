@@ -1,6 +1,7 @@
 """The plain-text account of a fitted model."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,24 +10,43 @@ from scipy import special
 from polyfunc.explain.text import to_text
 from polyfunc.export.subject import Subject
 from polyfunc.export.words import gap_rules
+from polyfunc.inference.estimate import Estimate
+from polyfunc.inference.present import with_digits
+from polyfunc.inference.rivals import Rival
+from polyfunc.language.program import Program, columns_of
+from polyfunc.model.candidate import GUESS
+from polyfunc.model.errors import Student
+from polyfunc.model.measurement import Known
 from polyfunc.stats.constants import constant_names
-from polyfunc.stats.estimate import Estimate
+
+_OUTLIERS_SHOWN, _RIVALS_SHOWN = 10, 4
+_DECIDED = 0.8  # the probability of the chosen formula
+_ROUNDING = 1e-20  # of the variance
 
 
 def regression_summary(
-    target: str, estimate: Estimate, table: pd.DataFrame, notes: Sequence[str]
+    target: str,
+    estimate: Estimate,
+    table: pd.DataFrame,
+    doubts: Sequence[str],
+    notes: Sequence[str],
 ) -> str:
     program = estimate.program
     fit = f"{estimate.rows} rows, size {program.size}, RMSE {estimate.rmse:.4g}"
     if not np.isnan(estimate.r2):
         fit += f", R2 {estimate.r2:.6f}"
     sections = [f"{target} = {to_text(program)}", fit]
-    if names := constant_names(program):
-        template = to_text(program, {id(node): name for name, node in names})
-        sections += [f"{target} = {template}", coefficient_table(table)]
+    if constant_names(program):
+        sections += [f"{target} = {form_text(program)}", coefficient_table(table)]
+    sections += doubts
     if lines := [*error_lines(estimate), *notes]:
         sections.append("\n".join(lines))
     return "\n\n".join(sections)
+
+
+def form_text(program: Program) -> str:
+    """The formula with its constants' names in place of their values."""
+    return to_text(program, {id(node): name for name, node in constant_names(program)})
 
 
 def error_lines(estimate: Estimate) -> list[str]:
@@ -45,13 +65,48 @@ def error_lines(estimate: Estimate) -> list[str]:
             f"Against the known errors, chi-squared is {estimate.chi_squared:.4g}"
             f" on {estimate.freedom} degrees of freedom (p = {p:.2g})."
         )
-    if estimate.relative_noise is not None:
-        lines.append(
-            f"Errors are relative, about {100 * estimate.relative_noise:.3g}% of the value, and"
-            ' rows are weighted to match. loss="squared" weights them alike.'
-        )
+    is_noisy = estimate.freedom > 0 and estimate.rmse > 0 and not 1 - estimate.r2 < _ROUNDING
+    if is_noisy and type(estimate.likelihood) is not Known:
+        lines.append(estimate.likelihood.describe())
     if estimate.robust:
         lines.append("Standard errors are robust to uneven noise (HC3).")
+    return lines
+
+
+def outlier_lines(model: Any) -> list[str]:
+    """Which rows lie far from the formula and, if they were discounted, the fit with them."""
+    if not (count := len(model.outliers_)):
+        return []
+    rows = ", ".join(map(str, model.outliers_[:_OUTLIERS_SHOWN]))
+    rows += f" and {count - _OUTLIERS_SHOWN} more (see outliers_)" * (count > _OUTLIERS_SHOWN)
+    named = f"row{'s' * (count > 1)} {rows}"
+    if not model.outliers_left_out_:
+        return [f'Far from the formula, but in the fit: {named}. loss="robust" discounts outliers.']
+    verb = "Discounted" if Student in model.estimate_.likelihood.kind else "Left out"
+    lines = [f'{verb} as outliers: {named}. loss="squared" fits every row.']
+    if plain := model.on_all_rows_:
+        text = to_text(with_digits(plain.program, 4))
+        lines.append(
+            f"Least squares on all {plain.rows} rows gives {text},"
+            f" with RMSE {plain.rmse:.4g}" + f" and R2 {plain.r2:.4f}" * (plain.r2 <= 1) + "."
+        )
+    return lines
+
+
+def rival_lines(chosen: Estimate, rivals: Sequence[Rival]) -> list[str]:
+    """The shape's name and, where the data do not decide, the likeliest formulas."""
+    own = next(rival for rival in rivals if rival.estimate is chosen)
+    lines = [f"Shape: {own.name}."] * (own.name not in ("", GUESS))
+    if not columns_of(chosen.program):
+        lines.append("No relation to the inputs was found.")
+    shown = [r for place, r in enumerate(rivals) if place < _RIVALS_SHOWN or r.name == GUESS]
+    if own.probability < _DECIDED:
+        lines.append("The data do not decide the form. These are the likeliest (see rivals_):")
+    elif shown := [rival for rival in shown if rival.name == GUESS]:
+        lines.append("The probabilities of your guesses:")
+    for estimate, probability, name in shown:
+        text = to_text(with_digits(estimate.program, 4))
+        lines.append(f"{probability:6.0%}  {text}" + f"  [{name}]" * bool(name))
     return lines
 
 

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 
 from polyfunc.data.schema import as_frame, has_names
 from polyfunc.estimators.structured import StructuredModel
-from polyfunc.fitting.parallel import in_parallel
+from polyfunc.runtime.executor import in_parallel
 
 
 def several_targets(y: Any) -> pd.DataFrame | None:
@@ -81,6 +81,16 @@ class SeveralTargets(StructuredModel):
             return super().predict(X, y)
         pasts = self._split(y)
         return np.column_stack([m.predict(X, pasts[name]) for name, m in self.models_.items()])
+
+    def extrapolated(self, X: Any, y: Any = None) -> np.ndarray:
+        """Whether each row has an input of the formula outside what training saw.
+
+        It takes the arguments of `predict`, and has its shape.
+        """
+        if hasattr(self, "models_"):
+            pasts = self._split(y)
+            return np.column_stack([m.extrapolated(X, pasts[n]) for n, m in self.models_.items()])
+        return super().extrapolated(self._with_past(X, y))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R2, averaged over targets. In a series it is one step ahead, where there is history."""

@@ -14,7 +14,7 @@ from polyfunc.language.loops import Vector
 from polyfunc.language.program import Column
 from polyfunc.language.restrictions import vector_of
 from polyfunc.language.types import Type
-from polyfunc.language.units import PURE, Unit
+from polyfunc.language.units import PURE, Unit, pint_unit
 
 
 def read_dimensions(
@@ -99,7 +99,7 @@ def _read(name: str, given: Any, allows_offset: bool) -> Unit:
     if not isinstance(given, str | pint.Unit):
         raise TypeError(f"The unit of {name!r} must be a string or a pint unit, not {given!r}.")
     try:
-        unit = pint.get_application_registry().Unit(given) if isinstance(given, str) else given
+        unit = pint_unit(given) if isinstance(given, str) else given
         quantity = type(1 * unit)  # of the unit's own registry
         zero, one, two = quantity(np.arange(3.0), unit).to_root_units().magnitude
     except Exception as error:  # pint's parser raises errors of many kinds

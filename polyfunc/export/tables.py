@@ -63,13 +63,13 @@ def front_table(model: Any, notation: Notation, write: Callable[[Program], str])
             number(round(row["r2"], 6), 6, notation),
             Math(write(finalist.estimate.program)),
         ]
-        for row, finalist in zip(front.to_dict("records"), model.finalists_, strict=True)
+        for row, finalist in zip(front.to_dict("records"), model.result_.front, strict=True)
     ]
     return Table(["Size", "RMSE", "R2", "Formula"], "lrrl", rows)
 
 
 def _front_of(model: Any) -> pd.DataFrame:
-    if not hasattr(model, "finalists_"):
+    if not hasattr(model, "result_"):
         raise ValueError(f"A {type(model).__name__} has no front; only SymbolicRegressor has.")
     return model.front_
 

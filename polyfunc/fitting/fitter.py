@@ -10,6 +10,7 @@ from polyfunc.fitting.evaluation import context_of, laid_out, pack
 from polyfunc.fitting.sample import Sample
 from polyfunc.kernels import fit as kernels
 from polyfunc.language.program import Program, with_parameters
+from polyfunc.language.tokens import TOKEN
 
 EXACT_LOSS = kernels.EXACT_LOSS
 
@@ -55,14 +56,9 @@ class Fitter:
 
         With `evidence`, a number of rows, parameters that fail their Wald tests are pinned.
         """
-        columns = sample.columns
-        problem = laid_out(columns), sample.target, sample.unit_weights, context_of(columns)
         tapes, ends, parameters = pack(programs)
-        losses, influences = np.empty(len(programs)), np.empty_like(parameters)
-        free = np.ones(len(parameters), bool)
-        limits = steps, tolerance, float(evidence)
-        self.work += kernels.fit(
-            tapes, ends, parameters, problem, *limits, losses, influences, free
+        losses, influences, free = self._run(
+            tapes, ends, parameters, sample, (steps, tolerance, float(evidence))
         )
         self.work += _WORK_PER_PROGRAM * len(programs) + _WORK_PER_NODE * len(tapes)
 
@@ -73,3 +69,29 @@ class Fitter:
             fits.append(Fit(program, loss, values[own], carried[own], kept[own]))
             start = own.stop
         return fits
+
+    def from_starts(
+        self, program: Program, starts: np.ndarray, sample: Sample, steps: int, tolerance: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Fit one program from each row of parameters. Return the losses and the rows reached."""
+        tapes = np.frombuffer(program.code * len(starts), TOKEN)
+        ends, parameters = program.size * np.arange(len(starts) + 1), starts.flatten()
+        losses, _, _ = self._run(tapes, ends, parameters, sample, (steps, tolerance, 0.0))
+        return losses, parameters.reshape(starts.shape)
+
+    def _run(
+        self,
+        tapes: np.ndarray,
+        ends: np.ndarray,
+        parameters: np.ndarray,
+        sample: Sample,
+        limits: tuple[int, float, float],
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        columns = sample.columns
+        problem = laid_out(columns), sample.target, sample.unit_weights, context_of(columns)
+        losses, influences = np.empty(len(ends) - 1), np.empty_like(parameters)
+        free = np.ones(len(parameters), bool)
+        self.work += kernels.fit(
+            tapes, ends, parameters, problem, *limits, losses, influences, free
+        )
+        return losses, influences, free

@@ -23,12 +23,14 @@ class Sample:
         weights: What multiplies each row's residual: the root of a sample weight.
         resolution: Added to every loss before formulas are compared, where a computed target
             has errors that are not independent noise, so that fitting them earns little.
+        places: Each row's position in the user's table, where that is known.
     """
 
     columns: np.ndarray
     target: np.ndarray
     weights: np.ndarray
     resolution: float = 0.0
+    places: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.target)
@@ -44,6 +46,18 @@ class Sample:
     def unit_weights(self) -> np.ndarray:
         """Weights under which every table's losses lie between 0 and about 1."""
         return self.weights / self.unit
+
+    @cached_property
+    def typical_error(self) -> float:
+        """The root mean square of the errors that the weights imply, which are 1/weights."""
+        least = float(self.weights.min())
+        return float(np.sqrt(np.mean((least / self.weights) ** 2))) / least
+
+    @cached_property
+    def step(self) -> float:
+        """The least gap between target values, if they are so coarse that most are tied."""
+        distinct = np.unique(self.target)
+        return float(np.diff(distinct).min()) if 1 < len(distinct) <= len(self) / 2 else 0.0
 
     @cached_property
     def mean(self) -> float:
@@ -68,7 +82,12 @@ class Sample:
 
     def take(self, rows: np.ndarray) -> "Sample":
         columns = self.columns.take(rows, axis=1)
-        return Sample(columns, self.target[rows], self.weights[rows], self.resolution)
+        places = None if self.places is None else self.places[rows]
+        return Sample(columns, self.target[rows], self.weights[rows], self.resolution, places)
+
+    def weighted_rows(self) -> "Sample":
+        """Without the rows that have no weight."""
+        return self if self.weights.all() else self.take(np.flatnonzero(self.weights))
 
     def relative_to(self, sizes: np.ndarray) -> "Sample":
         """The same rows, with each error measured as a share of its size."""
@@ -76,7 +95,8 @@ class Sample:
 
     def thinned(self, most: int) -> "Sample":
         """At most this many rows, evenly spaced."""
-        return self.take(np.arange(0, len(self), 1 + len(self) // most))
+        stride = 1 + len(self) // most
+        return self if stride == 1 else self.take(np.arange(0, len(self), stride))
 
     def draw(
         self, count: int, rng: np.random.Generator, columns: Iterable[Column] = ()

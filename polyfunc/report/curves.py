@@ -8,13 +8,13 @@ from matplotlib.figure import FigureBase
 from scipy.special import ndtri
 
 from polyfunc.fitting.evaluation import evaluate
+from polyfunc.inference.estimate import CONFIDENCE, Estimate
 from polyfunc.kernels.loops import AGE, PLACE
 from polyfunc.language.program import Column
 from polyfunc.language.types import Type
 from polyfunc.report import canvas
 from polyfunc.report.canvas import BLUE, MUTED
 from polyfunc.report.rows import Rows, variables
-from polyfunc.stats.estimate import CONFIDENCE, Estimate
 
 MOST_PANELS = 12
 
@@ -151,12 +151,12 @@ def _curve(
     width: float = 1.8,
 ) -> dict[str, Any]:
     """The formula on these rows, with its bands. Returns their entries in a legend."""
-    y, errors = _values(estimate, columns), estimate.value_errors(columns)
-    entries: dict[str, Any] = {"formula": axes.plot(x, y, color=BLUE, lw=width, zorder=2.6)[0]}
-    bands = [("confidence", errors, 0.3)] * with_error
-    bands += [("prediction", np.hypot(errors, estimate.noise_at(y)), 0.13)] * with_noise
-    for name, spread, alpha in bands:
-        margin = estimate.quantile(CONFIDENCE) * spread
-        band = axes.fill_between(x, y - margin, y + margin, color=BLUE, alpha=alpha, linewidth=0)
+    curve = estimate.confidence_band(columns, CONFIDENCE)
+    (line,) = axes.plot(x, curve.value, color=BLUE, lw=width, zorder=2.6)
+    entries: dict[str, Any] = {"formula": line}
+    bands = [("confidence", curve, 0.3)] * with_error
+    bands += [("prediction", estimate.prediction_band(curve, CONFIDENCE), 0.13)] * with_noise
+    for name, (_, _, low, high), alpha in bands:
+        band = axes.fill_between(x, low, high, color=BLUE, alpha=alpha, linewidth=0)
         entries[f"{CONFIDENCE:.0%} {name} band"] = band
     return entries

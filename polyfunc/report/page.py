@@ -101,7 +101,7 @@ def _article(model: Any, rows: Rows) -> Iterator[str]:
     yield from _section("How far to trust it", _list(_cautions(model)), figure("null"))
     if is_rule or len(variables(subject.programs)) > 1:
         yield from _section("Effect of each input", figure("effects"))
-    if len(getattr(model, "finalists_", [])) > 1:
+    if hasattr(model, "result_") and len(model.result_.front) > 1:
         front = tables.front_table(model, writer, lambda p: _BREAK.join(writer.parts(p)))
         yield from _section("Accuracy against size", figure("front"), _table(front))
         yield from _section("How it was found", figure("derivation"))

@@ -27,7 +27,7 @@ def obstacle(model: Any, subject: Subject, kind: str) -> str | None:
         return "The rule always gives the same answer."
     if kind == "effects" and not variables(subject.programs):
         return "The model has no input that can be varied alone."
-    if kind in ("front", "derivation") and not hasattr(model, "finalists_"):
+    if kind in ("front", "derivation") and not hasattr(model, "result_"):
         return "Only SymbolicRegressor keeps its front."
     if kind == "null" and not hasattr(model, "significance_"):
         return "Run permutation_test(model, X, y) first."

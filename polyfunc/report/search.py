@@ -7,9 +7,9 @@ import networkx as nx
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
+from polyfunc.inference.derivation import TABLE
 from polyfunc.report import canvas
 from polyfunc.report.canvas import BLUE, INK, MUTED, RED
-from polyfunc.search.derivation import TABLE
 
 
 def front(figure: FigureBase, model: Any) -> None:

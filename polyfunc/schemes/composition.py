@@ -21,8 +21,8 @@ from polyfunc.language.program import (
 )
 from polyfunc.schemes import links
 from polyfunc.schemes.calls import all_waves, bends, conditions, plain_calls, rates, waves
+from polyfunc.schemes.limits import first_order_shapes, second_order_shapes
 from polyfunc.schemes.scheme import Derived, Hint, Inputs, Scheme
-from polyfunc.schemes.shapes import first_order_shapes, second_order_shapes
 
 
 class Composition(Scheme):

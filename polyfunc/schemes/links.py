@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import ANYTHING, Screen
 from polyfunc.language import standard
-from polyfunc.language.canonical import add, call, multiply, power, subtract
+from polyfunc.language.canonical import add, call, multiply, negate, power, subtract
 from polyfunc.language.program import (
     HALF,
     MINUS_ONE,
@@ -49,6 +50,15 @@ class Link(NamedTuple):
             return None
         return Sample(sample.columns, np.where(usable, inner, 0.0), np.where(usable, weights, 0.0))
 
+    def linearized(self, working: Sample, values: np.ndarray) -> Sample:
+        """A likelihood's working rows as those of a rising `inner`, near these values of `y`."""
+        slopes = self.slope(values)
+        target = self.inner(values) + (working.target - values) / slopes
+        usable = np.isfinite(target * slopes)
+        return Sample(working.columns, target, working.weights * slopes).take(
+            np.flatnonzero(usable)
+        )
+
 
 def _logistic(inner: Program) -> Program:
     return power(add(ONE, call(standard.exp, inner)), MINUS_ONE)
@@ -70,6 +80,11 @@ LINKS = (
     Link("logistic", _logistic, lambda y: np.log(1 / y - 1), lambda y: y * (1 - y)),
     Link("saturation", _saturation, lambda y: np.log1p(-y), lambda y: 1 - y),
 )
+# By the names that generalized linear models give them.
+GENERALIZED_LINKS = {
+    "log": EXPONENTIAL,
+    "logit": Link("logit", lambda u: _logistic(negate(u)), special.logit, lambda y: y * (1 - y)),
+}
 _RARE_LINKS = (
     Link("logarithm", lambda u: call(standard.log, u), np.exp, lambda y: np.exp(-y)),
     Link(

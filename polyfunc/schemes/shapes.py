@@ -1,78 +1,61 @@
-"""Closed forms that tend to 1 as their constant tends to 0, so that they can multiply a node."""
+"""The curves of one variable that all sciences use, written as they write them.
 
-from collections.abc import Iterator
+In a formula, `x` is the variable, and a constant's first letter says what it is:
 
-import numpy as np
+    a, b, c   an amplitude or a level        K   a value of x above zero, such as a half-way point
+    k         a rate above zero              m   a place on the x axis
+    h         an exponent above zero         s   a width
+    p         an exponent of either sign     w   an angular frequency, with the phase f
+"""
 
-from polyfunc.language import standard
-from polyfunc.language.canonical import (
-    add,
-    call,
-    divide,
-    multiply,
-    negate,
-    power,
+from typing import NamedTuple
+
+
+class Shape(NamedTuple):
+    """A named curve.
+
+    Attributes:
+        cost: Its prior cost in nats: the odds of all the shapes add up to about 1.
+        raised: Its name on top of a constant, where it is also used so.
+        adds: Whether sums of it and other shapes are used, as of peaks on a background.
+    """
+
+    name: str
+    formula: str
+    cost: float
+    raised: str | None = None
+    adds: bool = False
+
+
+BASELINE_COST = 0.5
+SUM_COST = 1.0
+
+SHAPES = (
+    Shape("proportion", "a*x", 2.0, "straight line", adds=True),
+    Shape("parabola", "a*x**2 + b*x + c", 3.5),
+    Shape("power law", "a*x**p", 2.5, "power law on a baseline"),
+    Shape("logarithm", "a*log(x) + c", 3.0),
+    Shape("inverse proportion", "a/x", 3.5, "inverse proportion on a baseline"),
+    Shape("exponential growth", "a*exp(k*x)", 3.0, "exponential growth from a baseline"),
+    Shape("exponential decay", "a*exp(-k*x)", 2.5, "approach to a plateau", adds=True),
+    Shape("rise to a plateau", "a*(1 - exp(-k*x))", 2.5),
+    Shape("saturation (Michaelis-Menten)", "a*x/(K + x)", 2.5, "saturation from a baseline"),
+    Shape("hyperbolic decay", "a/(1 + x/K)", 3.5),
+    Shape("Hill curve", "a*x**h/(K**h + x**h)", 3.0, "Hill curve from a baseline"),
+    Shape("falling Hill curve", "a/(1 + (x/K)**h)", 3.0),
+    Shape("logistic curve", "a/(1 + exp(-k*(x - m)))", 3.0, "logistic curve from a baseline"),
+    Shape("falling logistic curve", "a/(1 + exp(k*(x - m)))", 3.5),
+    Shape("logistic share", "1/(1 + exp(-k*(x - m)))", 3.5),
+    Shape("falling logistic share", "1/(1 + exp(k*(x - m)))", 4.0),
+    Shape("Gompertz curve", "a*exp(-exp(-k*(x - m)))", 4.0),
+    Shape("stretched exponential", "a*exp(-(x/K)**h)", 4.0),
+    Shape("Weibull curve", "a*(1 - exp(-(x/K)**h))", 4.0),
+    Shape("Arrhenius law", "a*exp(-K/x)", 4.0),
+    Shape("two exponentials", "a*exp(-k1*x) + b*exp(-k2*x)", 3.0),
+    Shape("rise and fall", "a*(exp(-k1*x) - exp(-k2*x))", 3.0),
+    Shape("gamma pulse", "a*x**h*exp(-k*x)", 4.5),
+    Shape("Gaussian peak", "a*exp(-((x - m)/s)**2/2)", 3.5, "Gaussian peak on a baseline", True),
+    Shape("Lorentzian peak", "a/(1 + ((x - m)/s)**2)", 4.5, "Lorentzian peak on a baseline", True),
+    Shape("wave", "a*sin(w*x + f)", 4.0, "wave about a level", adds=True),
+    Shape("damped wave", "a*exp(-k*x)*sin(w*x + f)", 4.5, "damped wave about a level"),
 )
-from polyfunc.language.program import (
-    MINUS_ONE,
-    ONE,
-    Constant,
-    Parameter,
-    Program,
-)
-from polyfunc.schemes.scheme import Derived, Hint
-
-_STEEPENING = [standard.asin, standard.sinh, standard.tan, standard.atanh]
-_FLATTENING = [standard.sin, standard.tanh, standard.atan, standard.asinh]
-
-
-def first_order_shapes(hint: Hint) -> Iterator[Derived]:
-    """With t = c*g: (exp(t) - 1)/t, its reciprocal, a logistic step, and log(1 + t)/t."""
-    scale = hint.boldness / _typical(hint.values) * (1 if hint.rising else -1)
-    one_signed = hint.values.min() >= 0
-    for rate, exponent in ((scale, 1.0), (-scale, -1.0)):
-        grown = add(call(standard.exp, multiply(Parameter(rate), hint.program)), MINUS_ONE)
-        factors = (Parameter(1 / abs(rate)), power(hint.program, MINUS_ONE))
-        grown = power(grown if rate > 0 else negate(grown), _exponent(exponent, one_signed))
-        yield Derived(
-            "exp", multiply(hint.node, power(multiply(*factors), Constant(exponent)), grown)
-        )
-    rate = float(2 * hint.boldness / hint.values.std()) * (-1 if hint.rising else 1)
-    offset = add(hint.program, Parameter(-float(np.median(hint.values))))
-    logistic = add(ONE, call(standard.exp, multiply(Parameter(rate), offset)))
-    yield Derived("logistic", divide(multiply(Parameter(2.0), hint.node), logistic))
-    if not hint.rising:
-        logarithm = call(standard.log, add(ONE, multiply(Parameter(-scale), hint.program)))
-        yield Derived(
-            "log", multiply(divide(hint.node, hint.program), Parameter(-1 / scale), logarithm)
-        )
-
-
-def second_order_shapes(hint: Hint, argument: Program, values: np.ndarray) -> Iterator[Derived]:
-    """With t = c*h: f(t)/t for an odd function f, and f(t) for an even one."""
-    if hint.rising:
-        scale = hint.boldness * 0.9 / float(np.abs(values).max())
-        odd, even = _STEEPENING, [(standard.cosh, ONE)]
-    else:
-        scale = hint.boldness / _typical(values)
-        odd, even = _FLATTENING, [(standard.cos, ONE), (standard.cosh, MINUS_ONE)]
-    scaled = multiply(Parameter(scale), argument)
-    rest = divide(hint.node, argument)
-    for function in odd:
-        yield Derived(function.name, multiply(rest, Parameter(1 / scale), call(function, scaled)))
-    narrow = hint.boldness * 1.4 / float(np.abs(values).max())
-    exponent = -2.0 if hint.rising else 2.0
-    sine = call(standard.sin, multiply(Parameter(narrow), argument))
-    sine = power(sine, _exponent(exponent, values.min() > 0))
-    angle = power(multiply(Parameter(narrow), argument), Constant(-exponent))
-    yield Derived("sin", multiply(hint.node, sine, angle))
-    for function, raised in even:
-        yield Derived(function.name, multiply(hint.node, power(call(function, scaled), raised)))
-
-
-def _exponent(value: float, can_vary: bool) -> Program:
-    return Parameter(value) if can_vary else Constant(value)
-
-
-def _typical(values: np.ndarray) -> float:
-    return float(np.abs(values).mean())

@@ -1,128 +1,92 @@
-"""The programs that an expedition has fitted, and which of them to transform next."""
+"""The best programs of all local searches, and the choice among them."""
 
 import math
-from bisect import bisect_right
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
-from polyfunc.fitting.fitter import EXACT_LOSS
-from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import Parameter, Program
+from scipy import special
 
-# Losses this close, in their logarithm, are taken for one function written in two ways.
-_SAME_LOSS = 4e-4
+from polyfunc.language.program import Number, Program
+from polyfunc.model.candidate import Candidate
+from polyfunc.model.likelihood import Likelihood
+from polyfunc.selection.entry import Entry
+from polyfunc.selection.reference import ReferenceModel
 
-# What delays a root's turn, in nats: a nat of its cost, and explaining nothing.
-_DELAY_PER_COST, _DELAY_IF_VAGUE = 0.3, 6.0
-
-
-def log_loss(loss: float) -> float:
-    return math.log(loss + EXACT_LOSS)
-
-
-@dataclass(eq=False)
-class Candidate:
-    """A fitted program, and the move that derived it from its parent."""
-
-    program: Program
-    loss: float
-    move: str
-    parent: "Candidate | None" = None
-    log_loss: float = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.log_loss = log_loss(self.loss)
-
-    @classmethod
-    def mean_of(cls, sample: Sample) -> "Candidate":
-        return cls(Parameter(sample.mean), sample.spread, "mean")
-
-    @property
-    def is_exact(self) -> bool:
-        return self.loss < 100 * EXACT_LOSS
-
-    def refitted(self, program: Program, loss: float) -> "Candidate":
-        """This candidate after a fit to other rows, which may have simplified it."""
-        if program.code == self.program.code:
-            return Candidate(program, loss, self.move, self.parent)
-        return Candidate(program, loss, "specialize", self)
-
-    def score(self, price: float) -> float:
-        """Lower is better, when a nat of cost is worth `price` in the logarithm of the loss."""
-        return self.log_loss + price * self.program.cost
+_NEAR_MISS = 10.0  # nats
 
 
 class Archive:
-    """Keeps the best fit of each structure to one sample."""
+    """Keeps the best fit of each structure.
 
-    def __init__(self, sample: Sample) -> None:
-        self._least_price = 3 / len(sample)
-        self._by_code: dict[bytes, Candidate] = {}
-        self._by_loss: dict[int, Candidate] = {}
-        self._waiting: dict[bytes, Candidate] = {}
-        self._mean = Candidate.mean_of(sample)
-        self._front = [self._mean]
-        self.add(self._mean)
+    Attributes:
+        best: The answer so far. While the archive is empty it is the mean, with infinite lengths.
+        best_law: The shortest description, even if the reference model's is shorter.
+        likeliest: The same, even if the criterion does not accept its likelihood. Rows that it
+            discounts may be what hides the law.
+    """
 
-    def add(self, candidate: Candidate) -> None:
-        code = candidate.program.code
-        known = self._by_code.get(code)
-        if known and known.log_loss < candidate.log_loss + 0.01:
-            return
-        self._by_code[code] = candidate
-        self._front = front_of([*self._front, candidate], "cost")
-        place = round(candidate.log_loss / _SAME_LOSS)
-        twin = self._by_loss.get(place)
-        if twin and twin.program.cost <= candidate.program.cost:
-            return
-        if twin:
-            self._waiting.pop(twin.program.code, None)
-        self._by_loss[place] = self._waiting[code] = candidate
+    def __init__(self, mean: Candidate, likelihood: Likelihood) -> None:
+        self._entries: dict[tuple[bytes, str], Entry] = {}
+        self._laws: dict[tuple[bytes, str], Entry] = {}
+        self.reference: ReferenceModel | None = None
+        self.best = self.best_law = self.likeliest = Entry(mean, likelihood, math.inf, math.inf)
 
-    def front(self, measure: str = "cost") -> list[Candidate]:
-        """The programs that none of less cost (or size) fits as well, in that order."""
-        if measure == "cost":
-            return self._front
-        return front_of(list(self._by_code.values()), measure)
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self._entries.values())
 
-    def best(self, price: float) -> Candidate:
-        return min(self._front, key=lambda candidate: candidate.score(price))
+    def __len__(self) -> int:
+        return len(self._entries)
 
-    def price(self, share: float) -> float:
-        """This share of what a nat of cost has bought so far, and at least what chance buys."""
-        best = self.best(max(self._least_price, 0.02))
-        bought = (self._mean.log_loss - best.log_loss) / (best.program.cost + 10)
-        return max(share * bought, self._least_price)
+    def enter(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            self.likeliest = min(self.likeliest, entry, key=attrgetter("as_law"))
+            if not entry.is_accepted:
+                continue
+            if self.reference:
+                entry = entry._replace(length=self.reference.length(entry))
+            key = entry.candidate.program.code, entry.name
+            self._laws[key] = min(self._laws.get(key, entry), entry, key=attrgetter("as_law"))
+            if entry.length < (self._entries[key].length if key in self._entries else math.inf):
+                self._entries[key] = entry
+            self.best_law = min(self.best_law, entry, key=attrgetter("as_law"))
+        self.best = self._chosen() if self else self.best
 
-    def next_root(self, share: float | None) -> Candidate | None:
-        """Take the best waiting program at this share of the price or, with None, a cheap one."""
-        price = self.price(1.0 if share is None else share)
-        order = self._delay(price) if share is None else lambda waiting: waiting.score(price)
-        root = min(self._waiting.values(), key=order, default=None)
-        if root:
-            del self._waiting[root.program.code]
-        return root
+    def _chosen(self) -> Entry:
+        """Whether there is a relation is for all the formulas together to say, then its form."""
+        best = min(self, key=attrgetter("length"))
+        laws = [e for e in self if not isinstance(e.candidate.program, Number) and not e.is_model]
+        if laws and -special.logsumexp([-law.length for law in laws]) < best.length:
+            return min(laws, key=attrgetter("length"))
+        return best
 
-    def _delay(self, price: float) -> Callable[[Candidate], float]:
-        """Favours programs that are cheap, and little worse than any as cheap as they are."""
-        costs = [member.program.cost for member in self._front]
+    def compare_with(self, reference: ReferenceModel) -> None:
+        """Have it measure all entries, past and future."""
+        entries, self._entries, self.reference = list(self), {}, reference
+        self.enter(entries)
 
-        def delay(candidate: Candidate) -> float:
-            cost = candidate.program.cost
-            rival = self._front[bisect_right(costs, cost) - 1]
-            return (
-                (candidate.log_loss - rival.log_loss) / price
-                + _DELAY_PER_COST * cost
-                + _DELAY_IF_VAGUE * math.exp((candidate.log_loss - self._mean.log_loss) / 2)
-            )
+    def near_front(self) -> list[Candidate]:
+        """The programs that no cheaper one describes the data much better than."""
+        kept, least = [], math.inf
+        for entry in sorted(self._laws.values(), key=lambda entry: entry.candidate.program.cost):
+            least = min(least, entry.as_law)
+            if entry.as_law < least + _NEAR_MISS:
+                kept.append(entry.candidate)
+        return kept
 
-        return delay
+    def front(self, size: Callable[[Program], int] = attrgetter("size")) -> list[Entry]:
+        """The very best, and each other size's best if it fits better than all smaller ones."""
+        of_size: dict[int, Entry] = {}
+        for entry in [self.best, *sorted(self, key=attrgetter("length"))] if self else []:
+            of_size.setdefault(size(entry.candidate.program), entry)
+        front, loss = [], math.inf
+        for _, entry in sorted(of_size.items()):
+            if entry is self.best or entry.candidate.loss < loss:
+                front.append(entry)
+                loss = entry.candidate.loss
+        return front
 
-
-def front_of(candidates: list[Candidate], measure: str) -> list[Candidate]:
-    front: list[Candidate] = []
-    for candidate in sorted(candidates, key=attrgetter(f"program.{measure}", "loss")):
-        if not front or candidate.log_loss < front[-1].log_loss - _SAME_LOSS:
-            front.append(candidate)
-    return front
+    def worth_keeping(self) -> list[Candidate]:
+        """What another search would need to carry on, the best first."""
+        models = [entry.candidate for entry in self.front()] if self.best.is_model else []
+        kept = dict.fromkeys([self.best.candidate, *self.near_front(), *models])
+        return [candidate.canonical() for candidate in kept]

@@ -3,20 +3,17 @@
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import repeat
 
 import numpy as np
 from joblib import effective_n_jobs
 
-from polyfunc.fitting.parallel import in_parallel, searching
-from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import Column, Program
-from polyfunc.language.rules import Rules
-from polyfunc.search.archive import Candidate
+from polyfunc.model.candidate import Candidate
+from polyfunc.model.problem import Problem
+from polyfunc.runtime.budget import Budget
+from polyfunc.runtime.executor import in_parallel, searching
 from polyfunc.search.bank import FullSearch
-from polyfunc.search.budget import Budget
-from polyfunc.search.discovery import run
 from polyfunc.search.strategy import RANKING_ROWS, Search
 
 _MOST_ROWS_SENT = 8 * RANKING_ROWS
@@ -24,39 +21,35 @@ _SHARE_FOR_MERGING = 0.1
 
 
 def search_apart(
-    columns: list[Column],
-    sample: Sample,
-    rules: Rules,
+    problem: Problem,
     budget: Budget,
-    seeds: Sequence[Program],
-    streams: Sequence[int],
+    seeds: Sequence[Candidate],
+    runs: int,
+    count: int,
     n_jobs: int | None,
 ) -> list[Candidate]:
-    """The best programs of a search for each random stream. They depend on nothing else."""
-    jobs = min(effective_n_jobs(n_jobs), len(streams))
-    rounds = math.ceil(len(streams) / jobs)
+    """The best programs of so many searches, whose seeds follow from the problem's and `runs`."""
+    streams = np.random.SeedSequence([problem.seed, runs]).generate_state(count).tolist()
+    jobs = min(effective_n_jobs(n_jobs), count)
     seconds = budget.seconds and budget.seconds * (1 - _SHARE_FOR_MERGING)
-    began = time.time() - (time.perf_counter() - budget.started)
-    rows = sample.draw(_MOST_ROWS_SENT, np.random.default_rng(streams[0]), columns)
-    deadlines = (
-        seconds and began + seconds * (1 + k // jobs) / rounds for k in range(len(streams))
+    began, rounds = time.time() - (time.perf_counter() - budget.started), math.ceil(count / jobs)
+    rows = problem.sample.draw(_MOST_ROWS_SENT, np.random.default_rng(streams[0]), problem.columns)
+    searches = (
+        partial(_search, replace(problem, sample=rows, seed=stream), seeds, budget.effort, deadline)
+        for k, stream in enumerate(streams)
+        for deadline in [seconds and began + seconds * (1 + k // jobs) / rounds]
     )
-    search = partial(_search, columns, rows, rules, seeds, budget.effort)
-    found = in_parallel(map(partial, repeat(search), streams, deadlines), jobs)
-    return [candidate for candidates in found for candidate in candidates]
+    return [candidate for candidates in in_parallel(searches, jobs) for candidate in candidates]
 
 
 def _search(
-    columns: list[Column],
-    sample: Sample,
-    rules: Rules,
-    seeds: Sequence[Program],
-    effort: float,
-    stream: int,
-    deadline: float | None,
+    problem: Problem, seeds: Sequence[Candidate], effort: float, deadline: float | None
 ) -> list[Candidate]:
     """The deadline is on the wall clock, since a worker takes an unknown time to start."""
     with searching():
-        search = Search(FullSearch.of(columns, sample, rules), sample, rules, stream, seeds)
-        run(search, Budget(effort, deadline and max(deadline - time.time(), 0.05)), 0)
-        return search.hall.worth_keeping()
+        search = Search(
+            problem, FullSearch.of(problem.columns, problem.sample, problem.rules), seeds
+        )
+        for _ in search.run(Budget(effort, deadline and max(deadline - time.time(), 0.05))):
+            pass
+        return search.archive.worth_keeping()

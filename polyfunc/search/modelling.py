@@ -21,14 +21,16 @@ from polyfunc.language.canonical import add, multiply
 from polyfunc.language.program import Parameter, Program
 from polyfunc.language.reading import printed_size
 from polyfunc.language.rules import Rules
+from polyfunc.model.candidate import Candidate
 from polyfunc.schemes.calls import kinks
 from polyfunc.schemes.scheme import Inputs
-from polyfunc.search.archive import Candidate, front_of
-from polyfunc.search.critic import WAVES, Critic
-from polyfunc.search.generalize import small_steps
-from polyfunc.search.linearization import Linearization
-from polyfunc.search.revise import removals
-from polyfunc.search.specialize import settled, specialize
+from polyfunc.search.moves.generalize import small_steps
+from polyfunc.search.moves.linearization import Linearization
+from polyfunc.search.moves.revise import removals
+from polyfunc.search.moves.specialize import settled, specialize
+from polyfunc.search.population import front_of
+from polyfunc.selection.prior import WAVES
+from polyfunc.selection.reference import ReferenceModel
 
 _MOVE = "remodel"
 _CHEAPEST, _DEAREST = 0.5, 8.0  # times the true price
@@ -41,8 +43,8 @@ _KNOTS = (0.1, 0.25, 0.5, 0.75, 0.9)
 _WORK_PER_NODE = 6e4  # Python's share of a step
 
 
-class Modeller:
-    """An expedition on rows of a critic's lesson. It keeps the best fit of each size."""
+class ProjectionSearch:
+    """An expedition on rows of a reference's projection. It keeps the best fit of each size."""
 
     def __init__(
         self,
@@ -51,15 +53,15 @@ class Modeller:
         sample: Sample,
         fitter: Fitter,
         rules: Rules,
-        critic: Critic,
+        reference: ReferenceModel,
         rng: np.random.Generator,
     ) -> None:
         self.inputs, self.sample, self.fitter, self.rules = inputs, sample, fitter, rules
-        self.critic, self.rng, self._markup = critic, rng, 1.0
+        self.reference, self.rng, self._markup = reference, rng, 1.0
         bends = Bank.of(list(filter(rules.admits_part, kinks(inputs, _KNOTS))), sample.columns)
         tame = screen.within(~WAVES)
         self.screen = replace(tame, bank=tame.bank + bends, work=screen.work)
-        self._term_price = critic.price(multiply(Parameter(1.0), inputs.columns[0]))
+        self._term_price = reference.price(multiply(Parameter(1.0), inputs.columns[0]))
         self._by_size = {1: Candidate.mean_of(sample)}
 
     def steps(self, seeds: Sequence[Candidate]) -> Iterator[None]:
@@ -85,7 +87,7 @@ class Modeller:
 
     def _excess(self, model: Candidate | Fit) -> float:
         program = model.start if isinstance(model, Fit) else model.program
-        return model.loss / self.sample.resolution + self._markup * self.critic.price(program)
+        return model.loss / self.sample.resolution + self._markup * self.reference.price(program)
 
     def _pruned(self, model: Candidate) -> Candidate | None:
         """Without the least needed of a few random parts."""
@@ -95,7 +97,7 @@ class Modeller:
     def _grown(self, model: Candidate) -> Candidate | None:
         """With a small step that pays, if one is found."""
         root = Linearization(model.program, self.sample)
-        node = self._markup * self.critic.node_price
+        node = self._markup * self.reference.node_price
         room = self.rules.max_size - model.program.size
         steps = small_steps(root, self.inputs, self.screen, self.rng, room)
         ceiling = model.loss - node * self.sample.resolution
@@ -135,17 +137,23 @@ class Modeller:
 
     def _admits(self, program: Program) -> bool:
         is_short = printed_size(program) <= self.rules.max_size
-        return is_short and self.rules.admits(program) and self.critic.lesson.probes.admit(program)
+        return (
+            is_short
+            and self.rules.admits(program)
+            and self.reference.projection.probes.admit(program)
+        )
 
 
-def linear_models(critic: Critic, rules: Rules) -> list[Candidate]:
+def linear_models(reference: ReferenceModel, rules: Rules) -> list[Candidate]:
     """The sums of straight terms that are nearest to the surface, one for each number of terms."""
-    lesson = critic.lesson.rows
-    bodies = list(filter(rules.admits_part, critic.terms))
+    projection = reference.projection.rows
+    bodies = list(filter(rules.admits_part, reference.terms))
     terms = [multiply(Parameter(0.0), body) for body in bodies]
-    values, weights = evaluate_all(bodies, lesson.columns), lesson.unit_weights
+    values, weights = evaluate_all(bodies, projection.columns), projection.unit_weights
     centred = values - np.average(values, axis=1, weights=weights**2)[:, None]
-    subsets = Subsets(centred * weights, lesson.residuals(lesson.mean), np.zeros(len(terms)))
+    subsets = Subsets(
+        centred * weights, projection.residuals(projection.mean), np.zeros(len(terms))
+    )
     chosen = subsets.beam(rules.max_size // 3, _BEAM_WIDTH)
     sums = (add(Parameter(0.0), *[terms[index] for index in subset]) for subset in chosen)
     return [Candidate(program, math.inf, "linear model") for program in sums]

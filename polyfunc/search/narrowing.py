@@ -7,8 +7,8 @@ import numpy as np
 
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import ONE, ZERO
+from polyfunc.model.candidate import Candidate
 from polyfunc.schemes.links import EXPONENTIAL, LINKS
-from polyfunc.search.archive import Candidate
 from polyfunc.search.peeling import Peeled, peel
 from polyfunc.search.reduction import Reduction, reductions
 

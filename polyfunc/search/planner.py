@@ -1,47 +1,59 @@
-"""Which expeditions to make: on which rows and columns, with how large a bank, for how long."""
+"""Which local searches to make: on which rows and columns, with what bank, and for how long."""
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import count
+from dataclasses import replace
+from itertools import count, cycle
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
+from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import Column
-from polyfunc.search.archive import Candidate
-from polyfunc.search.critic import Critic
-from polyfunc.search.hall import Hall
+from polyfunc.language.program import ONE, Column, columns_of
+from polyfunc.language.types import Type
+from polyfunc.model.candidate import Candidate
+from polyfunc.model.likelihood import Likelihood
+from polyfunc.schemes.links import GENERALIZED_LINKS
+from polyfunc.search.archive import Archive
 from polyfunc.search.narrowing import Narrower
 from polyfunc.search.reduction import Reduction
 from polyfunc.search.relevance import MOST_CELLS, relevant_columns
+from polyfunc.selection.criterion import Criterion
+from polyfunc.selection.entry import Entry
+from polyfunc.selection.reference import ReferenceModel
 
 _EXPLORING_ROWS, _MODELLING_ROWS, _REFINING_ROWS = 256, 1536, 1024
 _GLANCE_BANK, _REDUCED_BANK, _BANK, _LARGEST_BANK = 300, 1000, 2000, 16000
 _GLANCE_WORK, _WORK, _GROWTH, _LAST_GROWTH = 2e8, 4.5e8, 1.25, 9
 _MODELLING_BANK = 400
 _LINKS_PER_ROUND, _LINK_WORK = 3, 3e8
+_SHAPE_ROWS, _SHAPE_WORK, _FEWEST_VALUES = 400, 1e8, 3
 _MOST_MISSES = 100
 _NARROW, _WIDE = 16, 40  # columns
 _WORK_TO_RANK = 150  # for each cell
 
 
 class Plan(NamedTuple):
-    """An expedition to make.
+    """A local search to make.
 
     Attributes:
+        rows: A least-squares problem: the working rows of the first of the `likelihoods`.
+        likelihoods: Those under which its findings are ranked.
         seeds: Programs to begin with.
         is_fresh: Whether it also takes the schemes' direct starts.
         reduction: The smaller problem that `rows` belong to, if they do.
         is_strict: Whether it prunes all that breaks the user's rules. Others may pass through
             such programs, which are often the way to a good one.
         columns: The only ones that its bank may read, if not all.
-        critic: If it is to build models, the one whose lesson the `rows` are from.
+        reference: If it is to build models, the one whose projection the `rows` are from.
+        shapes_of: If it is only to fit the standard shapes, their variable.
         preparation: The work that it took to draw up.
     """
 
     rows: Sample
+    likelihoods: tuple[Likelihood, ...]
     bank: int
     work: float
     seeds: Sequence[Candidate] = ()
@@ -49,27 +61,36 @@ class Plan(NamedTuple):
     reduction: Reduction | None = None
     is_strict: bool = False
     columns: list[Column] | None = None
-    critic: Critic | None = None
+    reference: ReferenceModel | None = None
+    shapes_of: Column | None = None
     seed: int = 0
     preparation: float = 0.0
 
+    def __str__(self) -> str:
+        if self.shapes_of:
+            return f"Shapes of {self.shapes_of.name!r}"
+        if self.reduction:
+            return f"A search of {len(self.reduction.variables)} derived columns"
+        return "Models" if self.reference else "A fresh search" if self.is_fresh else "Refining"
+
 
 class Planner:
-    """Each plan is drawn up when it is asked for, from what the hall then holds."""
+    """Each plan is drawn up when it is asked for, from what the archive then holds."""
 
     def __init__(
         self,
-        columns: list[Column],
-        sample: Sample,
-        hall: Hall,
+        criterion: Criterion,
+        archive: Archive,
         starts: list[Candidate],
         dimensionless: Iterator[Reduction],
         rng: np.random.Generator,
     ) -> None:
-        self.columns, self.sample, self.hall = columns, sample, hall
-        self.starts, self.rng = starts, rng
+        self.criterion, self.columns, self.sample = criterion, criterion.columns, criterion.sample
+        self.archive, self.starts, self.rng = archive, starts, rng
         self._dimensionless = dimensionless
-        self._narrower = Narrower(len(columns))
+        self._narrower = Narrower(len(self.columns))
+        self._is_bold = cycle([True, False])
+        self._shaped: set[tuple[Column, tuple[type, ...]]] = set()
 
     def plans(self) -> Iterator[Plan]:
         """They end only if the target varies on so few rows that samples keep missing them."""
@@ -83,60 +104,79 @@ class Planner:
                 preparation = _WORK_TO_RANK * cells if plan.columns else 0.0
                 yield plan._replace(seed=int(self.rng.integers(2**63)), preparation=preparation)
 
-    def critic(self) -> Critic | None:
-        return Critic.of(self._focus(_WIDE) or self.columns, self.sample, self.rng)
+    def reference(self) -> ReferenceModel | None:
+        return ReferenceModel.of(self._focus(_WIDE) or self.columns, self.criterion, self.rng)
 
     def _rounds(self) -> Iterator[Plan]:
-        """A glance, then ever longer rounds of fresh, reduced and refining expeditions."""
-        rows = self._rows(_EXPLORING_ROWS)
-        yield Plan(rows, _GLANCE_BANK, _GLANCE_WORK, self.starts, columns=self._focus(_WIDE))
+        """A glance, then ever longer rounds of fresh, reduced and refining searches."""
+        first = self.archive.best_law._replace(likelihood=self.criterion.noise.first)
+        yield from self._on_link(first, _GLANCE_WORK)
+        glance = self._plan(_EXPLORING_ROWS, _GLANCE_BANK, _GLANCE_WORK, first)
+        yield glance._replace(seeds=self.starts, columns=self._focus(_WIDE))
         for stage in count():
             work, is_odd = _WORK * _GROWTH ** min(stage, _LAST_GROWTH), stage % 2 == 1
+            yield from self._shapes()
             yield from self._by_units(work, relative=False)
             yield from self._following_up(work)
+            yield from self._on_link(self.archive.best_law, work)
             if not (is_odd and self._is_lawless):
                 yield self._fresh(stage, work)
+            yield from self._shapes()
             yield from self._by_units(work, relative=True)
             yield from self._following_up(work)
             yield from self._through_links()
             if is_odd or not self._is_lawless:
                 yield self._refining(work, is_strict=not is_odd)
-            if self.hall.critic and self.hall.best.is_model and not self._is_lawless:
-                yield self._modelling(self.hall.critic, work)
+            if self.archive.reference and self.archive.best.is_model and not self._is_lawless:
+                yield self._modelling(self.archive.reference, work)
 
     @property
     def _is_lawless(self) -> bool:
         """Whether no law is in sight, nor is one likely: even the smooth surface fits loosely."""
-        return bool(self.hall.critic and self.hall.critic.is_noisy and self.hall.best.is_model)
+        reference = self.archive.reference
+        return bool(reference and reference.is_noisy and self.archive.best.is_model)
+
+    def _shapes(self) -> Iterator[Plan]:
+        """The standard shapes of the one column that seems to matter, once under each noise."""
+        guide = self.archive.best_law
+        read = self.columns if len(self.columns) == 1 else columns_of(guide.candidate.program)
+        if (
+            len(read) != 1
+            or type(column := read[0]) is not Column
+            or column.type is not Type.NUMBER
+        ):
+            return
+        if (column, guide.likelihood.kind) not in self._shaped:
+            self._shaped.add((column, guide.likelihood.kind))
+            plan = self._plan(_SHAPE_ROWS, 0, _SHAPE_WORK, guide)
+            if len(np.unique(plan.rows.columns[column.index])) >= _FEWEST_VALUES:
+                yield plan._replace(shapes_of=column)
 
     def _fresh(self, stage: int, work: float) -> Plan:
         is_odd, bank = stage % 2 == 1, min(_BANK << stage, _LARGEST_BANK)
-        rows, columns = self._rows(_EXPLORING_ROWS, relative=is_odd), self._focus(_NARROW)
-        return Plan(rows, bank, 1.7 * work, self.starts, is_strict=is_odd, columns=columns)
+        plan = self._plan(_EXPLORING_ROWS, bank, 1.7 * work, relative=is_odd)
+        return plan._replace(seeds=self.starts, is_strict=is_odd, columns=self._focus(_NARROW))
 
     def _following_up(self, work: float) -> Iterator[Plan]:
         """Plans that build on the best formula, once there is one."""
-        if self.hall.critic and self._is_lawless:
-            yield self._modelling(self.hall.critic, work)
-        elif self.hall.best_law.candidate.program.args:
+        if self.archive.reference and self._is_lawless:
+            yield self._modelling(self.archive.reference, work)
+        elif self.archive.best_law.candidate.program.args:
             yield from self._by_slopes(work)
             yield from self._by_slopes(work, only_new=True)
 
-    def _modelling(self, critic: Critic, work: float) -> Plan:
-        rows = critic.lesson.rows.draw(_MODELLING_ROWS, self.rng, self.columns)
-        best = [entry.candidate for entry in sorted(self.hall.front(), key=attrgetter("length"))]
-        seeds = best[:3] + best[3::2]  # neighbours on the front are much alike
-        plan = Plan(rows, _MODELLING_BANK, 2.5 * work, seeds, is_strict=True)
-        return plan._replace(columns=self._focus(_WIDE), critic=critic)
+    def _modelling(self, reference: ReferenceModel, work: float) -> Plan:
+        rows = reference.projection.rows.draw(_MODELLING_ROWS, self.rng, self.columns)
+        best = [entry.candidate for entry in sorted(self.archive.front(), key=attrgetter("length"))]
+        seeds = best[:3] + best[3::2]  # neighbors on the front are much alike
+        plan = Plan(rows, (), _MODELLING_BANK, 2.5 * work, seeds, is_strict=True)
+        return plan._replace(columns=self._focus(_WIDE), reference=reference)
 
     def _refining(self, work: float, is_strict: bool) -> Plan:
         # Where noise is large, small terms show only on many rows.
-        growth = 2 if self.sample.is_loose(self.hall.best_law.candidate.loss) else 1
-        return Plan(
-            self._rows(growth * _REFINING_ROWS),
-            _BANK,
-            1.5 * work,
-            self.hall.near_front(),
+        growth = 2 if self.sample.is_loose(self.archive.best_law.candidate.loss) else 1
+        return self._plan(growth * _REFINING_ROWS, _BANK, 1.5 * work)._replace(
+            seeds=self.archive.near_front(),
             is_fresh=False,
             is_strict=is_strict,
             columns=self._focus(_WIDE),
@@ -150,39 +190,79 @@ class Planner:
 
     def _by_slopes(self, work: float, only_new: bool = False) -> Iterator[Plan]:
         """A plan for a smaller problem, if the best formula shows one."""
-        guide, narrower = self.hall.best_law.candidate, self._narrower
-        reduction = narrower.choose(guide, self._rows(_EXPLORING_ROWS), self.rng)
+        guide, narrower = self.archive.best_law, self._narrower
+        rows = self._plan(_EXPLORING_ROWS, 0, work, guide).rows
+        reduction = narrower.choose(self._on(rows, guide), rows, self.rng)
         if reduction and (narrower.is_new(reduction) or not only_new):
             yield from self._reduced(reduction, work, relative=narrower.visit(reduction) % 2 == 1)
 
     def _through_links(self) -> Iterator[Plan]:
         """A close fit may imitate a law that is simple inside an exponential, say, or a root."""
         for _ in range(_LINKS_PER_ROUND):
-            guide = self.hall.best.candidate
-            if self.sample.is_loose(guide.loss) or not guide.program.args:
+            guide = self.archive.best
+            if self.sample.is_loose(guide.candidate.loss) or not guide.candidate.program.args:
                 return
-            if found := self._narrower.inside_a_link(guide, self._rows(_EXPLORING_ROWS)):
-                yield from _plan_for(*found, _LINK_WORK)
+            plan = self._plan(_EXPLORING_ROWS, _REDUCED_BANK, _LINK_WORK, guide)
+            if found := self._narrower.inside_a_link(self._on(plan.rows, guide), plan.rows):
+                yield from _of_smaller_problem(plan, *found)
+
+    def _on_link(self, guide: Entry, work: float) -> Iterator[Plan]:
+        """A search on the scale on which the likelihood's effects add, if it has its own."""
+        if link := GENERALIZED_LINKS.get(guide.likelihood.link):
+            rows = self.sample.draw(_REFINING_ROWS, self.rng, self.columns)
+            values = _values_near(guide, rows)
+            inner = link.linearized(guide.likelihood.working(rows, values), values)
+            reduction = Reduction(ONE, tuple(self._focus(_NARROW) or self.columns), link=link)
+            plan = Plan(rows, (guide.likelihood,), _GLANCE_BANK, work)
+            yield from _of_smaller_problem(plan, reduction, reduction.sample(inner))
 
     def _reduced(self, reduction: Reduction, work: float, relative: bool) -> Iterator[Plan]:
-        return _plan_for(reduction, reduction.sample(self._rows(_EXPLORING_ROWS, relative)), work)
+        plan = self._plan(_EXPLORING_ROWS, _REDUCED_BANK, work, relative=relative)
+        return _of_smaller_problem(plan, reduction, reduction.sample(plan.rows))
 
     def _focus(self, most: int) -> list[Column] | None:
         """The likeliest columns of a table that has more than `most`."""
         if len(self.columns) <= most:
             return None
-        guide = self.hall.best.candidate.program
+        guide = self.archive.best.candidate.program
         return relevant_columns(self.columns, self.sample, guide, most // 2, self.rng)
 
-    def _rows(self, count: int, relative: bool = False) -> Sample:
-        """Random rows. Weighting for `relative` errors brings out the shape of the small values."""
-        rows = self.sample.draw(count, self.rng, self.columns)
-        sizes = np.abs(rows.target * rows.weights)
-        if not relative or not np.median(sizes):
-            return rows
-        return rows.relative_to(sizes + 0.3 * np.median(sizes))
+    def _plan(
+        self, rows: int, bank: int, work: float, guide: Entry | None = None, relative: bool = False
+    ) -> Plan:
+        """A fresh search of random rows, with the working weights that they have near a guide.
+
+        Weighting even noise as if it were `relative` brings out the shape of the small values.
+        """
+        best, likeliest = self.archive.best_law, self.archive.likeliest
+        if guide is None:
+            guide = likeliest if not likeliest.is_accepted and next(self._is_bold) else best
+        likelihoods = {own.kind: own for own in (guide.likelihood, self.archive.best.likelihood)}
+        drawn = self.sample.draw(rows, self.rng, self.columns)
+        sizes = np.abs(drawn.target * drawn.weights)
+        if not guide.likelihood.is_least_squares:
+            weights = guide.likelihood.working(drawn, _values_near(guide, drawn)).weights
+            drawn = replace(drawn, weights=weights).weighted_rows()
+        elif relative and np.median(sizes):
+            drawn = drawn.relative_to(sizes + 0.3 * np.median(sizes))
+        return Plan(drawn, tuple(likelihoods.values()), bank, work)
+
+    def _on(self, rows: Sample, guide: Entry) -> Candidate:
+        """The guide in canonical form, with about the loss that it has on these rows."""
+        candidate = guide.candidate.canonical()
+        return candidate.refitted(
+            candidate.program, candidate.loss / self.sample.spread * rows.spread
+        )
 
 
-def _plan_for(reduction: Reduction, rows: Sample, work: float) -> Iterator[Plan]:
+def _values_near(guide: Entry, rows: Sample) -> np.ndarray:
+    """The guide's values. A constant knows less of them than the rows do, but for outliers."""
+    likelihood, values = guide.likelihood, evaluate(guide.candidate.program, rows.columns)
+    if guide.candidate.program.args or likelihood.discounted(rows, values).any():
+        return np.where(likelihood.supports(rows, values), values, likelihood.start(rows))
+    return likelihood.start(rows)
+
+
+def _of_smaller_problem(plan: Plan, reduction: Reduction, rows: Sample) -> Iterator[Plan]:
     if np.isfinite(rows.columns).all() and np.isfinite(rows.target).all():
-        yield Plan(rows, _REDUCED_BANK, work, reduction=reduction)
+        yield plan._replace(rows=rows, reduction=reduction)

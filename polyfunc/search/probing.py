@@ -12,7 +12,7 @@ from polyfunc.language.loops import Element
 from polyfunc.language.program import Column, Program, Threshold, columns_of
 from polyfunc.language.restrictions import Restrictions
 from polyfunc.language.types import Type
-from polyfunc.search.safety import has_pole
+from polyfunc.selection.safety import has_pole
 
 _PROBES, _GLANCE = 2048, 128
 _LINES, _POINTS_ON_A_LINE = 32, 64

@@ -1,36 +1,97 @@
-"""Measure candidates from any expedition on the one large sample that ranks them all."""
+"""Measure candidates from any local search on the one large sample that ranks them all."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
 
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.thresholds import place_thresholds
-from polyfunc.search.archive import Candidate
-from polyfunc.search.description import Judge
-from polyfunc.search.hall import Entry
-from polyfunc.search.referee import Referee
-from polyfunc.search.specialize import specialize
+from polyfunc.model.candidate import Candidate
+from polyfunc.model.fit import at_constants, maximize, rows_near
+from polyfunc.model.likelihood import Likelihood
+from polyfunc.search.constraints import ConstraintCheck
+from polyfunc.search.moves.specialize import specialize
+from polyfunc.search.moves.unpatch import without_patches
+from polyfunc.search.population import front_of
+from polyfunc.selection.criterion import Criterion
+from polyfunc.selection.entry import Entry
+from polyfunc.selection.noise import alternatives
+
+_STEPS, _UNSPECIALIZED_STEPS, _TOLERANCE = 3, 25, 1e-6
+_SIMPLER_RIVALS = 3
+_WORK_PER_KIND, _WORK_PER_ROW = 1e5, 60
 
 
-def rank(
-    candidates: Sequence[Candidate],
-    judge: Judge,
-    referee: Referee,
-    fitter: Fitter,
-    are_models: bool = False,
-) -> list[Entry]:
-    """Entries for those that obey the rules: at their simplest, or with a model's weak terms."""
-    sample = judge.sample
-    programs = [place_thresholds(candidate.program, sample) for candidate in candidates]
-    if not are_models:
-        results = specialize(programs, sample, fitter, len(sample))
-        candidates = [c.refitted(*result) for c, result in zip(candidates, results, strict=True)]
-        programs = [candidate.program for candidate in candidates]
-    amended = list(map(referee.amended, programs))
-    fits = fitter.fit(amended, sample, steps=25 if are_models else 3, tolerance=1e-6)
-    entries = [
-        Entry(candidate.refitted(fit.program, fit.loss), length, length)
-        for candidate, fit in zip(candidates, fits, strict=True)
-        if (length := judge.description_length(fit)) < math.inf
-    ]
-    return [entry for entry in entries if referee.admits(entry.candidate.program)]
+@dataclass(frozen=True)
+class Ranking:
+    """Turns candidates into entries. Those that break the user's rules get none."""
+
+    criterion: Criterion
+    check: ConstraintCheck
+
+    def laws(
+        self, candidates: Iterable[Candidate], likelihood: Likelihood, fitter: Fitter
+    ) -> list[Entry]:
+        """Each at its simplest, unless it is to stay as it is written."""
+        entries: list[Entry] = []
+        for candidate in candidates:
+            if candidate.form:
+                entries += self._entry(candidate, likelihood, fitter, _UNSPECIALIZED_STEPS)
+                continue
+            rows = rows_near(candidate.program, self.criterion.sample, likelihood)
+            placed = place_thresholds(candidate.program, rows)
+            (simplest,) = specialize([placed], rows, fitter, len(rows))
+            entries += self._entry(candidate.refitted(*simplest), likelihood, fitter, _STEPS)
+        return entries
+
+    def models(self, candidates: Iterable[Candidate], fitter: Fitter) -> list[Entry]:
+        """Each with its weak terms, by least squares."""
+        sample, likelihood = self.criterion.sample, self.criterion.noise.first
+        placed = (c.refitted(place_thresholds(c.program, sample), c.loss) for c in candidates)
+        return [e for c in placed for e in self._entry(c, likelihood, fitter, _UNSPECIALIZED_STEPS)]
+
+    def under_other_noise(self, entries: Sequence[Entry], fitter: Fitter) -> list[Entry]:
+        """The best of these and a few simpler ones, under likelihoods that may suit them better.
+
+        A simpler one may be the law, and the best only the law with a patch for its noise.
+        """
+        if not entries or len(self.criterion.noise.costs) == 1:
+            return []
+        best, of = min(entries, key=attrgetter("as_law")), {e.candidate: e for e in entries}
+        found = self._unpatched(best, fitter)
+        if best.candidate.is_exact and best.likelihood.kind == self.criterion.noise.first.kind:
+            return found
+        size = best.candidate.program.size
+        front = [c for c in front_of(list(of), "size") if c.program.size < size]
+        for candidate in [best.candidate, *front[:: 1 + len(front) // _SIMPLER_RIVALS]]:
+            found += self._refits(of[candidate], fitter)
+        leader = min([best, *found], key=attrgetter("as_law"))
+        return found + ([] if leader is best else self._refits(leader, fitter))
+
+    def _unpatched(self, entry: Entry, fitter: Fitter) -> list[Entry]:
+        """Rows that a patch explains may be likelier as outliers."""
+        strays = self.criterion.noise.with_strays
+        bare = strays and without_patches(entry.candidate, self.criterion.sample, fitter)
+        return self.laws([bare], strays, fitter) if bare and strays else []
+
+    def _refits(self, entry: Entry, fitter: Fitter) -> list[Entry]:
+        sample, noise = self.criterion.sample, self.criterion.noise
+        fitter.work += len(noise.costs) * (_WORK_PER_KIND + _WORK_PER_ROW * len(sample))
+        fitted = at_constants(entry.candidate.program, sample, entry.likelihood)
+        others = alternatives(fitted, sample, noise) if fitted else []
+        return [new for other in others for new in self.laws([entry.candidate], other, fitter)]
+
+    def _entry(
+        self, candidate: Candidate, likelihood: Likelihood, fitter: Fitter, steps: int
+    ) -> list[Entry]:
+        criterion, program = self.criterion, self.check.amended(candidate.program)
+        fitted = maximize(program, criterion.sample, likelihood, fitter, steps, _TOLERANCE)
+        if fitted is None or not self.check.admits(fitted.program):
+            return []
+        left = fitted.likelihood.unexplained(criterion.sample, fitted.predicted)
+        candidate = candidate.refitted(fitted.program, left * criterion.sample.spread)
+        length = criterion.length(fitted, candidate.form).total
+        if not math.isfinite(length):
+            return []
+        return [Entry(candidate, fitted.likelihood, length, length, criterion.accepts(fitted))]

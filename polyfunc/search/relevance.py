@@ -6,7 +6,7 @@ from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column, Program, columns_of
 from polyfunc.language.types import Type
-from polyfunc.stats.smoother import ranks_of, standardized
+from polyfunc.selection.smoother import ranks_of, standardized
 
 _MOST_PAIRED = 1024
 MOST_CELLS = 1_000_000

@@ -1,110 +1,136 @@
-"""A whole search: make the planner's trips, keep the best that they find, and know when to stop."""
+"""A whole search: make the planner's local searches, keep their best, and know when to stop."""
 
+import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+from joblib import cpu_count, effective_n_jobs
 
 from polyfunc.fitting.fitter import Fitter
-from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import Call, Program
-from polyfunc.language.rules import Rules
-from polyfunc.search.archive import Candidate
+from polyfunc.language.program import Call
+from polyfunc.model.candidate import Candidate
+from polyfunc.model.measurement import Even
+from polyfunc.model.problem import Problem
+from polyfunc.runtime.budget import Budget
+from polyfunc.search.archive import Archive
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.buckingham import dimensionless_reductions
-from polyfunc.search.crew import Crew, Job, advance
-from polyfunc.search.description import Judge
-from polyfunc.search.expedition import suspicion
-from polyfunc.search.hall import Hall
+from polyfunc.search.constraints import ConstraintCheck
+from polyfunc.search.local import LocalSearch, SearchSpace
 from polyfunc.search.modelling import linear_models
 from polyfunc.search.planner import Planner
-from polyfunc.search.ranking import rank
-from polyfunc.search.referee import Referee
-from polyfunc.search.trip import Ground, Trip
+from polyfunc.search.ranking import Ranking
+from polyfunc.search.transforming import suspicion
+from polyfunc.search.workers import Job, WorkerPool, advance, worker_pool
+from polyfunc.selection.criterion import Criterion
+from polyfunc.selection.entry import Entry
 
 RANKING_ROWS = 4096
 _PATIENCE, _EXACT_PATIENCE = 2e8, 2e7  # in work
-_SHORTEST_TRIP = 1e8
+_SHORTEST_SEARCH = 1e8
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
 class _Lane:
-    """One sequence of trips: the present one, and the work of those before it."""
+    """One sequence of local searches: the present one, and the work of those before it."""
 
     job: Job
     done: float
 
     @property
     def due(self) -> float:
-        return self.done + self.job.trip.plan.work
+        return self.done + self.job.search.plan.work
 
 
 class Search:
-    """Makes trips on small samples, and ranks what they bring back on a large one.
+    """Makes local searches on small samples, and ranks what they find on a large one.
 
-    Trips run in lanes, as if side by side. They report in the order in which their counted work is
+    They run in lanes, as if side by side. They report in the order in which their counted work is
     due to end, and each plan knows just the reports before it. So the result is the same whether
-    one process or several make the trips.
+    one process or several carry them out.
 
     Attributes:
+        rows: How many the whole table has. `sample` holds those that rank.
         persistence: Scales how long a good formula must stay unbeaten to end the search.
-        reported_work: That of the trips that have ended, and of the search's own part.
+        reported_work: That of the local searches that have ended, and of the search's own part.
     """
 
     def __init__(
-        self,
-        full_search: FullSearch,
-        sample: Sample,
-        rules: Rules,
-        seed: int,
-        seeds: Sequence[Program] = (),
+        self, problem: Problem, full_search: FullSearch, seeds: Sequence[Candidate] = ()
     ) -> None:
+        rules, sample = problem.rules, problem.sample
         columns = list(filter(rules.admits_part, full_search.inputs.columns))
         if columns != full_search.inputs.columns:
             full_search = FullSearch.of([*columns, *full_search.inputs.elements], sample, rules)
-        rng = np.random.default_rng(seed)
-        self.sample = sample.draw(RANKING_ROWS, rng, columns)
-        self.judge = Judge(columns, self.sample, rules, rng)
-        self.referee = Referee(full_search.inputs, sample, rules)
-        self.ground = Ground(full_search, rules, self.judge, self.referee)
-        self.hall = Hall(Candidate.mean_of(self.sample))
+        rng = np.random.default_rng(problem.seed)
+        self.rows, self.sample = len(sample), sample.draw(RANKING_ROWS, rng, columns)
+        self.criterion = Criterion(columns, self.sample, rules, rng, problem.noise)
+        self.check = ConstraintCheck(full_search.inputs, sample, rules)
+        self.ranking = Ranking(self.criterion, self.check)
+        self.space = SearchSpace(full_search, rules, self.ranking)
+        self.archive = Archive(Candidate.mean_of(self.sample), problem.noise.first)
         self.persistence = 1.0
         self.reported_work = self._improved_at = 0.0
         self._lanes: list[_Lane] = []
-        starts = [Candidate(program, math.inf, "seed") for program in seeds]
-        self._enter([Candidate.mean_of(sample), *starts])
+        self._fitter = Fitter()
+        self._guesses = [seed for seed in seeds if seed.form]
+        self._enter([Candidate.mean_of(sample), *seeds])
 
         dimensionless = dimensionless_reductions(columns, self.sample, rules, rng)
         if plainest := next(dimensionless, None):
             level = Candidate.mean_of(plainest.sample(self.sample)).program
             self._enter([Candidate(plainest.restore(level), math.inf, "dimensional analysis")])
             dimensionless = chain([plainest], dimensionless)
-        self._planner = Planner(columns, self.sample, self.hall, starts, dimensionless, rng)
+        starts = [seed for seed in seeds if seed.form is None]
+        self._planner = Planner(self.criterion, self.archive, starts, dimensionless, rng)
 
     @property
     def work(self) -> float:
-        return self.reported_work + sum(lane.job.trip.work for lane in self._lanes)
-
-    @property
-    def work_at_next_report(self) -> float:
-        lane = min(self._lanes, key=self._turn, default=None)
-        return self.reported_work + (lane.job.trip.plan.work if lane else 0.0)
+        return self.reported_work + sum(lane.job.search.work for lane in self._lanes)
 
     def resume(self, candidates: Sequence[Candidate], runs: int) -> None:
         """Take in what earlier runs found, and explore otherwise than they did."""
-        self._enter(candidates)
         if candidates:
-            self._doubt_a_loose_fit()
-        if self.hall.critic:
-            self._enter(candidates, are_models=True)
+            self._enter(candidates)
+            self._compare_a_loose_fit()
+        if self.archive.reference:
+            self._admit(self.ranking.models(candidates, self._fitter))
         if runs:
             self._planner.rng = self._planner.rng.spawn(runs)[-1]
             self._planner.starts += candidates
 
+    def run(
+        self,
+        budget: Budget,
+        n_jobs: int | None = 1,
+        reserve: Callable[["Search"], float] = lambda search: 0.0,
+    ) -> Iterator[float]:
+        """Search until done or out of budget, and often yield the share that is spent.
+
+        `reserve` gives the work that a time limit must leave for what comes after.
+        """
+        jobs = min(effective_n_jobs(n_jobs), cpu_count())
+        self.persistence, lanes = math.sqrt(budget.size), budget.lanes(jobs)
+        with worker_pool(self.space, min(jobs, lanes) - 1) as pool:
+            try:
+                for _ in self.steps(budget.work, lanes, pool):
+                    yield min(budget.share_spent(self.work, reserve(self)), 1.0)
+                    if budget.share_spent(self.reported_work, reserve(self)) >= 1:
+                        break
+                if budget.seconds is None:  # how far the other lanes have got is a matter of chance
+                    self.abandon()
+            finally:
+                if pool:
+                    pool.recall()
+                self.collect()
+
     def steps(
-        self, work: float = math.inf, lanes: int = 1, crew: Crew | None = None
+        self, work: float = math.inf, lanes: int = 1, pool: WorkerPool | None = None
     ) -> Iterator[None]:
         """Search until the law is found or the work is done, pausing often.
 
@@ -112,62 +138,82 @@ class Search:
         """
         plans = self._planner.plans()
 
-        def set_out(done: float) -> None:
+        def begin(done: float) -> None:
             left, patience = work / lanes - done, self._patience_left()
-            is_worthwhile = patience > 0 and left > min(_SHORTEST_TRIP, work / 10)
+            is_worthwhile = patience > 0 and left > min(_SHORTEST_SEARCH, work / 10)
             if is_worthwhile and (plan := next(plans, None)):
-                plan = plan._replace(work=min(plan.work, left, max(patience, _SHORTEST_TRIP)))
+                plan = plan._replace(work=min(plan.work, left, max(patience, _SHORTEST_SEARCH)))
                 self.reported_work += plan.preparation
-                self._lanes.append(_Lane(Job(Trip(self.ground, plan)), done + plan.preparation))
+                job = Job(LocalSearch(self.space, plan))
+                self._lanes.append(_Lane(job, done + plan.preparation))
 
         for _ in range(lanes):
-            set_out(0.0)
+            begin(0.0)
         while self._lanes and self._patience_left() > 0:
             self._lanes.sort(key=self._turn)
             lane = self._lanes[0]
             while not lane.job.outcome.done():
-                advance([lane.job for lane in self._lanes], crew)
+                advance([lane.job for lane in self._lanes], pool)
                 yield
-            set_out(lane.done + self._hear(lane))
+            begin(lane.done + self._hear(lane))
             yield
         self.abandon()
 
     def abandon(self) -> None:
-        """Forget the trips that are under way."""
+        """Forget the local searches that are under way."""
         self._lanes.clear()
 
     def collect(self) -> None:
-        """Hear the trips that are under way."""
+        """Hear the local searches that are under way."""
         while self._lanes:
             self._hear(self._lanes[0])
 
     def _turn(self, lane: _Lane) -> tuple[bool, float]:
-        """A long trip that set out before the law was found need not be waited for."""
-        return lane.job.trip.plan.work > 2 * self._patience_left(), lane.due
+        """A long local search that began before the law was found need not be waited for."""
+        return lane.job.search.plan.work > 2 * self._patience_left(), lane.due
 
     def _hear(self, lane: _Lane) -> float:
         self._lanes.remove(lane)
-        report, before = lane.job.report(), self.hall.best.length
-        self.hall.enter(report.entries)
+        report, before = lane.job.report(), self.archive.best.length
         self.reported_work += report.work
-        self._doubt_a_loose_fit()
-        if self.hall.best.length < before - 1:
+        self._admit(report.entries)
+        self._compare_a_loose_fit()
+        if self.archive.best.length < before - 1:
             self._improved_at = self.reported_work
+        best = self.archive.best
+        _log.info(
+            "%s: %d formulas. The best has size %d and length %.1f. %s",
+            lane.job.search.plan,
+            len(report.entries),
+            best.candidate.program.size,
+            best.length,
+            best.likelihood.describe(),
+        )
         return report.work
 
-    def _doubt_a_loose_fit(self) -> None:
-        """Bring in the critic, which would be wasted on a close one."""
-        if self.hall.critic or not self.sample.is_loose(self.hall.best.candidate.loss):
+    def _compare_a_loose_fit(self) -> None:
+        """Fit the reference model, once the best formula is seen to be no close fit."""
+        is_loose = self.sample.is_loose(self.archive.best.candidate.loss)
+        if self.archive.reference or not is_loose or self.criterion.noise.first.kind != Even().kind:
             return
-        if critic := self._planner.critic():
-            self.hall.appoint(critic)
-            self.reported_work += critic.work
-            self._enter(linear_models(critic, self.ground.rules), are_models=True)
+        if reference := self._planner.reference():
+            self.archive.compare_with(reference)
+            self.reported_work += reference.work
+            models = linear_models(reference, self.space.rules)
+            self._admit(self.ranking.models(models, self._fitter))
 
-    def _enter(self, candidates: Sequence[Candidate], are_models: bool = False) -> None:
-        fitter = Fitter()
-        self.hall.enter(rank(candidates, self.judge, self.referee, fitter, are_models))
-        self.reported_work += fitter.work
+    def _enter(self, candidates: Sequence[Candidate]) -> None:
+        entries = self.ranking.laws(candidates, self.criterion.noise.first, self._fitter)
+        self._admit(entries + self.ranking.under_other_noise(entries, self._fitter))
+
+    def _admit(self, entries: list[Entry]) -> None:
+        """If another kind of noise takes the lead, the near front is measured under it too."""
+        before = self.archive.best_law.likelihood
+        self.archive.enter(entries)
+        if (after := self.archive.best_law.likelihood).kind != before.kind:
+            rivals = [*self.archive.near_front(), *self._guesses]
+            self.archive.enter(self.ranking.laws(rivals, after, self._fitter))
+        self.reported_work, self._fitter.work = self.reported_work + self._fitter.work, 0.0
 
     def _patience_left(self) -> float:
         return self._patience() - (self.reported_work - self._improved_at)
@@ -177,9 +223,9 @@ class Search:
 
         It takes little for a plain formula that leaves little unexplained.
         """
-        best = self.hall.best.candidate
+        best = self.archive.best.candidate
         program = best.program
-        if not self.hall:
+        if not self.archive:
             return math.inf
         if best.is_exact:
             return _EXACT_PATIENCE * (suspicion(program) - 3)

@@ -81,7 +81,9 @@ def constant_names(program: Program) -> list[tuple[str, Parameter | Threshold]]:
     while any(name.removeprefix(prefix).isdigit() for name in taken if name.startswith(prefix)):
         prefix += "c"
     fitted = [node for node in program.nodes() if isinstance(node, Parameter | Threshold)]
+    keys = [getattr(node, "tie", 0) or -1 - place for place, node in enumerate(fitted)]
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys), 1)}
     return [
-        (getattr(node, "name", None) or f"{prefix}{number}", node)
-        for number, node in enumerate(fitted, 1)
+        (getattr(node, "name", None) or f"{prefix}{numbers[key]}", node)
+        for key, node in zip(keys, fitted, strict=True)
     ]

@@ -10,7 +10,7 @@ import numpy as np
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import Column
-from polyfunc.search.archive import Candidate
+from polyfunc.model.candidate import Candidate
 from polyfunc.storage import document
 from polyfunc.storage.programs import ProgramReader, ProgramWriter
 from polyfunc.storage.results import read_lineage, write_lineage

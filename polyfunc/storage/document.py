@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 64 * 2**20
 
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2)  # seconds
@@ -71,7 +71,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
             f" version {VERSION}: upgrade polyfunc to open it."
         )
     if (
-        version != VERSION
+        version not in range(1, VERSION + 1)
         or not isinstance(content, dict)
         or document.get("sha256") != _digest(content)
     ):

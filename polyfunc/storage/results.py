@@ -3,11 +3,13 @@
 from typing import Any
 
 from polyfunc.classify.rule import Branch, Rule
-from polyfunc.search.archive import Candidate
-from polyfunc.search.discovery import Finalist
+from polyfunc.inference.estimate import Estimate, Interval
+from polyfunc.inference.permutation import Significance
+from polyfunc.inference.result import Finalist
+from polyfunc.inference.rivals import Rival
+from polyfunc.model.candidate import Candidate
 from polyfunc.stats.constants import Constants, cut_paths
-from polyfunc.stats.estimate import Estimate, Interval
-from polyfunc.stats.permutation import Significance
+from polyfunc.storage.likelihoods import read_likelihood, write_likelihood
 from polyfunc.storage.programs import ProgramReader, ProgramWriter
 from polyfunc.storage.values import number, read_array, write_array
 
@@ -17,7 +19,6 @@ _MOST_ANCESTORS = 100
 
 
 def write_estimate(estimate: Estimate, write: ProgramWriter) -> Saved:
-    share = estimate.relative_noise
     return {
         "program": write(estimate.program),
         "values": write_array(estimate.values),
@@ -28,10 +29,10 @@ def write_estimate(estimate: Estimate, write: ProgramWriter) -> Saved:
         "freedom": int(estimate.freedom),
         "rmse": number(estimate.rmse),
         "r2": number(estimate.r2),
-        "noise": number(estimate.noise),
+        "likelihood": write_likelihood(estimate.likelihood),
+        "log_likelihood": number(estimate.log_likelihood),
         "chi_squared": None if estimate.chi_squared is None else number(estimate.chi_squared),
         "robust": bool(estimate.robust),
-        **({} if share is None else {"relative_noise": number(share)}),
     }
 
 
@@ -46,10 +47,10 @@ def read_estimate(saved: Saved, read: ProgramReader) -> Estimate:
         freedom=int(saved["freedom"]),
         rmse=float(saved["rmse"]),
         r2=float(saved["r2"]),
-        noise=float(saved["noise"]),
+        likelihood=read_likelihood(saved),
+        log_likelihood=float(saved.get("log_likelihood", "nan")),
         chi_squared=None if saved["chi_squared"] is None else float(saved["chi_squared"]),
         robust=bool(saved["robust"]),
-        relative_noise=float(saved["relative_noise"]) if "relative_noise" in saved else None,
     )
     counts = {len(estimate.values), len(estimate.spread), len(estimate.blind)}
     has_cuts = len(estimate.thresholds) == len(cut_paths(estimate.program))
@@ -85,13 +86,26 @@ def write_finalist(finalist: Finalist, write: ProgramWriter) -> Saved:
         "description_length": number(finalist.length),
         "derivation": write_lineage(finalist.candidate, write),
         "is_model": finalist.is_model,
+        "name": finalist.name,
     }
 
 
 def read_finalist(saved: Saved, read: ProgramReader) -> Finalist:
     estimate, length = read_estimate(saved["estimate"], read), float(saved["description_length"])
     candidate = read_lineage(saved["derivation"], read)
-    return Finalist(estimate, length, candidate, bool(saved.get("is_model")))
+    return Finalist(
+        estimate, length, candidate, bool(saved.get("is_model")), str(saved.get("name", ""))
+    )
+
+
+def write_rival(rival: Rival, write: ProgramWriter) -> Saved:
+    estimate = write_estimate(rival.estimate, write)
+    return {"estimate": estimate, "probability": number(rival.probability), "name": rival.name}
+
+
+def read_rival(saved: Saved, read: ProgramReader) -> Rival:
+    estimate = read_estimate(saved["estimate"], read)
+    return Rival(estimate, float(saved["probability"]), str(saved["name"]))
 
 
 def write_rule(rule: Rule, write: ProgramWriter) -> Saved:

@@ -6,7 +6,7 @@ import pytest
 
 from polyfunc.classify.allowance import Allowance
 from polyfunc.classify.sharing import share_out, start_workers
-from polyfunc.search.budget import WORK_PER_EFFORT, Budget
+from polyfunc.runtime.budget import WORK_PER_EFFORT, Budget
 
 
 def overspend(allowance):

@@ -22,7 +22,9 @@ def fit_line(request):
     def fit(sigma=None, scale=1.0, **options):
         if request.param == "given":
             return fit_formula("a*x + b", X, y * scale, sigma=sigma, **options)
-        return SymbolicRegressor(method="linear", **options).fit(X, y * scale, sigma=sigma)
+        return SymbolicRegressor(method="linear", loss="squared", **options).fit(
+            X, y * scale, sigma=sigma
+        )
 
     return fit
 

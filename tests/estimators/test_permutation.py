@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from polyfunc import FormulaRegressor, SymbolicRegressor, permutation_test
-from polyfunc.stats.permutation import Significance
+from polyfunc.inference.permutation import Significance
 
 MODELS = {
     "search": SymbolicRegressor(),

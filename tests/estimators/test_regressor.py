@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from polyfunc import SymbolicRegressor
+from polyfunc import OutlierWarning, SymbolicRegressor
 from tests.printed import sympy_values, text_values
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -242,7 +242,8 @@ def test_a_target_that_is_one_of_the_columns(rng):
 @pytest.mark.parametrize("seed", range(4))
 def test_an_outlier_in_noise_gets_no_formula(seed):
     rng = np.random.default_rng(seed)
-    model = fit(rng.uniform(1, 2, (100, 3)), rng.standard_cauchy(100), effort=0.05)
+    with pytest.warns(OutlierWarning):
+        model = fit(rng.uniform(1, 2, (100, 3)), rng.standard_cauchy(100), effort=0.05)
     assert model.program_.size == 1, model.to_text()
 
 

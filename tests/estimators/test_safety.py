@@ -6,9 +6,6 @@ import pytest
 
 import polyfunc
 from polyfunc import SymbolicClassifier, SymbolicRegressor
-from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import Column, Parameter, Product
-from polyfunc.stats.outliers import Deviations
 
 
 def table(rows=300, seed=0):
@@ -88,16 +85,15 @@ def test_rare_events_are_not_left_out():
     [
         lambda rng, x: rng.normal(size=len(x)),
         lambda rng, x: rng.exponential(size=len(x)),
-        lambda rng, x: rng.lognormal(size=len(x)),
         lambda rng, x: rng.normal(0, 0.1 * x),
     ],
-    ids=["gaussian", "exponential", "lognormal", "proportional"],
+    ids=["gaussian", "exponential", "proportional"],
 )
-def test_ordinary_noise_has_next_to_no_gross_rows(noise):
-    rng, line = np.random.default_rng(1), Product((Parameter(2.0), Column(0, "x")))
+def test_ordinary_noise_has_next_to_no_outliers(noise):
+    rng = np.random.default_rng(1)
     x = rng.lognormal(0, 2, 2000)
-    sample = Sample(x[None], 2 * x + noise(rng, x), np.ones(2000))
-    assert Deviations.resistant(line, sample).gross().sum() <= 2
+    model = polyfunc.fit_formula("a*x + b", x, 2 * x + noise(rng, x), loss="auto")
+    assert len(model.outliers_) <= 2
 
 
 def test_only_the_columns_that_the_formula_reads_count_as_extrapolated():

@@ -7,10 +7,10 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.language.parser import canonical_form, parse
 from polyfunc.language.program import Column, columns_of
 from polyfunc.search.bank import FullSearch
-from polyfunc.search.generalize import generalizations, small_steps
-from polyfunc.search.linearization import Linearization
-from polyfunc.search.reshape import reshapings
-from polyfunc.search.revise import revisions
+from polyfunc.search.moves.generalize import generalizations, small_steps
+from polyfunc.search.moves.linearization import Linearization
+from polyfunc.search.moves.reshape import reshapings
+from polyfunc.search.moves.revise import revisions
 from tests.programs import COLUMNS, is_well_typed, reference, sample_of
 
 NEUTRAL_MOVES = {

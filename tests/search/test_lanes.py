@@ -7,7 +7,8 @@ import pytest
 
 import polyfunc
 from polyfunc import SymbolicRegressor
-from polyfunc.search import budget, crew, discovery
+from polyfunc.runtime import budget
+from polyfunc.search import strategy, workers
 
 
 def softened(x: float, k: float) -> float:
@@ -17,15 +18,15 @@ def softened(x: float, k: float) -> float:
 @pytest.fixture
 def sent(monkeypatch):
     """The jobs that workers took. Searches are short, and wait for their workers to start."""
-    jobs, real_offer = [], crew.Crew.offer
+    jobs, real_offer = [], workers.WorkerPool.offer
 
     def offer(self, waiting):
-        crew.wait(self._duties)
+        workers.wait(self._duties)
         real_offer(self, waiting)
         jobs.extend(job for job in waiting if job.is_sent)
 
-    monkeypatch.setattr(crew.Crew, "offer", offer)
-    monkeypatch.setattr(discovery, "cpu_count", lambda: 2)
+    monkeypatch.setattr(workers.WorkerPool, "offer", offer)
+    monkeypatch.setattr(strategy, "cpu_count", lambda: 2)
     monkeypatch.setattr(budget.Budget, "lanes", lambda self, jobs: 2)
     return jobs
 
@@ -48,14 +49,14 @@ def test_workers_do_not_change_the_front(has_primitive, sent, table):
 
 
 def test_ctrl_c_recalls_the_workers_and_leaves_no_file(sent, table, monkeypatch, tmp_path):
-    real_step = crew.Job.step
+    real_step = workers.Job.step
 
     def step(self):
         if sent:
             raise KeyboardInterrupt
         real_step(self)
 
-    monkeypatch.setattr(crew.Job, "step", step)
+    monkeypatch.setattr(workers.Job, "step", step)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     with pytest.warns(UserWarning, match="Interrupted"):
         model = SymbolicRegressor(effort=100, n_jobs=2).fit(*table)

@@ -9,8 +9,8 @@ from polyfunc import SymbolicRegressor
 from polyfunc.estimators import progress
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.warmup import warm_up
-from polyfunc.search import budget
-from polyfunc.search.budget import WORK_PER_EFFORT, Budget
+from polyfunc.runtime import budget
+from polyfunc.runtime.budget import WORK_PER_EFFORT, Budget
 
 
 @pytest.fixture(scope="module")

@@ -32,6 +32,5 @@ def test_the_standard_errors_allow_for_it(rng):
     X = rng.uniform(1, 5, (400, 3))
     shape = X[:, 0] * X[:, 1] / X[:, 2]
     model = SymbolicRegressor(effort=0.1).fit(X, 2.37 * shape * rng.normal(1, 0.02, 400))
-    # The spread of a least-squares slope through the origin, with these errors.
-    expected = 2.37 * 0.02 * np.linalg.norm(shape**2) / (shape @ shape)
+    expected = 2.37 * 0.02 / np.sqrt(400)  # the error of the mean of the rows' ratios
     assert model.coefficients_.std_error.item() == pytest.approx(expected, rel=0.3)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import BayesianRidge
 
-from polyfunc.stats.ridge import Ridge
+from polyfunc.selection.ridge import Ridge
 
 
 @pytest.mark.parametrize("effect", [0.1, 0.3, 0.8])

@@ -7,7 +7,7 @@ from sklearn.linear_model import RidgeCV
 
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column
-from polyfunc.stats.smoother import smooth
+from polyfunc.selection.smoother import smooth
 
 ROWS = 400
 

@@ -7,7 +7,7 @@ from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.parser import canonical_form
 from polyfunc.language.program import Parameter, columns_of
-from polyfunc.stats.stepwise import stepwise
+from polyfunc.selection.stepwise import stepwise
 
 
 def path_of(table, y, weights=None):

@@ -122,7 +122,7 @@ def test_damage_and_newer_versions_are_named(tmp_path):
     for changed, message in [
         (text[: len(text) // 2], "damaged"),
         (text.replace('"rows": 90', '"rows": 91'), "does not match its checksum"),
-        (text.replace('"version": 1', '"version": 2'), "version 2, from a newer polyfunc"),
+        (text.replace('"version": 1', '"version": 3'), "version 3, from a newer polyfunc"),
         ("[1, 2]", "not a polyfunc file"),
         ("[" * 100_000, "damaged"),
     ]:

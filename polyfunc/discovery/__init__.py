@@ -1,0 +1,1 @@
+"""A whole fit, from a posed problem to its result."""

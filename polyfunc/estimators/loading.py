@@ -1,0 +1,159 @@
+"""Load a saved model, of any format version so far, without running code."""
+
+import os
+import pkgutil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import polyfunc.packs
+from polyfunc.estimators.classifier import SymbolicClassifier
+from polyfunc.estimators.constrained import ConstrainedLeastSquaresClassifier
+from polyfunc.estimators.constraints import Constraints, make_rules
+from polyfunc.estimators.given import FormulaRegressor
+from polyfunc.estimators.regressor import SymbolicRegressor
+from polyfunc.estimators.rule import RuleModel
+from polyfunc.estimators.saving import FACTS, as_list
+from polyfunc.extend import resolve_primitives
+from polyfunc.inference.result import Result
+from polyfunc.inference.rivals import Rival
+from polyfunc.storage import document, results, tables
+from polyfunc.storage.programs import ProgramReader
+from polyfunc.storage.results import Saved
+from polyfunc.storage.values import read_array, read_value
+
+_CLASSES = {
+    cls._saved_as: cls
+    for cls in (
+        SymbolicRegressor,
+        FormulaRegressor,
+        SymbolicClassifier,
+        ConstrainedLeastSquaresClassifier,
+    )
+}
+
+
+def load(path: str | os.PathLike[str], primitives: Any = None) -> Any:
+    """Read a model that `save` wrote. Nothing in the file is run or imported.
+
+    `primitives` supplies those of your own that the model's formulas call, in any form that
+    `SymbolicRegressor` takes.
+    """
+    content = document.read(path)
+    if content.get("kind") == "checkpoint":
+        raise ValueError(
+            f"{path} is a checkpoint. Resume it with --checkpoint (in Python, `checkpoint`)."
+        )
+    with document.understanding(path):
+        shipped = {module.name for module in pkgutil.iter_modules(polyfunc.packs.__path__)}
+        packs = [name for name in content["packs"] if name in shipped]
+        needed = list(map(str, content["primitives"]))
+    given = as_list(primitives)
+    if _lacking(needed, given):
+        given = [*packs, *given]
+    if lacking := _lacking(needed, given):
+        raise ValueError(
+            f"The model in {path} calls {', '.join(map(repr, lacking))}, and a file holds no code."
+            " Pass the same functions to load, as primitives=[...]."
+        )
+    with document.understanding(path):
+        return _read(content, given or packs)
+
+
+def _lacking(needed: list[str], given: list[Any]) -> list[str]:
+    supplied = {each.name for group in resolve_primitives(given) for each in group}
+    return [name for name in needed if name not in supplied]
+
+
+def _read(content: Saved, given: list[Any]) -> Any:
+    cls, facts = _CLASSES[content["kind"]], FACTS[content["kind"]]
+    primitives, readers = resolve_primitives(given)
+    schema = tables.read_schema(content["columns"])
+    structure = (
+        tables.read_structure(content["structure"], schema, readers)
+        if "structure" in content
+        else None
+    )
+    read = ProgramReader(schema.columns, structure.every_column if structure else (), primitives)
+    model = cls(
+        **{
+            name: _read_option(saved, read)
+            for name, saved in content["options"].items()
+            if name != "checkpoint"
+        }
+    )
+    model._validate_params()
+    model.schema_, model.target_name_ = schema, str(content["target"])
+    model.n_features_in_ = len(schema.readings)
+    if content["named"]:
+        model.feature_names_in_ = np.array(schema.headers, dtype=object)
+    if "significance" in content:
+        model.significance_ = results.read_significance(content["significance"])
+    if hasattr(model, "primitives"):
+        model.primitives = given or None
+    if isinstance(model, SymbolicRegressor):
+        model.structure_ = structure
+    if "targets" in content:
+        model.models_ = {each["target"]: _read(each, given) for each in content["targets"]}
+        return model
+    for name in facts:
+        setattr(model, f"{name}_", read_value(content["facts"][name]))
+    model.ranges_ = tables.read_ranges(content["ranges"])
+    _read_findings(model, content, read)
+    return model
+
+
+def _read_result(content: Saved, read: ProgramReader) -> Result:
+    """Version 1 has no rivals, and does not tell the search's choice from a later one."""
+    front = tuple(results.read_finalist(saved, read) for saved in content["front"])
+    best = range(len(front))[content["best" if "best" in content else "chosen"]]
+    rivals = [results.read_rival(saved, read) for saved in content.get("rivals", ())]
+    own = front[best].estimate
+    rivals = [r._replace(estimate=own) if r.estimate.program == own.program else r for r in rivals]
+    return Result(front, best, tuple(rivals or [Rival(own, 1.0)]), int(content.get("copies", 0)))
+
+
+def _read_findings(model: Any, content: Saved, read: ProgramReader) -> None:
+    if not isinstance(model, RuleModel):
+        plain = content.get("on_all_rows")
+        model.outliers_ = pd.Index(read_value(content.get("outliers", [])))
+        model.outliers_left_out_ = bool(plain or content["facts"].get("outliers_left_out"))
+        model.on_all_rows_ = plain and results.read_estimate(plain, read)
+    if isinstance(model, SymbolicRegressor):
+        model.result_ = _read_result(content, read)
+        model.estimate_ = model.result_.front[content["chosen"]].estimate
+        asked = model.constraints or Constraints()
+        model.rules_ = make_rules(
+            model.schema_.columns,
+            model.target_name_,
+            units=model.units,
+            constraints=Constraints(
+                excluded=asked.excluded, dimensional_constants=asked.dimensional_constants
+            ),
+            structure=model.structure_,
+        )
+    elif isinstance(model, RuleModel):
+        labels = pd.Series(read_value(content["classes"]), dtype=object)
+        is_plain = content["class_type"] != "O"
+        model.classes_ = (labels.infer_objects() if is_plain else labels).to_numpy()
+        model.costs_, model.confusion_ = (
+            read_array(content["costs"]),
+            read_array(content["confusion"]),
+        )
+        model.std_errors_ = tuple(read_array(content["std_errors"]).tolist())
+        model.rule_ = results.read_rule(content["rule"], read, len(labels))
+        if content["cv_errors"]:
+            errors = pd.Series(read_value(content["cv_errors"]), name="error")
+            model.__dict__["cv_errors_"] = errors.rename_axis("bound")
+    else:
+        model.estimate_ = results.read_estimate(content["estimate"], read)
+
+
+def _read_option(saved: Any, read: ProgramReader) -> Any:
+    match saved:
+        case {"rule": rule}:
+            return results.read_rule(rule, read, classes=2)
+        case {"constraints": fields}:
+            return Constraints(**read_value(fields))
+    return read_value(saved)

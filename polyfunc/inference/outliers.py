@@ -1,0 +1,50 @@
+"""The rows that lie far from a formula, and what they would do to it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polyfunc.fitting.evaluation import evaluate
+from polyfunc.fitting.fitter import Fitter
+from polyfunc.fitting.sample import Sample
+from polyfunc.inference.estimate import Estimate, estimate
+from polyfunc.model.errors import Contaminated
+from polyfunc.model.fit import maximize
+from polyfunc.model.measurement import Even
+from polyfunc.settings import settings
+
+_GROSS = 10.0  # standard deviations of the other rows
+_FITTED_ROWS, _STEPS = 4096, 8
+
+
+class Outliers(NamedTuple):
+    """Their places in the user's table.
+
+    Attributes:
+        plain: If the fit discounts them, the least-squares fit of the same form to all the rows.
+    """
+
+    places: np.ndarray
+    plain: Estimate | None = None
+
+
+def outliers_of(found: Estimate, sample: Sample) -> Outliers:
+    """The rows that its likelihood discounts or, under least squares, the gross ones."""
+    assert sample.places is not None
+    likelihood, program = found.likelihood, found.program
+    far = likelihood.discounted(sample, evaluate(program, sample.columns))
+    if far.any():
+        plain = estimate(Fitter().fit([found.unrounded], sample)[0].program, sample)
+        return Outliers(np.sort(sample.places[far]), plain)
+    is_noise = found.r2 < 1 and not sample.resolution
+    if (
+        likelihood.is_least_squares
+        and is_noise
+        and len(sample) >= settings.noise.fewest_rows_for_tails
+    ):
+        rows = sample.thinned(_FITTED_ROWS)
+        fit = maximize(found.unrounded, rows, Even(Contaminated()), Fitter(), _STEPS, 1e-3)
+        if fit and isinstance(fit.likelihood, Even):
+            errors = fit.likelihood.magnitudes(sample, evaluate(fit.program, sample.columns))
+            far = errors > _GROSS * fit.likelihood.errors.scale
+    return Outliers(np.sort(sample.places[far]))

@@ -1,0 +1,72 @@
+"""The formulas that the data cannot rule out, and intervals that allow for all of them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from polyfunc.inference.estimate import Estimate
+from polyfunc.model.likelihood import Band
+from polyfunc.settings import settings
+
+_BISECTIONS = 24
+
+
+class Rival(NamedTuple):
+    """A formula and its probability. `name` is that of its standard shape, or "guess"."""
+
+    estimate: Estimate
+    probability: float
+    name: str = ""
+
+
+def probabilities(lengths: np.ndarray, is_constant: np.ndarray) -> np.ndarray:
+    """From description lengths: first whether there is a relation, and then which one."""
+    shares = special.softmax(-lengths)
+    if (~is_constant).any():
+        forms = special.softmax(-lengths[~is_constant] / settings.rivals.temperature)
+        shares[~is_constant] = shares[~is_constant].sum() * forms
+    return shares
+
+
+def confidence_band(
+    chosen: Estimate, rivals: Sequence[Rival], columns: np.ndarray, level: float
+) -> Band:
+    """The chosen formula's values, within the central interval of the mixture of all rivals.
+
+    A rival has no say on rows where it is undefined.
+    """
+    own = chosen.confidence_band(columns, level)
+    likely = [rival for rival in rivals if rival.probability > (1 - level) / 100]
+    if len(likely) < 2:
+        return own
+    bands = Band(*np.stack([r.estimate.confidence_band(columns, level, False) for r in likely], 1))
+    is_defined = np.isfinite(bands.high - bands.low)
+    weights = np.array([rival.probability for rival in likely])[:, None] * is_defined
+    with np.errstate(all="ignore"):
+        weights /= weights.sum(axis=0)
+        # Each is taken for the Gaussian that has its interval.
+        reach = special.ndtri((1 + level) / 2)
+        centers = np.where(is_defined, bands.value - own.value, 0.0)
+        spreads = np.where(is_defined, (bands.high - bands.low) / (2 * reach), 0.0) + 1e-300
+        low = -_upper_quantile(-centers, spreads, weights, reach).clip(0)
+        high = _upper_quantile(centers, spreads, weights, reach).clip(0)
+        errors = (high - low) / (2 * chosen.quantile(level)) + 0 * own.std_error
+    ends = (own.value + low + 0 * errors, own.value + high + 0 * errors)
+    return Band(own.value, errors, *np.clip(ends, *chosen.likelihood.domain))
+
+
+def _upper_quantile(
+    centers: np.ndarray, spreads: np.ndarray, weights: np.ndarray, reach: float
+) -> np.ndarray:
+    """Of a mixture of Gaussians. A rival may be wild, so it bisects on a logarithmic scale."""
+    unit = np.take_along_axis(spreads, np.nan_to_num(weights).argmax(axis=0)[None], axis=0)[0]
+    ends = np.arcsinh((centers + reach * spreads) / unit).clip(-700, 700)
+    low, high = ends.min(axis=0), ends.max(axis=0)
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        share = (weights * special.ndtr((unit * np.sinh(middle) - centers) / spreads)).sum(axis=0)
+        is_below = share < special.ndtr(reach)
+        low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+    return unit * np.sinh((low + high) / 2)

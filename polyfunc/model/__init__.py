@@ -1,0 +1,1 @@
+"""What is fitted: the problem, the likelihoods of its noise, and fits under them."""

@@ -1,0 +1,71 @@
+"""A loss of the user's own, as a likelihood."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from polyfunc.fitting.sample import Sample
+from polyfunc.model.measurement import Even
+
+Loss = Callable[[Any, Any], Any]
+
+_NUDGE, _NEAREST = 1e-4, 1e-6  # of a row's own error, and of a typical one
+_BANDWIDTH = 1.0  # typical errors, times the fifth root of the rows
+
+
+@dataclass(frozen=True)
+class Custom(Even):
+    """Takes `loss(target, predicted)` for a deviance: zero where they agree, and more elsewhere.
+
+    Intervals take the residuals to be Gaussian. A saved model does not keep the function.
+    """
+
+    loss: Loss | None = field(default=None, repr=False)
+    is_least_squares: ClassVar[bool] = False
+
+    def log_likelihood(self, sample: Sample, predicted: np.ndarray) -> float:
+        total = float(sample.weights**2 @ self._losses(sample, predicted))
+        least = 1e-24 * float(sample.weights**2 @ self._losses(sample, predicted * 0 + sample.mean))
+        return -len(sample) / 2 * (math.log(math.tau * (total + least + 1e-300) / len(sample)) + 1)
+
+    def working(self, sample: Sample, predicted: np.ndarray) -> Sample:
+        """The parabola about each target value that has the loss's slope at the prediction."""
+        errors = predicted - sample.target
+        nearest = (
+            _NEAREST * (np.abs(errors).mean() + _NEAREST * np.abs(sample.target).mean()) or 1.0
+        )
+        errors = np.copysign(np.maximum(np.abs(errors), nearest), errors)
+        slopes = self._slopes(sample, sample.target + errors, _NUDGE * errors)
+        curvatures = np.nan_to_num(np.abs(slopes / errors), posinf=0.0)
+        least = _NEAREST * (curvatures.mean() or 1.0)
+        return replace(sample, weights=sample.weights * np.sqrt(curvatures + least))
+
+    def information(self, sample: Sample, predicted: np.ndarray) -> Sample:
+        """Huber's pseudo-observations. A wide difference finds the curvature of a kinked loss."""
+        typical = float(np.median(np.abs(predicted - sample.target))) or _NEAREST
+        nudge, reach = _NUDGE * typical, _BANDWIDTH * typical / len(sample) ** 0.2
+        left, here, right = (self._slopes(sample, predicted + d, nudge) for d in (-reach, 0, reach))
+        curvature = np.nanmean(right - left) / (2 * reach)
+        return replace(sample, target=predicted - np.nan_to_num(here / curvature))
+
+    def supports(self, sample: Sample, predicted: np.ndarray) -> np.ndarray:
+        return np.isfinite(predicted) & np.isfinite(self._losses(sample, predicted))
+
+    def reported(self, sample: Sample, predicted: np.ndarray) -> float:
+        return math.nan
+
+    def describe(self) -> str:
+        return f"The loss is your own. Residuals are about {self.errors.scale:.3g}."
+
+    def _slopes(self, sample: Sample, values: np.ndarray, nudge: np.ndarray | float) -> np.ndarray:
+        rise = self._losses(sample, values + nudge) - self._losses(sample, values - nudge)
+        return rise / (2 * nudge)
+
+    def _losses(self, sample: Sample, predicted: np.ndarray) -> np.ndarray:
+        """Less each row's least, so that a negative log-likelihood serves as well as a deviance."""
+        assert self.loss
+        least = np.nan_to_num(self.loss(sample.target, sample.target), posinf=0.0, neginf=0.0)
+        return np.abs(self.loss(sample.target, predicted) - least)

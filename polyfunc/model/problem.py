@@ -1,0 +1,46 @@
+"""All that a fit is asked: the rows, what is known of their noise, and the rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from polyfunc.fitting.sample import Sample
+from polyfunc.language.program import Column, Program
+from polyfunc.language.rules import Rules
+from polyfunc.model.losses import LEAST_SQUARES, NoisePrior
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A regression to solve.
+
+    Attributes:
+        columns: The inputs that formulas may read.
+        sample: The rows that are evidence, which copies are not.
+        copies: How often each of them stood in the table, if any was copied.
+        guesses: The user's own formulas, as written.
+        robust_errors: Whether standard errors are to be HC3.
+    """
+
+    columns: list[Column]
+    sample: Sample
+    rules: Rules
+    noise: NoisePrior = LEAST_SQUARES
+    copies: np.ndarray | None = None
+    guesses: Sequence[Program] = ()
+    robust_errors: bool = False
+    seed: int = 0
+
+    @property
+    def copied_rows(self) -> int:
+        return 0 if self.copies is None else int(self.copies.sum()) - len(self.copies)
+
+    @cached_property
+    def all_rows(self) -> Sample:
+        """What the final constants are fitted to: copies add weight to a row, but no rows."""
+        if self.copies is None:
+            return self.sample
+        shares = self.copies / self.copies.mean()
+        return replace(self.sample, weights=self.sample.weights * np.sqrt(shares))

@@ -1,0 +1,1 @@
+"""What a fit may spend, and the processes that it runs on."""

@@ -1,0 +1,177 @@
+"""Fit the standard shapes, and sums of them, from starts on the data's own scales."""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polyfunc.fitting.evaluation import evaluate
+from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
+from polyfunc.fitting.sample import Sample
+from polyfunc.language.canonical import terms_of
+from polyfunc.language.parser import parse
+from polyfunc.language.program import (
+    MINUS_ONE,
+    Column,
+    Parameter,
+    Product,
+    Program,
+    Sum,
+    with_leaves,
+)
+from polyfunc.language.rules import Rules
+from polyfunc.model.candidate import Candidate, Form
+from polyfunc.schemes.shapes import BASELINE_COST, SHAPES, SUM_COST, Shape
+from polyfunc.stats.constants import Constants
+
+_X = Column(0, "x")
+_FIRST_STEPS, _FINALISTS, _LAST_STEPS = 4, 4, 60
+_MOST_CYCLES = 60
+_MOST_ADDED, _BEAM, _ROWS_PER_CONSTANT = 3, 2, 3
+_FARTHEST = 100.0  # times its furthest start: a constant beyond that has left for a simpler shape
+_WORK_PER_SHAPE = 4e5
+
+
+class _Curve(NamedTuple):
+    program: Program
+    loss: float
+    names: tuple[str, ...]
+    cost: float
+
+
+def fit_shapes(column: Column, rows: Sample, rules: Rules, fitter: Fitter) -> list[Candidate]:
+    """Each shape of this column that the rules allow, and the sums that fit much better."""
+    fit = _ShapeFitter(column, rows, rules, fitter)
+    singles = [curve for shape in SHAPES for curve in fit.alone(shape)]
+    backgrounds = {name for shape in SHAPES if shape.adds for name in (shape.name, shape.raised)}
+    hosts = sorted((c for c in singles if c.names[0] in backgrounds), key=fit.length)[: 2 * _BEAM]
+    curves, best = singles, min(map(fit.length, singles), default=math.inf)
+    for added in range(_MOST_ADDED):
+        sums = [
+            c for host in hosts for shape in SHAPES if shape.adds for c in fit.plus(host, shape)
+        ]
+        distinct = {tuple(sorted(c.names)): c for c in sorted(sums, key=fit.length, reverse=True)}
+        hosts = sorted(distinct.values(), key=fit.length)[: _BEAM * (1 + (not added))]
+        curves += hosts
+        if not hosts or fit.length(hosts[0]) > best:
+            break
+        best = fit.length(hosts[0])
+    choice = column.cost - _X.cost
+    return [
+        Candidate(_tidied(c.program), c.loss, name, form=Form(name, c.cost + choice))
+        for c in curves
+        for name in [" + ".join(c.names)]
+    ]
+
+
+class _ShapeFitter:
+    def __init__(self, column: Column, rows: Sample, rules: Rules, fitter: Fitter) -> None:
+        self._column, self._rows, self._rules, self._fitter = column, rows, rules, fitter
+        self._x = np.asarray(rows.columns[column.index])
+        self._starts = _starts(np.unique(self._x))
+
+    def length(self, curve: _Curve) -> float:
+        """Schwarz's criterion, which is enough to steer by."""
+        rows, constants = len(self._rows), len(curve.program.parameters)
+        fit = rows * math.log(curve.loss + EXACT_LOSS) + constants * math.log(rows)
+        return fit / 2 + constants + curve.cost
+
+    def alone(self, shape: Shape) -> Iterator[_Curve]:
+        program = self._program(shape)
+        yield from self._fitted(program, 0, self._rows.mean, (shape.name,), shape.cost)
+        if shape.raised:
+            raised, cost = (
+                Sum((*terms_of(program), Parameter(0.0, "c"))),
+                shape.cost + BASELINE_COST,
+            )
+            yield from self._fitted(raised, 0, self._rows.mean, (shape.raised,), cost)
+
+    def plus(self, host: _Curve, shape: Shape) -> Iterator[_Curve]:
+        total = Sum((*terms_of(host.program), self._program(shape)))
+        if _ROWS_PER_CONSTANT * len(total.parameters) <= len(self._rows):
+            names, cost = (*host.names, shape.name), host.cost + shape.cost + SUM_COST
+            known = evaluate(host.program, self._rows.columns)
+            yield from self._fitted(total, len(host.program.parameters), known, names, cost)
+
+    def _program(self, shape: Shape) -> Program:
+        return with_leaves(_parsed(shape.formula), lambda n: self._column if n is _X else n)
+
+    def _fitted(
+        self,
+        program: Program,
+        kept: int,
+        explained: np.ndarray | float,
+        names: tuple[str, ...],
+        cost: float,
+    ) -> Iterator[_Curve]:
+        """The best fit that is still this shape. Its first `kept` constants start as they are."""
+        constants, rows = Constants(program), self._rows
+        if len(constants) >= len(rows) or not self._rules.may_lead_to_admission(program):
+            return
+        self._fitter.work += _WORK_PER_SHAPE
+        # A peak or a step is likeliest where the most is left to explain.
+        worst = self._x[np.abs(rows.residuals(explained)).argsort()[-2:]]
+        starts = self._starts | {"m": np.r_[self._starts["m"], worst]}
+        letters = [str(node.name)[0] for node in constants.nodes]
+        grids: list[Any] = [[value] for value in constants.values[:kept]]
+        grids += [starts.get(letter, [0.0]) for letter in letters[kept:]]
+        if "w" in letters[kept:]:  # the many frequencies need few companions
+            grids = [
+                grid[:1] if own == "k" else grid for own, grid in zip(letters, grids, strict=True)
+            ]
+        values = np.array(list(product(*grids))).reshape(-1, len(constants))[:, constants.slots]
+        losses, values = self._fitter.from_starts(program, values, rows, _FIRST_STEPS, 1e-4)
+        _, distinct = np.unique(np.log(losses + EXACT_LOSS).round(3), return_index=True)
+        leaders = values[distinct[:_FINALISTS]]
+        losses, values = self._fitter.from_starts(program, leaders, rows, _LAST_STEPS, 1e-7)
+        for place in losses.argsort():
+            found = constants.distinct(values[place])
+            if losses[place] < math.inf and all(map(self._is_in_range, letters, found)):
+                yield _Curve(constants.at(found), float(losses[place]), names, cost)
+                return
+
+    def _is_in_range(self, letter: str, value: float) -> bool:
+        if letter == "w":
+            return bool(self._starts["w"][0] / 2 < value < 1.1 * self._starts["w"][-1])
+        if letter not in "kKhs":
+            return True
+        return bool(
+            self._starts[letter].min() / _FARTHEST < value < self._starts[letter].max() * _FARTHEST
+        )
+
+
+def _starts(x: np.ndarray) -> dict[str, np.ndarray]:
+    """Starting values for each kind of constant, from the variable's distinct values."""
+    span, gaps, positive = x[-1] - x[0], np.diff(x), x[x > 0]
+    finest = float(np.quantile(gaps, 0.25))
+    cycles = np.arange(1, min(len(x) / 2, _MOST_CYCLES), 0.5)
+    return {
+        "k": np.geomspace(1 / span, max(1 / finest, 8 / span), 4),
+        "K": np.geomspace(np.quantile(positive, 0.1), 2 * x[-1], 4) if len(positive) else x[:0],
+        "m": np.quantile(x, [0.1, 0.3, 0.5, 0.7, 0.9]),
+        "s": np.geomspace(min(finest, span / 10), span / 4, 3),
+        "h": np.array([1.0, 3.0]),
+        "p": np.array([-1.0, 0.5, 2.0]),
+        "w": math.tau / span * cycles,
+        "f": np.array([0.0, math.pi / 2]),
+    }
+
+
+@cache
+def _parsed(formula: str) -> Program:
+    return parse(formula, [_X])
+
+
+def _tidied(node: Program) -> Program:
+    """Without its constants' letters, and with `-k*x` as one negative constant times x."""
+    if isinstance(node, Parameter):
+        return Parameter(node.value, None, node.tie)
+    args = tuple(map(_tidied, node.args))
+    if type(node) is Product and len(args) > 2 and args[0] == MINUS_ONE:
+        rate = args[1]
+        if isinstance(rate, Parameter) and not rate.tie:
+            args = (Parameter(-rate.value), *args[2:])
+    return node.with_args(args)

@@ -1,0 +1,95 @@
+"""Carry out one plan. The result depends on the plan alone, so any process can do it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from polyfunc.fitting.fitter import Fitter
+from polyfunc.language.rules import Rules
+from polyfunc.model.candidate import Candidate
+from polyfunc.schemes.shape_fits import fit_shapes
+from polyfunc.search.bank import FullSearch
+from polyfunc.search.evaluator import Evaluator
+from polyfunc.search.modelling import ProjectionSearch
+from polyfunc.search.planner import Plan
+from polyfunc.search.population import Population
+from polyfunc.search.ranking import Ranking
+from polyfunc.search.reduction import Reduction
+from polyfunc.search.transforming import TransformationSearch
+from polyfunc.selection.entry import Entry
+
+_WORK_TO_BEGIN = 3e6
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    """What all the local searches of one search share."""
+
+    full_search: FullSearch
+    rules: Rules
+    ranking: Ranking
+
+
+class Report(NamedTuple):
+    entries: list[Entry]
+    work: float
+
+
+class LocalSearch:
+    """A stretch of search on one small sample, from building its bank to ranking its findings."""
+
+    def __init__(self, space: SearchSpace, plan: Plan) -> None:
+        self.space, self.plan = space, plan
+        self._fitter = Fitter()
+        self._method: TransformationSearch | ProjectionSearch | None = None
+        self._shapes: list[Candidate] = []
+
+    @property
+    def work(self) -> float:
+        screening = _WORK_TO_BEGIN + self._method.screen.work if self._method else 0.0
+        return self._fitter.work + screening
+
+    def steps(self) -> Iterator[None]:
+        """Pause often, until the plan's work is done or the law is found."""
+        plan = self.plan
+        if plan.shapes_of:
+            self._shapes = fit_shapes(plan.shapes_of, plan.rows, self.space.rules, self._fitter)
+            return
+        self._method = method = self._prepared()
+        yield
+        for _ in method.steps([seed.canonical() for seed in plan.seeds]):
+            if self.work >= plan.work:
+                return
+            yield
+
+    def report(self) -> Report:
+        plan, ranking, fitter = self.plan, self.space.ranking, self._fitter
+        findings = self._method.findings() if self._method else self._shapes
+        if plan.reference:
+            return Report(ranking.models(findings, fitter), self.work)
+        if reduction := plan.reduction:
+            findings = [_restored(candidate, reduction) for candidate in findings]
+        entries = [e for own in plan.likelihoods for e in ranking.laws(findings, own, fitter)]
+        return Report(entries + ranking.under_other_noise(entries, fitter), self.work)
+
+    def _prepared(self) -> TransformationSearch | ProjectionSearch:
+        plan, full_search = self.plan, self.space.full_search
+        rules = self.space.ranking.check.local_rules(plan.is_strict)
+        if plan.reduction:
+            rules = self.space.rules.for_parts()
+            full_search = FullSearch.of(plan.reduction.columns(), plan.rows, rules)
+        elif plan.columns:
+            full_search = full_search.only(plan.columns)
+        inputs, screen = full_search.inputs, full_search.screen(plan.bank, plan.rows)
+        rng, fitter = np.random.default_rng(plan.seed), self._fitter
+        if plan.reference:
+            return ProjectionSearch(inputs, screen, plan.rows, fitter, rules, plan.reference, rng)
+        evaluator = Evaluator(plan.rows, fitter, rules, Population(plan.rows))
+        return TransformationSearch(inputs, screen, evaluator, plan.is_fresh, rng)
+
+
+def _restored(candidate: Candidate, reduction: Reduction) -> Candidate:
+    parent = candidate.parent and _restored(candidate.parent, reduction)
+    return Candidate(reduction.restore(candidate.program), candidate.loss, candidate.move, parent)

@@ -1,0 +1,1 @@
+"""The transformations that derive children from a fitted program."""

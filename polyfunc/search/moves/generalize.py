@@ -1,0 +1,176 @@
+"""Generalizing transformations: children that equal their root at neutral constants.
+
+So none fits worse, and the score test tells which will fit better before any is fitted.
+"""
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from polyfunc.fitting.evaluation import evaluate
+from polyfunc.fitting.screen import Bank, Lead, Screen, in_turns
+from polyfunc.language.canonical import add, multiply, power, split_factor, split_term
+from polyfunc.language.loops import Fold
+from polyfunc.language.program import (
+    MINUS_ONE,
+    ONE,
+    Call,
+    Column,
+    Parameter,
+    Power,
+    Product,
+    Program,
+    Sum,
+)
+from polyfunc.language.scaling import loosen
+from polyfunc.schemes import SCHEMES
+from polyfunc.schemes.scheme import Derived, Hint, Inputs
+from polyfunc.search.moves.linearization import Linearization, Site
+from polyfunc.search.moves.reshape import inner_variables
+
+_NEW_TERMS, _NEW_FACTORS, _NEW_SHAPES, _NEW_SHIFTS, _NEW_CASES = 8, 5, 2, 4, 2
+_SMALL_ROOT = 24
+_RANDOM_SITES = 4
+
+Item = TypeVar("Item")
+
+
+def generalizations(
+    root: Linearization,
+    inputs: Inputs,
+    screen: Screen,
+    rng: np.random.Generator,
+    boldness: float = 1.0,
+) -> Iterator[Derived]:
+    """The root's most promising children, at or near their neutral constants."""
+    sums, terms, factors = _sites(root)
+    sites = sums + terms
+    parts = Bank.of(_parts(root, inputs), root.sample.columns)
+    leads = screen.leads(root.weights(sites), root.basis, root.residuals, keep=4, extra=parts)
+    for lead in _choose([lead for lead in leads if lead.site < len(sums)], _NEW_TERMS):
+        yield _with_term(root, sites[lead.site], lead.program)
+
+    scaling = _choose([lead for lead in leads if lead.site >= len(sums)], _NEW_FACTORS)
+    hints = [(sites[lead.site], lead.program) for lead in scaling]
+    # A node that is its own hint gets wrapped in a function: u becomes f(c*u)/c.
+    wrappable = [site for site in sites + factors if site.node.args and site.node.nesting < 2]
+    wrapped = _some(wrappable, 1, rng)
+    shaped = hints[:_NEW_SHAPES] + [(site._replace(scales=True), site.node) for site in wrapped]
+    for chosen, is_limit in ((hints, False), (shaped, True)):
+        for site, program in chosen:
+            hint = _hint(root, site, program, inputs, boldness)
+            for scheme in SCHEMES if hint.has_scale else ():
+                children = scheme.limits(hint) if is_limit else scheme.generalizations(hint)
+                yield from (root.replaced(site.path, child) for child in children)
+    yield from _cases(root, sums[-1:] + terms, screen)
+    yield from _shifted_factors(root, factors, screen)
+
+
+def small_steps(
+    root: Linearization, inputs: Inputs, screen: Screen, rng: np.random.Generator, room: int
+) -> Iterator[Derived]:
+    """A few children with under `room` more nodes, at random sites. A long root has too many."""
+    sums, terms, factors = _sites(root)
+    sites = _some(sums + terms + factors, _RANDOM_SITES, rng)
+    leads = screen.leads(root.weights(sites), root.basis, root.residuals, keep=3, climbs=2)
+    for lead in _choose([lead for lead in leads if lead.program.size < room], _RANDOM_SITES):
+        site = sites[lead.site]
+        if not site.scales:
+            yield _with_term(root, site, lead.program)
+        elif (hint := _hint(root, site, lead.program, inputs, 1.0)).has_scale:
+            children = [child for scheme in SCHEMES for child in scheme.generalizations(hint)]
+            smallest = sorted(children, key=lambda child: child.program.size)[:3]
+            yield from (root.replaced(site.path, child) for child in _some(smallest, 2, rng))
+    yield from (_with_term(root, site, ONE) for site in _some(factors, 1, rng))
+    yield from _some(list(_freed_exponents(root)), 1, rng)
+
+
+def _some(items: list[Item], count: int, rng: np.random.Generator) -> list[Item]:
+    return [items[index] for index in rng.permutation(len(items))[:count]]
+
+
+def _cases(root: Linearization, sites: list[Site], screen: Screen) -> Iterator[Derived]:
+    """A term, or a change of scale, that applies only under a condition."""
+    conditions = screen.conditions
+    leads = conditions.leads(root.weights(sites), root.basis, root.residuals, keep=1, climbs=1)
+    screen.work, conditions.work = screen.work + conditions.work, 0.0
+    for lead in _choose(leads, _NEW_CASES):
+        site = sites[lead.site]
+        if site.scales:
+            factor = add(Parameter(1.0), multiply(Parameter(0.0), lead.program))
+            yield root.replaced(site.path, Derived("add a case", multiply(site.node, factor)))
+        else:
+            yield _with_term(root, site, lead.program)._replace(move="add a case")
+
+
+def _shifted_factors(root: Linearization, factors: list[Site], screen: Screen) -> Iterator[Derived]:
+    """A factor `x` becomes `x + c` or `x + c*g`, for a small monomial `g`."""
+    for site in factors:
+        if type(site.node) is Column and root.program.size < _SMALL_ROOT:
+            yield _with_term(root, site, ONE)
+    if factors:
+        nearby = Screen(screen.shifts, screen.shifts, screen.shifts, screen.price)
+        leads = nearby.leads(root.weights(factors), root.basis, root.residuals, keep=2, climbs=0)
+        screen.work += nearby.work
+        for lead in _choose(leads, _NEW_SHIFTS):
+            yield _with_term(root, factors[lead.site], lead.program)
+
+
+def _sites(root: Linearization) -> tuple[list[Site], list[Site], list[Site]]:
+    """Sums that can take a term, terms that can take a factor, and factors that can be shifted."""
+    sums, terms, factors = [], [], []
+    for position, (path, node) in enumerate(root.nodes):
+        parent = root.parent(path)
+        if path and not root.is_arithmetic(path, node):
+            continue
+        if type(node) is Sum or parent is None or type(parent) is Call:
+            sums.append(Site(path, node, position, scales=False))
+        elif type(node) in (Column, Call) or (type(node) is Power and type(node.base) is Column):
+            factors.append(Site(path, node, position, scales=False))
+        if type(node) is Product or parent is None:
+            terms.append(Site(path, node, position, scales=True))
+    return sums, terms, factors
+
+
+def _parts(root: Linearization, inputs: Inputs) -> list[Program]:
+    """The root's own calls, sums and monomials, and their reciprocals: laws reuse their parts."""
+    parts: dict[Program, None] = {}
+    for path, node in root.nodes:
+        if node.args and root.is_arithmetic(path, node):
+            part = multiply(*split_term(node)[1])
+            parts.update({part: None, power(part, MINUS_ONE): None})
+    small = [part for part in parts if 2 * part.size < root.program.size + 12]
+    compound = [variable for variable in inner_variables(root.program) if variable.args]
+    useful = compound[:1] + [node for _, node in root.nodes if isinstance(node, Fold)][:2]
+    grown = (p for part in useful for s in SCHEMES for p in s.elaborations(part, inputs))
+    return small + list(filter(inputs.rules.admits_part, grown))
+
+
+def _choose(leads: list[Lead], count: int) -> list[Lead]:
+    """The very best leads, and then the best of each site."""
+    best = leads[: count // 2]
+    return best + in_turns(leads[count // 2 :])[: count - len(best)]
+
+
+def _with_term(root: Linearization, site: Site, term: Program) -> Derived:
+    grown = add(site.node, multiply(Parameter(0.0), loosen(term)))
+    return root.replaced(site.path, Derived("add a term", grown))
+
+
+def _hint(
+    root: Linearization, site: Site, program: Program, inputs: Inputs, boldness: float
+) -> Hint:
+    values = evaluate(program, root.sample.columns)
+    rising = bool((root.weights([site])[0] * values) @ root.residuals > 0)
+    return Hint(site.node, program, values, rising, inputs, boldness)
+
+
+def _freed_exponents(root: Linearization) -> Iterator[Derived]:
+    for position, (path, node) in enumerate(root.nodes):
+        if type(root.parent(path)) is Product and root.is_arithmetic(path, node):
+            base, exponent = split_factor(node)
+            of_base = position if base is node else position - 2
+            if base.args and not exponent.parameters and root.values[of_base].min() > 0:
+                freed = power(base, Parameter(exponent.value))
+                yield root.replaced(path, Derived("free an exponent", freed))

@@ -1,0 +1,94 @@
+"""Moves that undo a wrong turn. Unlike generalizations, they may fit worse than their root."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from polyfunc.fitting.thresholds import place_thresholds, threshold_paths
+from polyfunc.language import standard
+from polyfunc.language.canonical import add, call, indicator, multiply, replace
+from polyfunc.language.program import (
+    ONE,
+    ZERO,
+    Column,
+    Number,
+    Parameter,
+    Power,
+    Product,
+    Program,
+    Sum,
+    Threshold,
+    columns_of,
+)
+from polyfunc.language.types import Type
+from polyfunc.schemes.scheme import Derived
+from polyfunc.search.moves.linearization import Linearization
+
+
+def revisions(root: Linearization) -> Iterator[Derived]:
+    if threshold_paths(root.program):
+        yield Derived("move a threshold", place_thresholds(root.program, root.sample))
+    for position, (path, node) in enumerate(root.nodes):
+        parent = root.parent(path)
+        if type(parent) is Sum:
+            yield Derived("drop a term", replace(root.program, path, ZERO))
+        if not root.is_arithmetic(path, node):
+            continue
+        if type(parent) is Product:
+            yield Derived("drop a factor", _flattened(root, position))
+        if type(node) is Power and isinstance(node.exponent, Number):
+            yield from _limits_of_power(root, position, node)
+        if type(parent) is Product and node.nesting and len(columns_of(node)) == 1:
+            yield from _step(root, position, node)
+
+
+def removals(root: Linearization, rng: np.random.Generator, count: int) -> Iterator[Program]:
+    """The root without one random term or factor, so many times."""
+    parts = (
+        position
+        for position in rng.permutation(len(root.nodes))
+        for path, node in [root.nodes[position]]
+        if type(root.parent(path)) in (Sum, Product) and root.is_arithmetic(path, node)
+    )
+    return (_flattened(root, position) for position in islice(parts, count))
+
+
+def _flattened(root: Linearization, position: int) -> Program:
+    """The root with a node held at its typical value, where it matters."""
+    importance = root.adjoints[position] ** 2
+    typical = float(importance @ root.values[position] / importance.sum())
+    return replace(root.program, root.nodes[position][0], Parameter(typical))
+
+
+def _limits_of_power(root: Linearization, position: int, node: Power) -> Iterator[Derived]:
+    """A large power of a sum imitates an exponential, and a small power a logarithm."""
+    path, exponent = root.nodes[position][0], root.values[position - 1, 0]
+    typical = float(root.values[position - 2].mean())
+    if not typical > 0:
+        return
+    scale = Parameter(float(np.float64(typical) ** exponent))
+    if abs(exponent) > 2.5 and type(node.base) is Sum:
+        rise = add(multiply(Parameter(exponent / typical), node.base), Parameter(-exponent))
+        limit = multiply(scale, call(standard.exp, rise))
+    elif abs(exponent) < 0.45:
+        logarithm = call(standard.log, multiply(Parameter(1 / typical), node.base))
+        limit = multiply(scale, add(ONE, multiply(Parameter(exponent), logarithm)))
+    else:
+        return
+    yield Derived("take a limit", replace(root.program, path, limit))
+
+
+def _step(root: Linearization, position: int, node: Program) -> Iterator[Derived]:
+    """A curve that is flat but for a sudden rise imitates a threshold."""
+    (column,), values = columns_of(node), root.values[position]
+    if type(column) is not Column or column.type is not Type.NUMBER:
+        return
+    inputs = root.sample.columns[column.index]
+    low, high = float(values[inputs.argmin()]), float(values[inputs.argmax()])
+    share = (values - low) / (high - low)
+    if np.mean(np.minimum(np.abs(share), np.abs(1 - share))) < 0.05:
+        cut = Threshold(np.quantile(inputs, np.mean(share < 0.5)))
+        rise = multiply(Parameter(high - low), indicator(call(standard.greater, column, cut)))
+        stepped = replace(root.program, root.nodes[position][0], add(Parameter(low), rise))
+        yield Derived("make a step", place_thresholds(stepped, root.sample))

@@ -1,0 +1,90 @@
+"""The programs that a local search has fitted, and which of them to transform next."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable
+from operator import attrgetter
+
+from polyfunc.fitting.sample import Sample
+from polyfunc.model.candidate import Candidate
+
+# Losses this close, in their logarithm, are taken for one function written in two ways.
+_SAME_LOSS = 4e-4
+
+# What delays a root's turn, in nats: a nat of its cost, and explaining nothing.
+_DELAY_PER_COST, _DELAY_IF_VAGUE = 0.3, 6.0
+
+
+class Population:
+    """Keeps the best fit of each structure to one sample."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._least_price = 3 / len(sample)
+        self._by_code: dict[bytes, Candidate] = {}
+        self._by_loss: dict[int, Candidate] = {}
+        self._waiting: dict[bytes, Candidate] = {}
+        self._mean = Candidate.mean_of(sample)
+        self._front = [self._mean]
+        self.add(self._mean)
+
+    def add(self, candidate: Candidate) -> None:
+        code = candidate.program.code
+        known = self._by_code.get(code)
+        if known and known.log_loss < candidate.log_loss + 0.01:
+            return
+        self._by_code[code] = candidate
+        self._front = front_of([*self._front, candidate], "cost")
+        place = round(candidate.log_loss / _SAME_LOSS)
+        twin = self._by_loss.get(place)
+        if twin and twin.program.cost <= candidate.program.cost:
+            return
+        if twin:
+            self._waiting.pop(twin.program.code, None)
+        self._by_loss[place] = self._waiting[code] = candidate
+
+    def front(self, measure: str = "cost") -> list[Candidate]:
+        """The programs that none of less cost (or size) fits as well, in that order."""
+        if measure == "cost":
+            return self._front
+        return front_of(list(self._by_code.values()), measure)
+
+    def best(self, price: float) -> Candidate:
+        return min(self._front, key=lambda candidate: candidate.score(price))
+
+    def price(self, share: float) -> float:
+        """This share of what a nat of cost has bought so far, and at least what chance buys."""
+        best = self.best(max(self._least_price, 0.02))
+        bought = (self._mean.log_loss - best.log_loss) / (best.program.cost + 10)
+        return max(share * bought, self._least_price)
+
+    def next_root(self, share: float | None) -> Candidate | None:
+        """Take the best waiting program at this share of the price or, with None, a cheap one."""
+        price = self.price(1.0 if share is None else share)
+        order = self._delay(price) if share is None else lambda waiting: waiting.score(price)
+        root = min(self._waiting.values(), key=order, default=None)
+        if root:
+            del self._waiting[root.program.code]
+        return root
+
+    def _delay(self, price: float) -> Callable[[Candidate], float]:
+        """Favours programs that are cheap, and little worse than any as cheap as they are."""
+        costs = [member.program.cost for member in self._front]
+
+        def delay(candidate: Candidate) -> float:
+            cost = candidate.program.cost
+            rival = self._front[bisect_right(costs, cost) - 1]
+            return (
+                (candidate.log_loss - rival.log_loss) / price
+                + _DELAY_PER_COST * cost
+                + _DELAY_IF_VAGUE * math.exp((candidate.log_loss - self._mean.log_loss) / 2)
+            )
+
+        return delay
+
+
+def front_of(candidates: list[Candidate], measure: str) -> list[Candidate]:
+    front: list[Candidate] = []
+    for candidate in sorted(candidates, key=attrgetter(f"program.{measure}", "loss")):
+        if not front or candidate.log_loss < front[-1].log_loss - _SAME_LOSS:
+            front.append(candidate)
+    return front

@@ -1,0 +1,1 @@
+"""How one formula is preferred to another: the criterion, and the reference model."""

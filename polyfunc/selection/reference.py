@@ -1,0 +1,126 @@
+"""Tell a law from a mere model, and say how well a model will predict.
+
+A law describes the table about as briefly as a smooth surface through it does, or more so. Most
+real tables have none, but many weak effects. Description length drops too many of those, and the
+error on the rows rewards chasing their noise. The formula that will predict best is the one nearest
+to the surface, on the rows and around them (projection; Piironen and Vehtari 2017).
+"""
+
+import math
+
+import numpy as np
+
+from polyfunc.fitting.evaluation import evaluate, evaluate_all
+from polyfunc.fitting.sample import Sample
+from polyfunc.language.canonical import body_of, terms_of
+from polyfunc.language.program import PARAMETER_COST, Column, Number, Program
+from polyfunc.selection.criterion import Criterion, price_of_node
+from polyfunc.selection.entry import Entry
+from polyfunc.selection.prior import WAVES
+from polyfunc.selection.projection import ProjectionRows
+from polyfunc.selection.ridge import Ridge
+from polyfunc.selection.smoother import standardized
+from polyfunc.selection.stepwise import straight_terms
+from polyfunc.settings import settings
+
+_FEWEST_ROWS, _MOST_TERMS = 12, 120
+_WIDEST_WEIGHTS = 8.0
+_NODES_FOR_WAVES = 12  # a piece of a wave can stand for any bump, and misleads its reader
+_SHARE_OF_STRUCTURE = 0.1
+_MOST_OVERLOOKED = 0.004  # of the spread
+
+# In nats. The surface pays nothing for its form, and a formula pays in full.
+_FAVOUR_TO_LAWS, _FAVOUR_TO_THE_MEAN = 12.0, 6.0
+_MOST_DOUBT = 40.0  # for straying. If a formula leads by more, it is the surface that strays.
+
+_WORK_PER_ROW = 2e4
+
+
+class ReferenceModel:
+    """Holds formulas against the surface.
+
+    Attributes:
+        terms: The straight ones, of which the surface is a function.
+        node_price: What a node must earn, as a share of the noise.
+        is_noisy: Whether even the surface fits loosely.
+    """
+
+    def __init__(self, terms: list[Program], sample: Sample, projection: ProjectionRows) -> None:
+        self.terms, self._sample, self.projection = terms, sample, projection
+        self.node_price = price_of_node(projection.noise / sample.spread)
+        self.is_noisy = sample.is_loose(projection.noise)
+        scores = standardized(evaluate_all(terms, sample.columns), len(sample))
+        self._ridge = Ridge(scores, sample.weights)
+        self.work = _WORK_PER_ROW * len(projection.rows)
+
+    @classmethod
+    def of(
+        cls, columns: list[Column], criterion: Criterion, rng: np.random.Generator
+    ) -> "ReferenceModel | None":
+        """None where no surface serves. It has one scale, so the rows' weights must be alike."""
+        sample = criterion.sample
+        low, high = np.quantile(sample.weights, [0.1, 0.9])
+        if high > _WIDEST_WEIGHTS * low or len(sample) < _FEWEST_ROWS:
+            return None
+        if not (terms := straight_terms(columns, sample)[:_MOST_TERMS]):
+            return None
+        projection = ProjectionRows(columns, terms, sample, criterion.noise, rng)
+        return cls(terms, sample, projection) if 0 < projection.rows.resolution < math.inf else None
+
+    def length(self, entry: Entry) -> float:
+        """Its length as a law if it passes for one, or else one that is longer than any law's."""
+        program, projection = entry.candidate.program, self.projection
+        # The surface takes the rows for independent, so it is no test of a fit that does not.
+        if not self._sample.is_loose(entry.candidate.loss) or entry.likelihood.is_correlated:
+            return entry.as_law
+        distance, straying = projection.mark(evaluate(program, projection.rows.columns))
+        if self._is_law(entry, straying):
+            return entry.as_law
+        if not entry.likelihood.is_least_squares:
+            return math.inf
+        danger = 1.0 if projection.probes.admit(program) else settings.policy.danger
+        # A line is no lucky pick among countless forms, so it pays for its length alone.
+        price = self._price_of_nodes(program) if self._is_linear(program) else self.price(program)
+        return projection.length + _FAVOUR_TO_LAWS + self._nats((1 + distance + price) * danger)
+
+    def price(self, program: Program) -> float:
+        """What a model must earn, as a share of the noise: for being long, and for being chosen."""
+        rows = len(self._sample)
+        constants = len(program.parameters)
+        share = _SHARE_OF_STRUCTURE * (rows / max(rows - constants - 2, 0.5)) ** 2
+        structure = program.cost - (PARAMETER_COST - settings.prior.constant) * constants
+        return self._price_of_nodes(program) + 2 * share * structure / rows
+
+    def _price_of_nodes(self, program: Program) -> float:
+        nodes = (
+            program.size - min(program.size, settings.policy.short) / 2
+        )  # a short formula is quickly read
+        return self.node_price * (nodes + _NODES_FOR_WAVES * bool(program.uses & WAVES))
+
+    def _is_law(self, entry: Entry, straying: float) -> bool:
+        sample, program = self._sample, entry.candidate.program
+        predicted = evaluate(program, sample.columns)
+        squares = sample.residuals(predicted) ** 2
+        doubt = min(self._nats(1 + straying / squares.sum()), _MOST_DOUBT)
+        longer = entry.as_law + doubt - self.projection.length
+        # A likelihood that discounts its errors can make a poor fit brief. But where a few rows
+        # have most of the squared error, that is the evidence of only those few.
+        looser = self._nats(squares.sum() / self.projection.loss)
+        if not entry.likelihood.is_least_squares:
+            looser *= min(3 * squares.mean() ** 2 / np.mean(squares**2), 1.0)
+        if isinstance(program, Number):
+            return max(longer, looser) < _FAVOUR_TO_THE_MEAN
+        return max(longer, looser) < _FAVOUR_TO_LAWS and not self._overlooks_much(entry, predicted)
+
+    def _overlooks_much(self, entry: Entry, predicted: np.ndarray) -> bool:
+        """On few rows, a brief formula may leave out many effects that each look like noise."""
+        rows = entry.likelihood.working(self._sample, predicted)
+        residuals = rows.residuals(predicted)
+        share = self._ridge.gain(residuals) / (residuals @ residuals)
+        return share * entry.candidate.loss > _MOST_OVERLOOKED * self._sample.spread
+
+    def _nats(self, ratio_of_losses: float) -> float:
+        return len(self._sample) / 2 * math.log(ratio_of_losses)
+
+    def _is_linear(self, program: Program) -> bool:
+        return all(isinstance(t, Number) or body_of(t) in self.terms for t in terms_of(program))
