@@ -28,8 +28,9 @@ def inputs_for(model: Any, grid: Grid, spelling: dict[str, Any]) -> pd.DataFrame
     labels = [name for name, (kind, _) in known.items() if kind is Kind.CATEGORY]
     # A row with "Total" in place of a number has no prediction.
     others = cells[cells.columns.intersection(list(known)).difference(labels)]
-    says_total = others.map(lambda cell: isinstance(cell, str) and bool(TOTAL.fullmatch(cell)))
-    cells = cells[~says_total.any(axis=1)]
+    texts = pd.unique(others.to_numpy(object).ravel())
+    totals = [text for text in texts if isinstance(text, str) and TOTAL.fullmatch(text)]
+    cells = cells[~others.isin(totals).any(axis=1)]
     inputs = grid._replace(cells=cells).values(known, **spelling)
     for name in labels if not grid.is_typed else ():
         # "NA" or "-" is a label if it was one in training.

@@ -17,6 +17,7 @@ _GAP = re.compile(
 )
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]")
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\uff0d\uff0b\uff0e\uff0c\u2019", "---+.,'")
+_PLAIN_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
 _NUMBER = re.compile(
     r"(?P<open>\()?(?P<sign>[-+])?(?:(?P<currency>[$€£¥]) ?(?P<late_sign>-)?)?"
     r"(?P<point>(?=\d*\.))?(?P<digits>[.,]?\d+(?:[.,' ]\d+)*\.?)"
@@ -77,7 +78,8 @@ def tidy(cell: object) -> str:
         if pd.isna(cell):  # type: ignore[call-overload]
             return ""
         return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-    return " ".join(unicodedata.normalize("NFC", _CONTROLS.sub("", cell)).split())
+    visible = cell if cell.isprintable() else _CONTROLS.sub("", cell)
+    return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 def is_gap(text: str) -> bool:
@@ -86,7 +88,8 @@ def is_gap(text: str) -> bool:
 
 def is_value(text: str) -> bool:
     """Whether the text is a number, a date or a time, which a column's name seldom is."""
-    return bool(read_number(text) or DATE.fullmatch(text) or DURATION.fullmatch(text))
+    is_number = _PLAIN_NUMBER.fullmatch(text) or read_number(text)  # the first is far quicker
+    return bool(is_number or DATE.fullmatch(text) or DURATION.fullmatch(text))
 
 
 def is_word(text: str) -> bool:

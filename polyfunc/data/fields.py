@@ -71,8 +71,14 @@ class Field:
         values = cells if isinstance(cells, pd.Series) else pd.Series(cells, name=self.name)
         if self.kind is Kind.CATEGORY:
             return self._codes(values)
+        given = Spelling.of(values)
+        if self.spelling and self.spelling.unit and values.dtype.kind == "O" and not given:
+            # Text such as "3%" means in a frame what it means in a file.
+            clues = Clues(None, None, set(), set(), self.spelling)
+            values, written = read_column(values, clues, self.kind)
+            values.name, given = self.name, written if written.unit else None
         numbers = _numbers(values, self.kind, self.origin)
-        self._check_unit(values, numbers)
+        self._check_unit(given, np.abs(np.nan_to_num(numbers)).max(initial=0))
         gaps = np.isnan(numbers)
         if self.kind is Kind.BOOLEAN and (odd := ~gaps & (numbers != 0) & (numbers != 1)).any():
             raise ValueError(
@@ -89,29 +95,30 @@ class Field:
             )
         return np.where(gaps, column.fill, numbers)
 
-    def units(self, values: pd.Series | np.ndarray) -> tuple[str | None, str | None]:
-        """The unit that was written in training, and in these values' file. None if unknown."""
-        given = Spelling.of(values) if isinstance(values, pd.Series) else None
-        return self.spelling.unit if self.spelling else None, given.unit if given else None
-
     def detail(self) -> str:
         """What a user needs to know of the reading, besides its kind."""
         if self.kind is Kind.CATEGORY:
             return first_few(list(self.column.levels), _LEVELS_SHOWN)
         return self.column.name.removeprefix(self.name).strip(" ()")
 
-    def _check_unit(self, values: pd.Series, numbers: np.ndarray) -> None:
-        trained, given = self.units(values)
-        if trained == "%" and given is None and (np.abs(numbers) > 1).any():
-            warnings.warn(
-                f"Column {self.name!r} was in percent in training, so its numbers are shares:"
-                " 3% is 0.03, and 3 is 300%.",
-                stacklevel=6,
-            )
-        differ = None not in (trained, given) and trained != given and np.nan_to_num(numbers).any()
-        if differ and ("%" in (trained, given) or (trained and given)):
-            now, then = (f"in {unit!r}" if unit else "without a unit" for unit in (given, trained))
-            raise ValueError(f"Column {self.name!r} is {now}. Write it {then}, as in training.")
+    def _check_unit(self, given: Spelling | None, largest: float) -> None:
+        if not (trained := self.spelling) or not largest:
+            return
+        if given is None:
+            # 3 for 3% is 100 times too large, so from 10 times on that is the likelier meaning.
+            # Shares seldom reach 1, unless they came near it in training.
+            seen = trained.largest or 1
+            if trained.unit == "%" and largest >= min(10 * seen, max(1, 1.5 * seen)):
+                raise ValueError(
+                    f"Column {self.name!r} was in percent in training, so its {largest:g} would be"
+                    f" {100 * largest:g}%. For {largest:g}% give {largest / 100:g}, or write each"
+                    f" value as text, such as '{largest:g}%' or '{100 * largest:g}%'."
+                )
+        elif given.unit != trained.unit:
+            units = given.unit, trained.unit
+            now, then = (f"in {unit!r}" if unit else "without a unit" for unit in units)
+            if "%" in units or all(units):
+                raise ValueError(f"Column {self.name!r} is {now}. Write it {then}, as in training.")
 
     def _codes(self, values: pd.Series) -> np.ndarray:
         labels = labels_of(values, f"column {self.name!r}")
@@ -129,7 +136,7 @@ class Field:
     def _codes_by_meaning(self, labels: pd.Series, values: pd.Series) -> np.ndarray:
         """Beside "A" the label "01" is read as text, but in a table with no letters as 1."""
         trained = self.spelling or Spelling()
-        given = trained._replace(unit=self.units(values)[1] or trained.unit)
+        given = trained._replace(unit=(Spelling.of(values) or trained).unit or trained.unit)
         levels = pd.Series([_meaning(each, Spelling(trained.unit)) for each in self.column.levels])
         codes = {level: code for code, level in levels.drop_duplicates(keep=False).items()}
         meanings = {label: _meaning(label, given) for label in labels.unique()}

@@ -6,13 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from polyfunc.data.cells import notify, tidy
 from polyfunc.data.delimited import read_delimited
 from polyfunc.data.kinds import Kind
-from polyfunc.data.layout import lay_out
+from polyfunc.data.layout import HEAD_ROWS, lay_out, under_names
 from polyfunc.data.limits import check_width
 from polyfunc.data.schema import listed
 from polyfunc.data.spelling import Clues, Spelling, Spellings, decimal_marks, read_column
@@ -57,7 +58,7 @@ def read_table(
     day_first : bool, optional
         Whether 01/02/2024 is in February.
     """
-    grid = read_grid(path, sheet, header_row, encoding, separator)
+    grid = read_grid(path, sheet, header_row, encoding, separator, as_text=decimal == ",")
     if not grid.is_typed:
         mark = decimal or max(grid.marks or _USUAL_MARKS.get(grid.separator, {"."}))
         grid = grid._replace(cells=without_totals(grid.cells, mark))
@@ -107,15 +108,15 @@ def read_grid(
     header_row: int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
+    as_text: bool = True,
 ) -> Grid:
+    """Unless `as_text`, columns of plain numbers are converted at once, which is quicker."""
     path = Path(path).expanduser()
     if path.suffix.lower() in _PARQUET:
         return Grid(_read_parquet(path), set(), is_typed=True)
     if path.suffix.lower() in _WORKBOOKS:
-        cells, separator = _read_workbook(path, sheet, header_row), ""
-    else:
-        cells, separator = read_delimited(path, encoding, separator, header_row)
-    return Grid(cells, decimal_marks(cells), separator)
+        return _read_workbook(path, sheet, header_row)
+    return Grid(*read_delimited(path, encoding, separator, header_row, as_text))
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -130,7 +131,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
 
 
-def _read_workbook(path: Path, sheet: str | None, header_row: int | None) -> pd.DataFrame:
+def _read_workbook(path: Path, sheet: str | None, header_row: int | None) -> Grid:
     try:
         # calamine announces changes to its defaults, which users can do nothing about.
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
@@ -149,5 +150,9 @@ def _read_workbook(path: Path, sheet: str | None, header_row: int | None) -> pd.
     if sheet is None and len(names) > 1:
         notify(f"Sheet {chosen.name!r} is read. --sheet picks another of {listed(names)}.")
     rows = chosen.to_python(skip_empty_area=False)
-    stripped = [tuple(c.strip() if isinstance(c, str) else c for c in row) for row in rows]
-    return lay_out(stripped, header_row, {}).infer_objects()
+    grid = np.array([[c.strip() if isinstance(c, str) else c for c in row] for row in rows], object)
+    filled = [number for number, row in enumerate(grid, 1) if any(map(tidy, row))]
+    header, data = lay_out(filled, lambda row: grid[row - 1].tolist(), header_row, {})
+    body = grid[np.subtract(data, 1)]
+    cells = under_names(pd.DataFrame(body, data, dtype=object).mask(body == ""), header)
+    return Grid(cells.infer_objects(), decimal_marks(body[:HEAD_ROWS].tolist()))

@@ -4,6 +4,8 @@ Every row that is not blank, a comment or data is named in a warning.
 """
 
 import re
+from bisect import bisect
+from collections.abc import Callable
 from itertools import product
 from typing import Any, TypeAlias
 
@@ -18,50 +20,32 @@ HEAD_ROWS = 200
 _UNIT = re.compile(r"[(\[].*[)\]]|[-\u2013\u2014]?")
 # Between the names in a comment, which need not be what stands between the values.
 _BETWEEN_NAMES = [r"[\t;|]", r",", r"\s\s+", r"\s+(?![(\[])"]
+_PROSE = re.compile(r"^[*(]|: |[:.]$|( .+){3}")
 _FENCE = "```"  # it closes a table that was pasted from Markdown
 
-Row: TypeAlias = tuple[Any, ...]
+CellsOf: TypeAlias = Callable[[int], list[Any]]
 
 
 def lay_out(
-    rows: list[Row], header_row: int | None, comments: dict[int, str], separator: str = ""
-) -> pd.DataFrame:
-    """The rows of data under their names, with the file's row numbers as their index.
-
-    Rows count from 1. Those that are `comments` are blank in `rows`, and may hold the names.
-    """
-    names, start = _find_names(rows, header_row, comments)
-    lengths = pd.Series(map(len, rows), range(1, len(rows) + 1))
-    width = max([len(names), *lengths.iloc[start:]])
-    padded = [row + ("",) * (width - len(row)) for row in rows[start:]]
-    cells = pd.DataFrame(padded, lengths.index[start:], range(width), object)
-    cells = cells.mask(cells.to_numpy() == "").drop(index=list(comments), errors="ignore")
-    if not len(filled := cells.dropna(how="all").index):
+    filled: list[int], cells_of: CellsOf, header_row: int | None, comments: dict[int, str]
+) -> tuple[list[str], list[int]]:
+    """The columns' names, which `comments` may hold, and the rows of data. Rows count from 1."""
+    if not filled:
+        raise ValueError("The file is empty.")
+    top, end = filled[0] - 1, min(filled[0] + HEAD_ROWS, filled[-1] + 1)
+    head = [list(map(tidy, cells_of(row))) for row in range(1, end)]
+    names, start = _find_names(head, top, header_row, comments)
+    if not (rows := _without_notes(filled[bisect(filled, start) :], cells_of, comments, names)):
         raise ValueError("The table has a header but no rows.")
-    if (beyond := cells.iloc[:, len(names) :].notna().any(axis=1)).any():
-        raise ValueError(
-            f"Row {beyond.idxmax()} has more cells than the header has names. Put quotes around"
-            f" any value that holds {separator!r}, or name every column. If the header or the"
-            " separator was mistaken, give --header-row or --separator."
-        )
-    # In a single column, a blank row between values is a missing value.
-    cells = _without_notes(cells.loc[filled] if len(names) > 1 else cells.loc[: filled[-1]])
-    named = max((place + 1 for place, name in enumerate(names) if name), default=0)
-    if (is_short := lengths[cells.index] < named).any() and named > 1:
-        problem = f"Row {is_short.idxmax()} has fewer cells than the header has names"
-        if separator == " ":
-            raise ValueError(f"{problem}, and spaces do not show which. Write NA there.")
-        notify(f"{problem}, so its last values count as missing.")
-    return _named(cells, names).rename_axis("row")
+    if len(names) == 1:  # a blank row between values is a missing value
+        rows = [row for row in range(start + 1, rows[-1] + 1) if row not in comments]
+    return names, rows
 
 
 def _find_names(
-    rows: list[Row], header_row: int | None, comments: dict[int, str]
+    head: list[list[str]], top: int, header_row: int | None, comments: dict[int, str]
 ) -> tuple[list[str], int]:
     """The names of the columns, and how many rows come before the data."""
-    if (top := next((p for p, row in enumerate(rows) if any(map(tidy, row))), None)) is None:
-        raise ValueError("The file is empty.")
-    head = [list(map(tidy, row)) for row in rows[: top + HEAD_ROWS]]
     check_width(width := max(map(len, head)))
     above = range(top, 0, -1) if header_row is None else [header_row]
     names = _names_among([comments[row] for row in above if row in comments], len(head[top]))
@@ -146,29 +130,39 @@ def _are_units(row: np.ndarray, numeric: np.ndarray, words: np.ndarray) -> bool:
     return bool(bare.any() and (marked.all() or (bare.sum() > 1 and (marked | bare).all())))
 
 
-def _named(body: pd.DataFrame, header: list[str]) -> pd.DataFrame:
+def under_names(body: pd.DataFrame, header: list[str]) -> pd.DataFrame:
+    if (beyond := body.iloc[:, len(header) :].notna().any(axis=1)).any():
+        raise ValueError(
+            f"Row {beyond.idxmax()} has more cells than the header has names. Put quotes around"
+            " any value that holds the separator, or name every column. If the header or the"
+            " separator was mistaken, give --header-row or --separator."
+        )
     names = {}
     for place, name in enumerate(header):
         if name or 2 * (count := body[place].count()) > len(body):
             names[place] = name or f"Unnamed: {place}"
         elif count:
             notify(f"Column {place + 1} has no name and few values, so it is left out.")
-    body = body[list(names)].rename(columns=names)
+    body = body[list(names)].set_axis(list(names.values()), axis=1)
     if body.columns.has_duplicates:
         twice = body.columns[body.columns.duplicated()][0]
         raise ValueError(f"Column {twice!r} appears more than once. Give each its own name.")
-    return body
+    return body.rename_axis("row")
 
 
-def _without_notes(body: pd.DataFrame) -> pd.DataFrame:
-    """Notes stand below a blank row, and have words in their first cell and nothing else."""
-    if len(body) > 1 and tidy(body.iat[-1, 0]) == _FENCE:
-        warn_not_data("a note", {body.index[-1]: [_FENCE]})
-        body = body.iloc[:-1]
-    for start in np.flatnonzero(np.diff(body.index) > 1)[::-1] + 1:
-        first, others = body.iloc[start:, 0], body.iloc[start:, 1:]
-        if others.notna().any(axis=None) or not all(map(is_word, map(tidy, first))):
+def _without_notes(
+    filled: list[int], cells_of: CellsOf, comments: dict[int, str], names: list[str]
+) -> list[int]:
+    """Notes stand below a blank row at the end, and have only a first cell, which is no label."""
+    end, is_prose = len(filled), False
+    for place in range(end - 1, 0, -1):
+        first, *others = map(tidy, cells_of(row := filled[place]))
+        if any(others) or not is_word(first) or (len(names) == 1 and first != _FENCE):
             break
-        warn_not_data("a note", {row: [tidy(cell)] for row, cell in first.items()})
-        body = body.iloc[:start]
-    return body
+        is_prose = is_prose or not others or bool(_PROSE.search(first))
+        is_apart = row - 1 != filled[place - 1] and row - 1 not in comments
+        if first == _FENCE or (is_prose and is_apart):
+            end, is_prose = place, False
+    if notes := {row: [tidy(cells_of(row)[0])] for row in filled[end:]}:
+        warn_not_data("a note", notes)
+    return filled[:end]

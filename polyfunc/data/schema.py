@@ -13,6 +13,7 @@ from polyfunc.data.cells import first_few
 from polyfunc.data.fields import LEFT_OUT, Field
 from polyfunc.data.kinds import Kind, kind_of
 from polyfunc.data.limits import check_width
+from polyfunc.data.spelling import Spelling
 from polyfunc.language.program import Column
 
 # A frame with the training names, or an array for which `Schema.is_plain` holds.
@@ -208,8 +209,8 @@ def _stored_numbers(table: Table, field: Field) -> np.ndarray | None:
     """A column of numbers as it lies in memory, if it needs no parsing."""
     cells = _cells(table, field)
     is_numeric = isinstance(cells.dtype, np.dtype) and cells.dtype.kind in _NUMERIC
-    is_plain = is_numeric and field.kind is Kind.NUMBER and not any(field.units(cells))
-    return np.asarray(cells) if is_plain else None
+    has_unit = any(each and each.unit for each in (field.spelling, Spelling.of(cells)))
+    return np.asarray(cells) if is_numeric and field.kind is Kind.NUMBER and not has_unit else None
 
 
 def listed(names: list[str], most: int = 12) -> str:

@@ -3,32 +3,36 @@
 import re
 from collections import Counter
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from polyfunc.data import cells
 from polyfunc.data.kinds import Kind, is_most
 
 _LARGEST_EXACT = 2.0**53
-_TELLING_ROWS = 200
 _PLAIN = {mark: str.maketrans("", "", f"0123456789eE+-{mark} \n") for mark in ".,"}
 
 
 class Spelling(NamedTuple):
-    """How a file wrote a column. None stands for what its cells did not show."""
+    """How a file wrote a column, as far as its cells show. `largest` is of percentages only."""
 
     unit: str = ""
     decimal: str | None = None
     day_first: bool | None = None
+    largest: float | None = None
 
     @classmethod
-    def of(cls, column: pd.Series) -> "Spelling | None":
-        """What `read_table` noted in the `attrs` of the column's table."""
-        noted = column.attrs.get("spellings", {}).get(column.name)
-        return cls(*noted) if noted else None
+    def of(cls, column: pd.Series | np.ndarray) -> "Spelling | None":
+        """What `read_table` noted in the table's `attrs`, unless the column has outgrown it."""
+        notes = column.attrs.get("spellings") if isinstance(column, pd.Series) else None
+        if not notes or (noted := notes.get(column.name)) is None:
+            return None
+        spelling = cls(*noted)
+        is_share = spelling.largest is not None and column.dtype.kind in "fiu"
+        return None if is_share and (abs(column) > spelling.largest).any() else spelling
 
 
 class Spellings(dict[str, Spelling]):
@@ -81,8 +85,9 @@ class _Texts:
     def numbers(self) -> dict[int, cells.Number]:
         read = {code: n for code, text in self.present.items() if (n := cells.read_number(text))}
         # What a workbook stores as a number has no spelling to doubt.
-        is_stored = [isinstance(cell, float) for cell in self.source.tolist()]
-        for code in read.keys() & set(self.codes[is_stored]):
+        written = self.source.tolist() if read else []
+        stored = self.codes[[place for place, cell in enumerate(written) if type(cell) is float]]
+        for code in read.keys() & set(stored):
             read[code] = cells.Number(dict.fromkeys(".,", float(self.texts[code])), "")
         return read
 
@@ -119,19 +124,26 @@ class _Texts:
         return pd.Series(distinct[self.codes], self.source.index).infer_objects()
 
 
-def decimal_marks(table: pd.DataFrame) -> set[str]:
-    """The decimal marks that some number in the first rows cannot be read without."""
-    head = table.head(_TELLING_ROWS)
-    texts = (_Texts(column) for _, column in head.items() if column.dtype.kind == "O")
-    return {mark for column in texts if column.kind is Kind.NUMBER for mark in column.marks}
+def decimal_marks(rows: list[list[Any]]) -> set[str]:
+    """The decimal marks that some number in these rows cannot be read without."""
+    marks = set[str]()
+    for column in zip_longest(*rows):
+        written = "".join([cell for cell in column if isinstance(cell, str)])
+        if any(mark in written for mark in {".", ","} - marks):
+            texts = _Texts(pd.Series(column, dtype=object))
+            marks |= texts.marks if texts.kind is Kind.NUMBER else set()
+    return marks
 
 
 def read_column(column: pd.Series, clues: Clues, kind: Kind | None) -> tuple[pd.Series, Spelling]:
     """Values of this kind, or else of the kind that most cells are, and how they were written."""
+    marks = clues.marks(set())
+    plain = Spelling(decimal=min(marks) if len(marks) == 1 else None)
     if column.dtype.kind != "O":
-        return _whole(column), Spelling()
-    if kind in (None, Kind.NUMBER) and (plain := _plain_numbers(column, clues)):
-        return plain
+        return _whole(column), plain
+    may_be_plain = kind in (None, Kind.NUMBER) and len(marks) < 2
+    if may_be_plain and (numbers := _plain_numbers(column, plain.decimal or ".")) is not None:
+        return _whole(numbers), plain
     texts = _Texts(column)
     match kind or texts.kind:
         case Kind.NUMBER | Kind.BOOLEAN:
@@ -145,27 +157,26 @@ def read_column(column: pd.Series, clues: Clues, kind: Kind | None) -> tuple[pd.
     return pd.Series(labels[texts.codes], column.index), Spelling()
 
 
-def _plain_numbers(column: pd.Series, clues: Clues) -> tuple[pd.Series, Spelling] | None:
+def _plain_numbers(column: pd.Series, mark: str) -> pd.Series | None:
     """A quick way through a column that has only digits, signs and one known decimal mark."""
-    mark = min(marks := clues.marks(set()), default=".")
     present = column[column.notna() & ~column.isin(cells.MISSING)]
     try:
         text = "\n".join(present.tolist())
-        if len(marks) > 1 or text.translate(_PLAIN[mark]):
+        if text.translate(_PLAIN[mark]):
             return None
         # Floats would round long identifiers.
         dtype = float if any(sign in text for sign in (mark, "e", "E")) else np.int64
         numbers = np.array(text.replace(mark, ".").split("\n"), object).astype(dtype)
-        values = pd.Series(numbers, present.index).reindex(column.index)
+        return pd.Series(numbers, present.index).reindex(column.index)
     except (TypeError, ValueError, OverflowError):
         return None
-    return _whole(values), Spelling(decimal=mark if marks else None)
 
 
 def _whole(column: pd.Series) -> pd.Series:
     """Integers where all values are whole, whether they were written as 12 or as 12.0."""
-    is_exact = types.is_float_dtype(column) and column.abs().max() < _LARGEST_EXACT
-    return column.astype("int64") if is_exact and (column % 1 == 0).all() else column
+    values = column.to_numpy()
+    is_exact = values.dtype.kind == "f" and (np.abs(values) < _LARGEST_EXACT).all()
+    return column.astype("int64") if is_exact and (values == values.round()).all() else column
 
 
 def _numbers(column: _Texts, clues: Clues) -> tuple[pd.Series, Spelling]:
@@ -188,7 +199,9 @@ def _numbers(column: _Texts, clues: Clues) -> tuple[pd.Series, Spelling]:
             raise column.doubt(code, "among percentages. Write % on every number, or on none.")
         if number.unit in (unit, ""):
             values[code] = number.under(mark or ".")
-    return _whole(column.filled_with(values)), Spelling(unit, mark)
+    shares = (abs(n.under(mark or ".")) for n in column.numbers.values() if n.unit == "%")
+    largest = max(shares) if unit == "%" else None
+    return _whole(column.filled_with(values)), Spelling(unit, mark, largest=largest)
 
 
 def _dates(column: _Texts, clues: Clues) -> tuple[pd.Series, Spelling]:

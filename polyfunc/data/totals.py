@@ -9,7 +9,9 @@ import pandas as pd
 from polyfunc.data.cells import holds_values, notify, read_number, tidy, warn_not_data
 
 TOTAL = re.compile(r"\s*((grand|sub)[- ]?)?(totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
-_NAMED_TOTAL = re.compile(r".+ (sub)?totals?:?\s*|\s*(sub)?totals? .+", re.IGNORECASE)
+_NAMED_TOTAL = re.compile(
+    rf"{TOTAL.pattern}|.+ (sub)?totals?:?\s*|\s*(sub)?totals? .+", re.IGNORECASE
+)
 _MEAN = re.compile(r"(mean|average|avg)[.:]?", re.IGNORECASE)
 _ROUNDING = 0.005
 _TELLING_ROWS, _TELLING_COLUMNS = 50, 8
@@ -19,14 +21,20 @@ _MOST_GROUPS = 50  # that a subtotal may span
 
 def without_totals(cells: pd.DataFrame, decimal: str) -> pd.DataFrame:
     """The table without its totals. A warning names them, and any row that may be a summary."""
-    amounts = [name for name in cells if holds_values(cells[name].head(_TELLING_ROWS))]
+
+    def amount(cell: object) -> float:
+        if isinstance(cell, float):
+            return cell
+        return number.under(decimal) if (number := read_number(tidy(cell))) else np.nan
+
+    amounts = [n for n, c in cells.items() if c.dtype.kind in "fiu" or holds_values(c.head(50))]
     labels = _labels(cells, amounts)
     if len(cells) < 3 or (not labels and len(cells) > _LONGEST_DOUBTED):
         return cells
     numbers = np.full((len(cells), _TELLING_COLUMNS), np.nan)
     for place, name in enumerate(amounts[:_TELLING_COLUMNS]):
-        read = (read_number(tidy(cell)) for cell in cells[name].tolist())
-        numbers[:, place] = [number.under(decimal) if number else np.nan for number in read]
+        column = cells[name]
+        numbers[:, place] = column if column.dtype.kind in "fiu" else column.map(amount)
     totals = _totals(labels, numbers)
     if totals:
         warn_not_data("totals", {cells.index[p]: list(map(tidy, cells.iloc[p])) for p in totals})
@@ -45,13 +53,11 @@ def without_totals(cells: pd.DataFrame, decimal: str) -> pd.DataFrame:
 def _labels(cells: pd.DataFrame, amounts: list[str]) -> dict[int, str]:
     """The rows that say "Total", or in their first cell "North total", by place and in order."""
     labels: dict[int, str] = {}
-    for place, (name, column) in enumerate(cells.items()):
-        for row, cell in enumerate(column.tolist() if not place or name not in amounts else ()):
-            text = cell if isinstance(cell, str) else ""
-            if TOTAL.fullmatch(text) or (
-                not place and " " in text and _NAMED_TOTAL.fullmatch(text)
-            ):
-                labels[row] = tidy(text)
+    for name in cells.columns.difference(amounts, sort=False).union(cells.columns[:1], sort=False):
+        column, pattern = cells[name], _NAMED_TOTAL if name == cells.columns[0] else TOTAL
+        texts = column.unique().tolist() if column.dtype.kind == "O" else []
+        if said := [text for text in texts if isinstance(text, str) and pattern.fullmatch(text)]:
+            labels |= {int(p): tidy(column.iat[p]) for p in np.flatnonzero(column.isin(said))}
     return dict(sorted(labels.items()))
 
 

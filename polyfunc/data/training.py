@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from polyfunc.data.limits import check_magnitude
+from polyfunc.data.schema import as_frame, has_names
 from polyfunc.data.values import numbers_of
 from polyfunc.fitting.sample import Sample
 
@@ -14,8 +15,8 @@ _MOST_COPIES = 4
 
 
 def name_of(y: Any) -> str:
-    name = next(iter(y.columns), None) if hasattr(y, "columns") else getattr(y, "name", None)
-    return str(name) if name not in (None, "", 0) else "y"
+    name = next(iter(as_frame(y)), None) if has_names(y) else None
+    return str(name) if name not in (None, "", "0") else "y"
 
 
 def complete_column(values: Any, rows: int, what: str) -> pd.Series:
@@ -39,7 +40,7 @@ def _as_series(values: Any, what: str) -> pd.Series:
     # NumPy would forget a mask, and turn a NaN among labels into the label "nan".
     if isinstance(values, list | tuple | np.ma.MaskedArray) and np.ndim(values) == 1:
         return pd.Series(values)
-    array = np.asarray(values)
+    array = np.asarray(values.collect() if hasattr(type(values), "collect") else values)
     if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
         raise ValueError(
             f"There must be one value of {what} for each row, in a 1d array,"

@@ -148,6 +148,13 @@ def test_nothing_written_is_a_spreadsheet_formula(predict):
     assert float(high[3]) > 0.5 > float(low[3])
 
 
+def test_rows_of_one_label_below_a_blank_row_are_answered(predict):
+    sites = pd.DataFrame({"site": ["Oslo", "Rome"] * 10})
+    fit_formula('k*if(site = "Oslo", 3, 1)', sites, [6.0, 2.0] * 10).save("m.json")
+    rows = predict("site,y\nOslo,\n\nRome,\n# later\nOslo,\n")
+    assert [float(row[2]) for row in rows[1:]] == pytest.approx([6, 2, 6])
+
+
 def test_labels_that_look_like_numbers_stay_labels(predict):
     doses = pd.DataFrame({"dose": ["5 mg", "placebo"] * 10})
     fit_formula('k*if(dose = "5 mg", 3, 1)', doses, [6.0, 2.0] * 10).save("m.json")

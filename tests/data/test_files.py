@@ -131,6 +131,9 @@ def test_rows_around_the_data_are_named_and_skipped(read, text, warning):
 DATA_ROWS = {
     "a label that is also a summary's": CLEAN + "Average,3.5,20\n",
     "a last row with only a label": CLEAN + "New York City,,\n",
+    "a label below a blank row": CLEAN + "\nNew York,,\n",
+    "NAs below a blank row": CLEAN + "\nRome: north,NA,NA\n",
+    "a label below a comment": CLEAN + "# to do\nRome: north,,\n",
     "a row of NAs": CLEAN.replace("Oslo", "NA,NA,NA\nOslo"),
     "a first row with a stray word": f"{HEADER}\nRome,low,3\n{BODY}",
     "a first row of stray words": f"{HEADER}\nRome,low,low\n{BODY}",
@@ -223,6 +226,18 @@ def test_a_comment_in_a_single_column_is_no_gap(read):
     assert read("x\n1.5\n# a pause\n2.5\n")["x"].to_dict() == {2: 1.5, 4: 2.5}
 
 
+def test_labels_below_a_comment_are_no_notes(read):
+    assert list(read("site\nOslo\n# a pause\nRome\nBari\n")["site"]) == ["Oslo", "Rome", "Bari"]
+
+
+def test_a_blank_row_does_not_round_long_integers(read):
+    assert list(read(f"id,y\n{2**53 + 1},1\n\n \t\n2,2\n")["id"]) == [2**53 + 1, 2]
+
+
+def test_a_separator_need_not_be_ascii(read):
+    assert read(CLEAN.replace(",", "§"), separator="§").to_dict("list") == TABLE
+
+
 def test_a_single_column_is_not_split(read):
     assert list(read("status\n2. Married\n3. Widowed\n")["status"]) == ["2. Married", "3. Widowed"]
     assert list(read("x\n1,5\n2,25\n")["x"]) == [1.5, 2.25]
@@ -258,6 +273,7 @@ REFUSED = {
     "a name twice": ("x,x\n1,2\n", "'x' appears more than once"),
     "bare decimal commas": ("x,y\n1,5,2,5\n3,5,4\n2,1\n7,1\n", "Row 2 has more cells"),
     "a late long row": ("x,y\n" + "1,2\n" * 300 + "1,2,3\n", "Row 302 has more cells"),
+    "a gap past the last name": ("x,y\n1,5,NA\n2,4\n3,6\n", "Row 2 has more cells"),
     "an open quote": (CLEAN.replace("Oslo", '"Oslo'), "quote"),
     "ditto marks": (CLEAN.replace("Oslo", '"').replace("São Paulo", '"'), "quote on row 3"),
     "an open quote in the last column": ('x,y\n1,"a\n2,b\n', "quote on row 2"),

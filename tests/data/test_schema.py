@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from polyfunc import SymbolicClassifier, SymbolicRegressor, discover, fit_formula, read_table
+from polyfunc import SymbolicClassifier, SymbolicRegressor, discover, fit_formula, load, read_table
 from polyfunc.data.kinds import Kind, kind_of
 from polyfunc.data.schema import LeftOutWarning
 
@@ -219,17 +219,43 @@ def test_labels_match_however_their_file_was_read(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:Column 'rate' is read as shares")
-def test_a_model_of_percentages_doubts_bare_numbers(tmp_path):
+def test_a_model_of_percentages_refuses_bare_numbers(tmp_path):
     (tmp_path / "t.csv").write_text("rate,y\n1%,2\n2%,4\n3%,6\n")
     table = read_table(tmp_path / "t.csv")
     model = fit_formula("k*rate", table[["rate"]], table["y"])
     np.testing.assert_allclose(model.predict(table), [2, 4, 6])
     np.testing.assert_allclose(model.predict({"rate": 0.03}), 6)
-    with pytest.warns(UserWarning, match="3 is 300%"):
-        model.predict({"rate": 3})
+    np.testing.assert_allclose(model.predict({"rate": ["3%", "300%"]}), [6, 600])
+    for bare in ({"rate": 3}, {"rate": "3"}, pl.DataFrame({"rate": [3]}), table.assign(rate=3)):
+        with pytest.raises(ValueError, match="3 would be 300%"):
+            model.predict(bare)
+    with pytest.raises(ValueError, match=r"0\.5 would be 50%"):
+        model.predict({"rate": 0.5})
+    converted = fit_formula("k*rate", 100 * table[["rate"]], table["y"])
+    np.testing.assert_allclose(converted.predict({"rate": 3}), 6)
+    (tmp_path / "t.csv").write_text("rate\n300%\n")
+    np.testing.assert_allclose(model.predict(read_table(tmp_path / "t.csv")), 600)
     (tmp_path / "t.csv").write_text("rate\n0.5\n")
     with pytest.raises(ValueError, match="Write it in '%'"):
         model.predict(read_table(tmp_path / "t.csv"))
+
+
+@pytest.mark.filterwarnings("ignore:Column 'rate' is read as shares")
+def test_a_saved_model_knows_how_large_its_percentages_were(tmp_path):
+    (tmp_path / "t.csv").write_text("rate,y\n50%,1\n100%,2\n150%,3\n")
+    table = read_table(tmp_path / "t.csv")
+    fit_formula("k*rate", table[["rate"]], table["y"]).save(tmp_path / "m.json")
+    np.testing.assert_allclose(load(tmp_path / "m.json").predict({"rate": 1.6}), 3.2)
+    with pytest.raises(ValueError, match="3 would be 300%"):
+        load(tmp_path / "m.json").predict({"rate": 3})
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pl.LazyFrame, pa.table])
+@pytest.mark.filterwarnings("ignore:A column-vector y")
+def test_a_table_of_one_column_is_a_target(frame):
+    model = fit_formula("k*a + c", frame({"a": X["a"].to_numpy()}), frame({"out": Y.to_numpy()}))
+    assert model.target_name_ == "out"
+    np.testing.assert_allclose(model.predict(X), Y)
 
 
 @pytest.mark.filterwarnings("error")
