@@ -3,11 +3,11 @@
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+_TELLING_ROWS = 50
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
 BOOLEANS: dict[str, object] = {"true": True, "false": False}
 # These are gaps among numbers, but among labels "none" or "-" can be a label.
@@ -96,8 +96,9 @@ def is_word(text: str) -> bool:
     return not (is_value(text) or is_gap(text))
 
 
-def holds_values(column: Iterable[object]) -> bool:
-    return sum(is_value(text) - is_word(text) for text in map(tidy, column)) > 0
+def holds_values(column: pd.Series) -> bool:
+    texts = map(tidy, column.head(_TELLING_ROWS))
+    return column.dtype.kind in "fiu" or sum(is_value(text) - is_word(text) for text in texts) > 0
 
 
 def read_duration(match: re.Match[str]) -> pd.Timedelta:

@@ -48,14 +48,14 @@ def read_delimited(
     # pandas would take 1.234 for a fraction where the comma may be the decimal mark.
     as_text = as_text or "," in marks or (separator == ";" and not marks)
     index = pd.Index(np.array(data))
-    lengths, gaps = lengths[index - 1], [""] if as_text else list(MISSING)
+    lengths = lengths[index - 1]
     places = range(lengths.max(initial=len(names)))
     cells = pd.read_csv(
         io.BytesIO("\n".join([rows[row - 1] for row in data]).encode()),
         sep=separator,
         names=places,
         dtype=object if as_text else None,
-        na_values={place: gaps if place < len(names) else [""] for place in places},
+        na_values={p: [""] if as_text or p >= len(names) else list(MISSING) for p in places},
         keep_default_na=False,
         skip_blank_lines=False,
         skipinitialspace=True,
@@ -72,12 +72,13 @@ def read_delimited(
 
 
 def _lines(path: Path, encoding: str | None) -> list[str]:
+    data = path.read_bytes()
     if encoding is None:
-        data = path.read_bytes()
         found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
         encoding = found["encoding"] or "utf-8"
     try:
-        return path.read_text(encoding).removeprefix("\ufeff").replace("\0", "").split("\n")
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+        return text.removeprefix("\ufeff").replace("\0", "").split("\n")  # pandas stops at a NUL
     except (UnicodeError, LookupError) as error:
         raise ValueError(
             f"{path.name} cannot be read as {encoding} text ({error}). Name its encoding with"
@@ -90,11 +91,11 @@ def _rows(
 ) -> tuple[list[str], np.ndarray, dict[int, str]]:
     """Each row's text and its number of cells, 0 if it is blank, and the comments by row."""
     width = len(sample[len(sample) // 2]) if sample else 0
-    shape = width, not holds_values(row[0] for row in sample if row)
+    has_labels = not holds_values(pd.Series([row[0] for row in sample if row]))
     rows, lengths, comments, blank = list[str](), list[int](), {}, separator + " \t\x1a"
     remaining = chain(lines, [""])  # a quote that is left open takes in this last line too
     for line in remaining:
-        if "#" in line and line.lstrip()[0] == "#" and _is_comment(line, separator, *shape):
+        if "#" in line and _is_comment(line, separator, width, has_labels):
             comments[len(rows) + 1] = line
             if separator != " " and is_value(line.split(separator)[-1]) and any(lengths):
                 notify(f"Row {len(rows) + 1} is read as a comment, not data: {line[:60]!r}.")
@@ -155,7 +156,9 @@ def _even_rows(lines: list[str], separator: str) -> int:
 
 
 def _is_comment(line: str, separator: str, width: int, starts_with_labels: bool) -> bool:
-    """Whether a line that starts with # is no row, as "#N/A,2", "#FF0000,2" or "#,mass" may be."""
+    """Whether the line starts with # and is no row, as "#N/A,2", "#FF0000,2" or "#,mass" may be."""
+    if not line.lstrip().startswith("#"):
+        return False
     first, *others = map(tidy, _split([line], separator)[0])
     is_name = separator != " " and others and re.match("#( of |$)", first)
     is_label = starts_with_labels and re.match(r"#\w", first)

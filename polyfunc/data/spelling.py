@@ -27,12 +27,11 @@ class Spelling(NamedTuple):
     @classmethod
     def of(cls, column: pd.Series | np.ndarray) -> "Spelling | None":
         """What `read_table` noted in the table's `attrs`, unless the column has outgrown it."""
-        notes = column.attrs.get("spellings") if isinstance(column, pd.Series) else None
-        if not notes or (noted := notes.get(column.name)) is None:
+        if isinstance(column, np.ndarray) or column.name not in column.attrs.get("spellings", {}):
             return None
-        spelling = cls(*noted)
-        is_share = spelling.largest is not None and column.dtype.kind in "fiu"
-        return None if is_share and (abs(column) > spelling.largest).any() else spelling
+        spelling = cls(*column.attrs["spellings"][column.name])
+        are_shares = spelling.unit == "%" and column.dtype.kind in "fiu"
+        return None if are_shares and column.abs().gt(spelling.largest or 0).any() else spelling
 
 
 class Spellings(dict[str, Spelling]):
@@ -85,9 +84,8 @@ class _Texts:
     def numbers(self) -> dict[int, cells.Number]:
         read = {code: n for code, text in self.present.items() if (n := cells.read_number(text))}
         # What a workbook stores as a number has no spelling to doubt.
-        written = self.source.tolist() if read else []
-        stored = self.codes[[place for place, cell in enumerate(written) if type(cell) is float]]
-        for code in read.keys() & set(stored):
+        stored = self.source.tolist() if read and self.source.dtype == object else []
+        for code in read.keys() & {self.codes[p] for p, c in enumerate(stored) if type(c) is float}:
             read[code] = cells.Number(dict.fromkeys(".,", float(self.texts[code])), "")
         return read
 
@@ -175,8 +173,8 @@ def _plain_numbers(column: pd.Series, mark: str) -> pd.Series | None:
 def _whole(column: pd.Series) -> pd.Series:
     """Integers where all values are whole, whether they were written as 12 or as 12.0."""
     values = column.to_numpy()
-    is_exact = values.dtype.kind == "f" and (np.abs(values) < _LARGEST_EXACT).all()
-    return column.astype("int64") if is_exact and (values == values.round()).all() else column
+    is_whole = values.dtype.kind == "f" and (values == values.round()).all()
+    return column.astype("int64") if is_whole and (abs(values) < _LARGEST_EXACT).all() else column
 
 
 def _numbers(column: _Texts, clues: Clues) -> tuple[pd.Series, Spelling]:

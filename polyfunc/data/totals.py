@@ -9,34 +9,24 @@ import pandas as pd
 from polyfunc.data.cells import holds_values, notify, read_number, tidy, warn_not_data
 
 TOTAL = re.compile(r"\s*((grand|sub)[- ]?)?(totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
-_NAMED_TOTAL = re.compile(
-    rf"{TOTAL.pattern}|.+ (sub)?totals?:?\s*|\s*(sub)?totals? .+", re.IGNORECASE
-)
+_NAMED_TOTAL = re.compile(rf"(?i){TOTAL.pattern}|.+ (sub)?totals?:?\s*|\s*(sub)?totals? .+")
 _MEAN = re.compile(r"(mean|average|avg)[.:]?", re.IGNORECASE)
 _ROUNDING = 0.005
-_TELLING_ROWS, _TELLING_COLUMNS = 50, 8
+_TELLING_COLUMNS = 8
 _LONGEST_DOUBTED = 10_000  # rows
 _MOST_GROUPS = 50  # that a subtotal may span
 
 
 def without_totals(cells: pd.DataFrame, decimal: str) -> pd.DataFrame:
     """The table without its totals. A warning names them, and any row that may be a summary."""
-
-    def amount(cell: object) -> float:
-        if isinstance(cell, float):
-            return cell
-        return number.under(decimal) if (number := read_number(tidy(cell))) else np.nan
-
-    amounts = [n for n, c in cells.items() if c.dtype.kind in "fiu" or holds_values(c.head(50))]
+    amounts = [name for name, column in cells.items() if holds_values(column)]
     labels = _labels(cells, amounts)
     if len(cells) < 3 or (not labels and len(cells) > _LONGEST_DOUBTED):
         return cells
     numbers = np.full((len(cells), _TELLING_COLUMNS), np.nan)
     for place, name in enumerate(amounts[:_TELLING_COLUMNS]):
-        column = cells[name]
-        numbers[:, place] = column if column.dtype.kind in "fiu" else column.map(amount)
-    totals = _totals(labels, numbers)
-    if totals:
+        numbers[:, place] = [_amount(cell, decimal) for cell in cells[name].tolist()]
+    if totals := _totals(labels, numbers):
         warn_not_data("totals", {cells.index[p]: list(map(tidy, cells.iloc[p])) for p in totals})
     if others := [p for p, label in labels.items() if p not in totals and TOTAL.fullmatch(label)]:
         row, label = cells.index[others[0]], labels[others[0]]
@@ -48,6 +38,12 @@ def without_totals(cells: pd.DataFrame, decimal: str) -> pd.DataFrame:
     kept = np.delete(np.arange(len(cells)), totals)
     _doubt_summaries(cells.iloc[kept], numbers[kept])
     return cells.iloc[kept]
+
+
+def _amount(cell: object, decimal: str) -> float:
+    if isinstance(cell, int | float) and not isinstance(cell, bool):
+        return cell
+    return number.under(decimal) if (number := read_number(tidy(cell))) else np.nan
 
 
 def _labels(cells: pd.DataFrame, amounts: list[str]) -> dict[int, str]:
