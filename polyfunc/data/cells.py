@@ -3,11 +3,11 @@
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+_TELLING_ROWS = 50
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
 BOOLEANS: dict[str, object] = {"true": True, "false": False}
 # These are gaps among numbers, but among labels "none" or "-" can be a label.
@@ -17,6 +17,7 @@ _GAP = re.compile(
 )
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]")
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\uff0d\uff0b\uff0e\uff0c\u2019", "---+.,'")
+_PLAIN_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
 _NUMBER = re.compile(
     r"(?P<open>\()?(?P<sign>[-+])?(?:(?P<currency>[$€£¥]) ?(?P<late_sign>-)?)?"
     r"(?P<point>(?=\d*\.))?(?P<digits>[.,]?\d+(?:[.,' ]\d+)*\.?)"
@@ -77,7 +78,8 @@ def tidy(cell: object) -> str:
         if pd.isna(cell):  # type: ignore[call-overload]
             return ""
         return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-    return " ".join(unicodedata.normalize("NFC", _CONTROLS.sub("", cell)).split())
+    visible = cell if cell.isprintable() else _CONTROLS.sub("", cell)
+    return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 def is_gap(text: str) -> bool:
@@ -86,15 +88,17 @@ def is_gap(text: str) -> bool:
 
 def is_value(text: str) -> bool:
     """Whether the text is a number, a date or a time, which a column's name seldom is."""
-    return bool(read_number(text) or DATE.fullmatch(text) or DURATION.fullmatch(text))
+    is_number = _PLAIN_NUMBER.fullmatch(text) or read_number(text)  # the first is far quicker
+    return bool(is_number or DATE.fullmatch(text) or DURATION.fullmatch(text))
 
 
 def is_word(text: str) -> bool:
     return not (is_value(text) or is_gap(text))
 
 
-def holds_values(column: Iterable[object]) -> bool:
-    return sum(is_value(text) - is_word(text) for text in map(tidy, column)) > 0
+def holds_values(column: pd.Series) -> bool:
+    texts = map(tidy, column.head(_TELLING_ROWS))
+    return column.dtype.kind in "fiu" or sum(is_value(text) - is_word(text) for text in texts) > 0
 
 
 def read_duration(match: re.Match[str]) -> pd.Timedelta:
