@@ -1,9 +1,6 @@
-"""Every number that was tuned, and why. They are internal; `overridden` is for benchmarks."""
+"""The numbers by which a formula is chosen."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -44,32 +41,14 @@ class Policy:
 
 
 @dataclass(frozen=True)
+class Reference:
+    """How formulas are held against the smooth surface."""
+
+
+@dataclass(frozen=True)
 class Rivals:
     """How the doubt about the form is kept."""
 
     temperature: float = 1.5  # above 1, to stand for the rivals that a search never meets
     least_probability: float = 1e-3
     most: int = 24
-
-
-@dataclass(frozen=True)
-class Settings:
-    noise: Noise = Noise()
-    prior: Prior = Prior()
-    policy: Policy = Policy()
-    rivals: Rivals = Rivals()
-
-
-settings = Settings()
-
-
-@contextmanager
-def overridden(name: str, value: Any) -> Iterator[None]:
-    """Change one setting, such as "prior.node", for a while and in this process only."""
-    group, field = name.split(".")
-    usual = getattr(settings, group)
-    object.__setattr__(settings, group, replace(usual, **{field: value}))
-    try:
-        yield
-    finally:
-        object.__setattr__(settings, group, usual)

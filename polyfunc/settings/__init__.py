@@ -1,0 +1,32 @@
+"""Every number that was tuned, and why. They are internal; `overridden` is for benchmarks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from polyfunc.settings.selection import Noise, Policy, Prior, Reference, Rivals
+
+
+@dataclass(frozen=True)
+class Settings:
+    noise: Noise = field(default_factory=Noise)
+    prior: Prior = field(default_factory=Prior)
+    policy: Policy = field(default_factory=Policy)
+    reference: Reference = field(default_factory=Reference)
+    rivals: Rivals = field(default_factory=Rivals)
+
+
+settings = Settings()
+
+
+@contextmanager
+def overridden(name: str, value: Any) -> Iterator[None]:
+    """Change one setting, such as "prior.node", for a while and in this process only."""
+    group, member = name.split(".")
+    usual = getattr(settings, group)
+    object.__setattr__(settings, group, replace(usual, **{member: value}))
+    try:
+        yield
+    finally:
+        object.__setattr__(settings, group, usual)
