@@ -25,6 +25,7 @@ from polyfunc.language.program import (
 from polyfunc.language.rules import Rules
 from polyfunc.model.candidate import Candidate, Form
 from polyfunc.schemes.shapes import BASELINE_COST, SHAPES, SUM_COST, Shape
+from polyfunc.selection.prior import cost_of_choice
 from polyfunc.stats.constants import Constants
 
 _X = Column(0, "x")
@@ -59,7 +60,7 @@ def fit_shapes(column: Column, rows: Sample, rules: Rules, fitter: Fitter) -> li
         if not hosts or fit.length(hosts[0]) > best:
             break
         best = fit.length(hosts[0])
-    choice = column.cost - _X.cost
+    choice = cost_of_choice(column)
     return [
         Candidate(_tidied(c.program), c.loss, name, form=Form(name, c.cost + choice))
         for c in curves

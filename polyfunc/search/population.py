@@ -10,6 +10,7 @@ from polyfunc.model.candidate import Candidate
 
 # Losses this close, in their logarithm, are taken for one function written in two ways.
 _SAME_LOSS = 4e-4
+_CLOSE, _MOST_RUNNERS_UP = 8.0, 16  # nats, and programs
 
 # What delays a root's turn, in nats: a nat of its cost, and explaining nothing.
 _DELAY_PER_COST, _DELAY_IF_VAGUE = 0.3, 6.0
@@ -19,7 +20,7 @@ class Population:
     """Keeps the best fit of each structure to one sample."""
 
     def __init__(self, sample: Sample) -> None:
-        self._least_price = 3 / len(sample)
+        self._rows, self._least_price = len(sample), 3 / len(sample)
         self._by_code: dict[bytes, Candidate] = {}
         self._by_loss: dict[int, Candidate] = {}
         self._waiting: dict[bytes, Candidate] = {}
@@ -47,6 +48,13 @@ class Population:
         if measure == "cost":
             return self._front
         return front_of(list(self._by_code.values()), measure)
+
+    def runners_up(self) -> list[Candidate]:
+        """The best few that chance alone may have kept off the front."""
+        price = 2 / self._rows
+        limit = self.best(price).score(price) + _CLOSE * price
+        close = [each for each in self._by_loss.values() if each.score(price) < limit]
+        return sorted(close, key=lambda each: each.score(price))[:_MOST_RUNNERS_UP]
 
     def best(self, price: float) -> Candidate:
         return min(self._front, key=lambda candidate: candidate.score(price))

@@ -74,8 +74,10 @@ class TransformationSearch:
                 return
 
     def findings(self) -> list[Candidate]:
-        """The fronts by cost and by size."""
-        return list(dict.fromkeys(self.population.front() + self.population.front("size")))
+        """The fronts by cost and by size, and the close rivals that few rows leave open."""
+        population = self.population
+        fronts = population.front() + population.front("size")
+        return list(dict.fromkeys(fronts + population.runners_up()))
 
     def _shorten(self) -> None:
         """Rewrite an exact program for as long as that makes it shorter."""

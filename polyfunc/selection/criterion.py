@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from polyfunc.fitting.evaluation import evaluate_all
 from polyfunc.fitting.fitter import EXACT_LOSS
@@ -17,7 +18,7 @@ from polyfunc.model.candidate import Form
 from polyfunc.model.fit import Fitted
 from polyfunc.model.losses import LEAST_SQUARES, NoisePrior
 from polyfunc.selection.discounting import hides_signal
-from polyfunc.selection.prior import form_cost
+from polyfunc.selection.prior import cost_of_behavior, form_cost
 from polyfunc.selection.safety import Probes, ProbeSampler
 from polyfunc.settings import settings
 from polyfunc.stats.constants import Constants
@@ -72,9 +73,8 @@ class Criterion:
         if isinstance(program, Number):
             return Length(fit, constants, noise)
         own = form.cost if form else form_cost(program, self.rules, self.sample.columns)
-        return Length(
-            fit, constants, noise + own + settings.prior.any_relation, self._policy(fitted)
-        )
+        own += cost_of_behavior(program, self.sample)
+        return Length(fit, constants, noise + own, self._policy(fitted))
 
     def accepts(self, fitted: Fitted) -> bool:
         """Unless the user chose it, a likelihood may discount only what is truly noise."""
@@ -96,9 +96,12 @@ class Criterion:
             residuals = likelihood.whitened(rows, rows.residuals(predicted))
             variance = (residuals @ residuals + rows.resolution + EXACT_LOSS) / max(freedom, 1)
             of_scale = math.log(max(freedom, 1)) / 2
-        digits = np.log1p((influences**2).sum(axis=1) / variance).sum() / 2
+        if not np.isfinite(influences).all():
+            return math.inf
+        strengths = linalg.svdvals(influences, check_finite=False) if len(values) else values
+        digits = np.log1p(strengths**2 / variance).sum() / 2
         digits += _single_cases(program, rows) * math.log1p(rows.spread / variance) / 2
-        return float(digits) + of_scale + len(values) * (0.5 + settings.prior.constant)
+        return float(digits) + of_scale + len(values) / 2
 
     def _policy(self, fitted: Fitted) -> float:
         """A long table makes trifles significant, so a long formula's nodes must also pay."""

@@ -37,7 +37,7 @@ def hides_signal(fitted: Fitted, sample: Sample, columns: list[Column]) -> bool:
     if isinstance(likelihood.errors, Student):
         scores = scores / (np.median(np.abs(scores)) or likelihood.errors.scale)
         far = np.abs(scores) > _FAR
-        is_centered = np.sign(scores[far]).sum() ** 2 <= 2 * settings.noise.pattern * far.sum() / 2
+        is_centered = np.sign(scores[far]).sum() ** 2 <= settings.noise.pattern * far.sum()
     if not is_centered and likelihood.unexplained(sample, predicted) > settings.noise.clear_law:
         return True
     suspects = list(dict.fromkeys(columns_of(program) + columns))[:_MOST_COLUMNS]

@@ -1,4 +1,4 @@
-"""What a smooth surface makes of a table, as rows from which formulas can learn it."""
+"""The rows onto which models are projected: real and made-up ones, with the surface as target."""
 
 import math
 from dataclasses import replace
@@ -12,12 +12,8 @@ from polyfunc.model.losses import NoisePrior
 from polyfunc.selection.noise import lengths_of_residuals
 from polyfunc.selection.safety import Probes, ProbeSampler
 from polyfunc.selection.smoother import smooth
+from polyfunc.settings import settings
 
-_TRUST_IN_ROWS = 0.4  # the share of their residuals that is kept, since the surface errs too
-# Of as many new rows again, how many are mixed; just beyond one end of a column; and far beyond.
-_MIXED, _JUST_BEYOND, _FAR_BEYOND = 3.0, 1.0, 3e-4
-_LEEWAY = 8.0  # on such rows, in widths of the target's range
-_USUAL_STRAYING = 1.5  # how much further from the surface a formula lies off the rows than on them
 _WILD = 1e6  # a loss that stands for any larger one, and for being undefined
 
 
@@ -30,6 +26,7 @@ class ProjectionRows:
         probes: The least likely of those rows, where a model must still keep near the surface.
         noise: The loss that the surface takes for noise.
         loss: That of a formula which, if it cost nothing, would be as brief as the surface.
+        held_out_loss: That of the surface on each row, if it is fitted to the others.
         length: The surface's description length, in nats.
     """
 
@@ -41,22 +38,23 @@ class ProjectionRows:
         noise: NoisePrior,
         rng: np.random.Generator,
     ) -> None:
-        sampler = ProbeSampler(columns, sample, rng)
+        sampler, tuned = ProbeSampler(columns, sample, rng), settings.reference
         nearby = sampler.nearby()
         self._real, self._new = real, new = len(sample), len(nearby)
         unlikely = joined(
             [
-                self._standing_for(_MIXED, sampler.mixed()),
-                *(self._standing_for(_JUST_BEYOND, end) for end in sampler.just_beyond()),
-                *(self._standing_for(_FAR_BEYOND, end) for end in sampler.far_beyond()),
+                self._standing_for(tuned.mixed_rows, sampler.mixed()),
+                *(self._standing_for(tuned.rows_just_beyond, end) for end in sampler.just_beyond()),
+                *(self._standing_for(tuned.rows_far_beyond, end) for end in sampler.far_beyond()),
             ]
         )
         table = joined([sample, nearby, unlikely])
-        values, unexplained, saving = smooth(terms, sample, table.columns)
+        values, unexplained, saving, held_out = smooth(terms, sample, table.columns)
 
-        expected, leeway = values[real + new :], _LEEWAY * np.ptp(sample.target)
+        expected, leeway = values[real + new :], tuned.leeway * np.ptp(sample.target)
         self.probes = Probes(unlikely.columns, expected - leeway, expected + leeway)
         self.noise = unexplained * sample.spread + sample.resolution
+        self.held_out_loss = held_out * sample.spread
         self.loss = sample.spread * math.exp(-2 * saving / real) + sample.resolution
         errors = sample.target - values[:real]
         surface = Fitted(ONE, noise.first, values[:real].copy())
@@ -68,7 +66,7 @@ class ProjectionRows:
             + flexibility
         )
 
-        values[:real] += _TRUST_IN_ROWS * errors
+        values[:real] += tuned.trust_in_rows * errors
         table = replace(table, target=values)
         self._scale = (table.unit / sample.unit) ** 2 * real  # from one row's square to a loss
         self.rows = replace(table, resolution=self.noise * (real + new) / self._scale)
@@ -77,7 +75,7 @@ class ProjectionRows:
         """Their distance from the surface, as a share of the noise, and their loss by straying."""
         squares = self.rows.residuals(predicted) ** 2
         on, off = squares[: self._real].sum(), np.fmin(squares[self._real :].sum(), _WILD)
-        straying = max(off / self._new - _USUAL_STRAYING * on / self._real, 0.0)
+        straying = max(off / self._new - settings.reference.usual_straying * on / self._real, 0.0)
         return float(on + off) / self.rows.resolution, float(straying) * self._scale
 
     def _standing_for(self, count: float, made_up: Sample) -> Sample:

@@ -13,7 +13,7 @@ import numpy as np
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.canonical import body_of, terms_of
-from polyfunc.language.program import PARAMETER_COST, Column, Number, Program
+from polyfunc.language.program import Column, Number, Program
 from polyfunc.selection.criterion import Criterion, price_of_node
 from polyfunc.selection.entry import Entry
 from polyfunc.selection.prior import WAVES
@@ -23,16 +23,9 @@ from polyfunc.selection.smoother import standardized
 from polyfunc.selection.stepwise import straight_terms
 from polyfunc.settings import settings
 
-_FEWEST_ROWS, _MOST_TERMS = 12, 120
-_WIDEST_WEIGHTS = 8.0
-_NODES_FOR_WAVES = 12  # a piece of a wave can stand for any bump, and misleads its reader
-_SHARE_OF_STRUCTURE = 0.1
-_MOST_OVERLOOKED = 0.004  # of the spread
-
-# In nats. The surface pays nothing for its form, and a formula pays in full.
-_FAVOUR_TO_LAWS, _FAVOUR_TO_THE_MEAN = 12.0, 6.0
-_MOST_DOUBT = 40.0  # for straying. If a formula leads by more, it is the surface that strays.
-
+_MOST_TERMS = 120
+_FAR_WORSE = 1.5
+_DIGITS = 1.5  # the part of a constant's cost that stands for its digits
 _WORK_PER_ROW = 2e4
 
 
@@ -60,7 +53,10 @@ class ReferenceModel:
         """None where no surface serves. It has one scale, so the rows' weights must be alike."""
         sample = criterion.sample
         low, high = np.quantile(sample.weights, [0.1, 0.9])
-        if high > _WIDEST_WEIGHTS * low or len(sample) < _FEWEST_ROWS:
+        if (
+            high > settings.reference.widest_weights * low
+            or len(sample) < settings.reference.fewest_rows
+        ):
             return None
         if not (terms := straight_terms(columns, sample)[:_MOST_TERMS]):
             return None
@@ -81,27 +77,33 @@ class ReferenceModel:
         danger = 1.0 if projection.probes.admit(program) else settings.policy.danger
         # A line is no lucky pick among countless forms, so it pays for its length alone.
         price = self._price_of_nodes(program) if self._is_linear(program) else self.price(program)
-        return projection.length + _FAVOUR_TO_LAWS + self._nats((1 + distance + price) * danger)
+        return (
+            projection.length
+            + settings.reference.favor_to_laws
+            + self._nats((1 + distance + price) * danger)
+        )
 
     def price(self, program: Program) -> float:
         """What a model must earn, as a share of the noise: for being long, and for being chosen."""
         rows = len(self._sample)
         constants = len(program.parameters)
-        share = _SHARE_OF_STRUCTURE * (rows / max(rows - constants - 2, 0.5)) ** 2
-        structure = program.cost - (PARAMETER_COST - settings.prior.constant) * constants
+        share = settings.reference.share_of_structure * (rows / max(rows - constants - 2, 0.5)) ** 2
+        structure = program.cost - _DIGITS * constants
         return self._price_of_nodes(program) + 2 * share * structure / rows
 
     def _price_of_nodes(self, program: Program) -> float:
         nodes = (
             program.size - min(program.size, settings.policy.short) / 2
         )  # a short formula is quickly read
-        return self.node_price * (nodes + _NODES_FOR_WAVES * bool(program.uses & WAVES))
+        return self.node_price * (
+            nodes + settings.reference.nodes_for_waves * bool(program.uses & WAVES)
+        )
 
     def _is_law(self, entry: Entry, straying: float) -> bool:
         sample, program = self._sample, entry.candidate.program
         predicted = evaluate(program, sample.columns)
         squares = sample.residuals(predicted) ** 2
-        doubt = min(self._nats(1 + straying / squares.sum()), _MOST_DOUBT)
+        doubt = min(self._nats(1 + straying / squares.sum()), settings.reference.most_doubt)
         longer = entry.as_law + doubt - self.projection.length
         # A likelihood that discounts its errors can make a poor fit brief. But where a few rows
         # have most of the squared error, that is the evidence of only those few.
@@ -109,15 +111,25 @@ class ReferenceModel:
         if not entry.likelihood.is_least_squares:
             looser *= min(3 * squares.mean() ** 2 / np.mean(squares**2), 1.0)
         if isinstance(program, Number):
-            return max(longer, looser) < _FAVOUR_TO_THE_MEAN
-        return max(longer, looser) < _FAVOUR_TO_LAWS and not self._overlooks_much(entry, predicted)
+            return max(longer, looser) < settings.reference.favor_to_the_mean
+        return max(longer, looser) < settings.reference.favor_to_laws and not self._overlooks_much(
+            entry, predicted
+        )
 
     def _overlooks_much(self, entry: Entry, predicted: np.ndarray) -> bool:
         """On few rows, a brief formula may leave out many effects that each look like noise."""
-        rows = entry.likelihood.working(self._sample, predicted)
+        rows, constants = (
+            entry.likelihood.working(self._sample, predicted),
+            len(entry.candidate.program.parameters),
+        )
+        expected = entry.candidate.loss * (len(rows) + constants) / max(len(rows) - constants, 1)
+        if self.projection.held_out_loss > _FAR_WORSE * expected:  # a model would be no better
+            return False
         residuals = rows.residuals(predicted)
         share = self._ridge.gain(residuals) / (residuals @ residuals)
-        return share * entry.candidate.loss > _MOST_OVERLOOKED * self._sample.spread
+        return (
+            share * entry.candidate.loss > settings.reference.most_overlooked * self._sample.spread
+        )
 
     def _nats(self, ratio_of_losses: float) -> float:
         return len(self._sample) / 2 * math.log(ratio_of_losses)

@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 from polyfunc.fitting.evaluation import evaluate_all
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Program
+from polyfunc.settings import settings
 
 _WAVES, _FEWEST_WAVES, _MOST_WAVES = 160, 3, 12  # in all, and for each column
 _LANDMARKS = 256
@@ -28,11 +29,13 @@ class Surface(NamedTuple):
         values: On each row of the table that was given.
         unexplained: The share of the target's variance that is noise to it.
         saving: How many nats shorter than the mean it makes the target's description.
+        held_out: The share of the variance that it misses on each row, if fitted to the others.
     """
 
     values: np.ndarray
     unexplained: float
     saving: float
+    held_out: float
 
 
 def smooth(terms: list[Program], sample: Sample, table: np.ndarray) -> Surface:
@@ -46,14 +49,16 @@ def smooth(terms: list[Program], sample: Sample, table: np.ndarray) -> Surface:
     if waves.size:
         regression.add(waves.reshape(-1, inputs.shape[1]))
 
-    slopes = regression.solve().slopes
+    slopes, additive = regression.solve()
     effects = slopes[: len(terms), None] * scores
     effects[curved] += np.einsum("ck,ckr->cr", slopes[len(terms) :].reshape(waves.shape[:2]), waves)
-    importance = effects[:, :rows].std(axis=1)
+    importance = effects[:, :rows].std(axis=1) + 1e-30
     # Ranks suit a long-tailed column, and scores keep a steep effect at its ends.
     places = standardized(ranks, rows) + scores.clip(-_WIDEST_SCORE, _WIDEST_SCORE)
     regression.add(_joint(places * np.sqrt(importance / importance.sum() / 4)[:, None], rows))
-    return regression.solve().surface
+    joint = regression.solve().surface
+    saving = joint.saving - settings.reference.importance * (len(terms) - 1)
+    return joint._replace(saving=max(saving, min(additive.saving, joint.saving)))
 
 
 def standardized(values: np.ndarray, rows: int) -> np.ndarray:
@@ -125,4 +130,6 @@ class _Regression:
             variances = np.bincount(groups, slopes**2) / (determined + doubts)
         saving = np.log(root.diagonal()).sum() - rows / 2 * np.log(1 - slopes @ along)
         values = self._mean + slopes @ features / self._scale
-        return _Solution(slopes, Surface(values, rows * noise, float(saving)))
+        leverages = ((root @ (reach[:, None] * design)) ** 2).sum(axis=0) + 1 / rows
+        errors = (self._target - slopes @ design) / np.maximum(1 - leverages, 1e-6)
+        return _Solution(slopes, Surface(values, rows * noise, float(saving), errors @ errors))

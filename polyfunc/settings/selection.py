@@ -19,10 +19,11 @@ class Noise:
 class Prior:
     """The prior over formulas. Costs are in nats."""
 
-    any_relation: float = 1.0  # the odds against a formula, whatever its form
-    node: float = 1.3  # multiplies the costs of nodes, so that the odds of all forms add up to 1
-    constant: float = 1.0  # for a constant's sign and order of magnitude, besides its digits
-    guess: float = 2.0  # the user's guesses together are as likely as the likeliest shape
+    unnamed: float = 4.0  # so that all forms that are no standard shape add up to about as much
+    guess: float = 1.0  # the user's guesses together are likelier than any one shape
+    power_of_sum: float = 2.0  # it bends a fitted sum as a function would
+    undefined_beyond: float = 4.0  # the most that a curve pays for leaving its range, past the rows
+    sign_beyond: float = 2.0  # a quantity that is never negative in the rows seldom becomes so
     large_exponent: float = 1.0  # for each unit past 2: x**17/y**16 is two constants in disguise
     piece_of_wave: float = 4.0  # a wave that never turns back can stand for any gentle curve
     dimension: float = 3.0  # a constant's dimension is one of about 20 that are likely
@@ -42,13 +43,33 @@ class Policy:
 
 @dataclass(frozen=True)
 class Reference:
-    """How formulas are held against the smooth surface."""
+    """How formulas are held against the smooth surface. Favors and doubts are in nats."""
+
+    fewest_rows: int = 12
+    widest_weights: float = 8.0  # the surface has one scale of noise
+    importance: float = 0.1  # for each column, whose weight in the joint part is fitted too
+    favor_to_laws: float = 12.0  # the surface pays nothing for its form, and a formula in full
+    favor_to_the_mean: float = 6.0
+    most_doubt: float = (
+        40.0  # for straying. If a formula leads by more, it is the surface that strays
+    )
+    most_overlooked: float = 0.004  # of the variance, that ridge regression may find beyond a law
+    nodes_for_waves: int = 12  # a piece of a wave can stand for any bump, and misleads its reader
+    share_of_structure: float = 0.1  # that a model pays, since the best of many fits is partly luck
+    trust_in_rows: float = (
+        0.4  # the share of their residuals that is kept, since the surface errs too
+    )
+    mixed_rows: float = 3.0  # how many of as many new rows again mix the cells of several
+    rows_just_beyond: float = 1.0  # ... lie just beyond one end of a column
+    rows_far_beyond: float = 3e-4  # ... have a value that is far off, as if mistyped
+    leeway: float = 8.0  # for a model on such rows, in widths of the target's range
+    usual_straying: float = 1.5  # how much further from the surface a formula is off the rows
 
 
 @dataclass(frozen=True)
 class Rivals:
     """How the doubt about the form is kept."""
 
-    temperature: float = 1.5  # above 1, to stand for the rivals that a search never meets
-    least_probability: float = 1e-3
+    temperature: float = 2.5  # above 1, to stand for the rivals that a search never meets
+    least_probability: float = 2e-3
     most: int = 24
