@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyfunc.classify.allowance import Allowance
 from polyfunc.classify.drafting import with_best_cuts
 from polyfunc.classify.examples import FOLDS, Examples
 from polyfunc.classify.learning import Recipe, learn
@@ -16,9 +15,11 @@ from polyfunc.classify.problem import Setting, Stage
 from polyfunc.classify.rule import UNDEFINED, Rule
 from polyfunc.classify.sharing import share_out
 from polyfunc.fitting.evaluation import evaluate
+from polyfunc.runtime.budget import WORK_PER_EFFORT, Budget
 from polyfunc.selection.stepwise import strongest_term
 
 LEARNING_ROWS = 5000
+_OVERDRAFT = 3.0  # times the budget, or the default one: the most that essential work may take
 _FINAL_SHARE = 2.0  # of the budget, next to a fold's
 _PRICE_OF_DOUBLING = 0.001  # the error rate that a rule twice as long must save
 _SHARPNESSES = [1.1**step for step in range(-9, 7)]
@@ -43,7 +44,7 @@ class Choice(NamedTuple):
 
 
 def choose_rule(
-    setting: Setting, stages: Sequence[Stage], examples: Examples, allowance: Allowance, jobs: int
+    setting: Setting, stages: Sequence[Stage], examples: Examples, budget: Budget, jobs: int
 ) -> Choice:
     """Learn the rivals on all the rows, then cross-validate them. Ctrl-C keeps the best so far."""
     rows = examples.at_most(LEARNING_ROWS)
@@ -51,16 +52,16 @@ def choose_rule(
     rivals: Rivals = {}
     trials: list[Trial] = []
     try:
-        first = allowance.part(_FINAL_SHARE / (_FINAL_SHARE + len(folds)))
+        first = budget.part(_FINAL_SHARE / (_FINAL_SHARE + len(folds)))
         for recipe, rule in learn(setting, stages, rows, first, jobs):
             rivals[recipe] = rule
         stages = [stage for stage in stages if any(recipe.stage is stage for recipe in rivals)]
         tasks = [partial(_trial, setting, stages, *fold) for fold in folds]
-        for trial in share_out(tasks, allowance, jobs):
-            if allowance.is_overdue:
+        for trial in share_out(tasks, budget, jobs):
+            if budget.is_overdue():
                 break
             trials.append(trial)
-            if allowance.is_overdrawn:
+            if budget.meter.work > _OVERDRAFT * max(budget.size, 1) * WORK_PER_EFFORT:
                 break
     except KeyboardInterrupt:
         if not rivals:
@@ -73,14 +74,14 @@ def choose_rule(
 
 
 def regression_error(
-    setting: Setting, stages: Sequence[Stage], examples: Examples, allowance: Allowance
+    setting: Setting, stages: Sequence[Stage], examples: Examples, budget: Budget
 ) -> float:
     """The least root mean square error of the indicators, before any rule is chosen.
 
     The strongest single term always competes, so that targets with no rule do not tie.
     """
     rows = examples.at_most(LEARNING_ROWS)
-    errors = [_brier(rule, rows) for _, rule in learn(setting, stages, rows, allowance)]
+    errors = [_brier(rule, rows) for _, rule in learn(setting, stages, rows, budget)]
     misses = [
         sample.target - evaluate(strongest_term(setting.columns, sample), rows.columns)
         for sample in map(rows.indicator, rows.classes)
@@ -94,9 +95,9 @@ def _trial(
     stages: Sequence[Stage],
     training: Examples,
     held_out: Examples,
-    allowance: Allowance,
+    budget: Budget,
 ) -> Trial:
-    return Trial(held_out, dict(learn(setting, stages, training, allowance)))
+    return Trial(held_out, dict(learn(setting, stages, training, budget)))
 
 
 def _judged(rule: Rule, rows: Examples) -> tuple[np.ndarray, np.ndarray]:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from polyfunc.classify.allowance import Allowance
 from polyfunc.classify.logistic import Logit
 from polyfunc.classify.terms import Term, bodies
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column
+from polyfunc.runtime.budget import Budget
 from polyfunc.search.strategy import Search
 
 _LEAST_VARIANCE = 0.03
@@ -28,15 +28,15 @@ def working_sample(logit: Logit, table: np.ndarray) -> Sample:
     return Sample(table, target, np.sqrt(logit.weights * variances))
 
 
-def harvest(search: Search, allowance: Allowance) -> list[Term]:
+def harvest(search: Search, budget: Budget) -> list[Term]:
     """Run the search, and take its best formulas apart into terms."""
     counted = search.work
     for _ in search.steps():
-        allowance.spend(search.work - counted)
+        budget.spend(search.work - counted)
         counted = search.work
-        if allowance.is_spent:
+        if budget.is_spent:
             break
-    if not allowance.is_overdue:
+    if not budget.is_overdue():
         search.collect()
     ranked = sorted(search.archive, key=lambda entry: entry.as_law)
     # The very best are often variants of one another, and hide a plain term inside a product.

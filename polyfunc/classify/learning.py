@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from polyfunc.classify.allowance import Allowance
 from polyfunc.classify.drafting import with_best_cuts
 from polyfunc.classify.examples import Examples
 from polyfunc.classify.problem import Problem, Setting, Stage, worth_searching
 from polyfunc.classify.rule import Branch, Rule, last_branches
 from polyfunc.classify.sharing import share_out
+from polyfunc.runtime.budget import Budget
 
 
 class Recipe(NamedTuple):
@@ -23,7 +23,7 @@ class Recipe(NamedTuple):
 
 
 def learn(
-    setting: Setting, stages: Sequence[Stage], rows: Examples, allowance: Allowance, jobs: int = 1
+    setting: Setting, stages: Sequence[Stage], rows: Examples, budget: Budget, jobs: int = 1
 ) -> Iterator[tuple[Recipe, Rule]]:
     """The rule of each recipe, the simplest first. A search that adds no term gives none."""
     yield Recipe(Stage.CONSTANT), Rule(last_branches(rows.totals, rows.classes))
@@ -31,21 +31,21 @@ def learn(
     has_contest = len(rows.classes) > 2
     steps = [] if has_contest else [whole]
     for stage in stages if len(rows.classes) > 1 else ():
-        if allowance.is_overdue:
+        if budget.is_overdue():
             return
         if has_contest and stage is not Stage.SEARCHED:
-            whole.solve(stage, allowance.part(0.6))
+            whole.solve(stage, budget.part(0.6))
             contest = whole.draft().contest(rows.classes)
             yield Recipe(stage, is_cascade=False), with_best_cuts(contest, rows)
             steps = _steps(setting, contest, rows)
-        steps = _solved(steps, stage, allowance, jobs)
-        if has_contest and allowance.is_overdue:
+        steps = _solved(steps, stage, budget, jobs)
+        if has_contest and budget.is_overdue():
             return
         if stage is not Stage.SEARCHED or any(step.has_searched_terms for step in steps):
-            yield Recipe(stage), _cascade(steps, rows, stage, allowance)
+            yield Recipe(stage), _cascade(steps, rows, stage, budget)
         if has_contest and stage is Stage.SEARCHED:
             whole.found = [term for step in steps for term in step.found]
-            whole.solve(stage, allowance)
+            whole.solve(stage, budget)
             if whole.has_searched_terms:
                 contest = whole.draft().contest(rows.classes)
                 yield Recipe(stage, is_cascade=False), with_best_cuts(contest, rows)
@@ -66,18 +66,18 @@ def _steps(setting: Setting, contest: Rule, rows: Examples) -> list[Problem]:
     return steps
 
 
-def _solved(steps: list[Problem], stage: Stage, allowance: Allowance, jobs: int) -> list[Problem]:
-    places = worth_searching(steps, allowance) if stage is Stage.SEARCHED else range(len(steps))
+def _solved(steps: list[Problem], stage: Stage, budget: Budget, jobs: int) -> list[Problem]:
+    places = worth_searching(steps, budget) if stage is Stage.SEARCHED else range(len(steps))
     tasks = [partial(steps[place].solve, stage) for place in places]
-    solved = dict(zip(places, share_out(tasks, allowance, jobs), strict=True))
+    solved = dict(zip(places, share_out(tasks, budget, jobs), strict=True))
     return [solved.get(place, step) for place, step in enumerate(steps)]
 
 
-def _cascade(steps: list[Problem], rows: Examples, stage: Stage, allowance: Allowance) -> Rule:
+def _cascade(steps: list[Problem], rows: Examples, stage: Stage, budget: Budget) -> Rule:
     """The steps' branches, up to the first that finds nothing."""
     branches: list[Branch] = []
     for step in steps:
-        with_logic = stage is not Stage.LINEAR and not allowance.is_overdue
+        with_logic = stage is not Stage.LINEAR and not budget.is_overdue()
         if (branch := step.branch(with_logic)) is None:
             break
         branches.append(branch)

@@ -9,7 +9,6 @@ from typing import Self
 
 import numpy as np
 
-from polyfunc.classify.allowance import Allowance
 from polyfunc.classify.complexity import operations
 from polyfunc.classify.drafting import Draft, Terms, conditional, with_best_cut
 from polyfunc.classify.examples import Examples
@@ -26,6 +25,7 @@ from polyfunc.language.reading import arrange
 from polyfunc.language.rules import Rules
 from polyfunc.model.candidate import Candidate
 from polyfunc.model.problem import Problem as Regression
+from polyfunc.runtime.budget import Budget
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.strategy import Search
 from polyfunc.selection.stepwise import stepwise
@@ -82,18 +82,18 @@ class Problem:
         self._target = self._truth
         self._terms: Terms = []
 
-    def solve(self, stage: Stage, allowance: Allowance) -> Self:
+    def solve(self, stage: Stage, budget: Budget) -> Self:
         """Choose this stage's terms. It returns itself, since a worker solves a copy."""
-        if allowance.is_overdue:
+        if budget.is_overdue():
             return self
         if stage is Stage.LINEAR:
-            self._terms = self._by_f_statistics(allowance)
+            self._terms = self._by_f_statistics(budget)
             return self
         if stage is Stage.SMOOTHED:
-            selection = self._smoothed(allowance)
+            selection = self._smoothed(budget)
         else:
             selection = self._selection
-            (self._grow if stage is Stage.NONLINEAR else self._search)(allowance)
+            (self._grow if stage is Stage.NONLINEAR else self._search)(budget)
         self._target = selection.model.logit.truth
         self._terms = [(owner, term.program) for owner, term in selection.terms()]
         return self
@@ -144,17 +144,17 @@ class Problem:
         pool = Pool(self.rows.columns, self._vocabulary.additive)
         return Selection(self._truth, self.rows.weights, pool, self.setting.max_size)
 
-    def _by_f_statistics(self, allowance: Allowance) -> Terms:
+    def _by_f_statistics(self, budget: Budget) -> Terms:
         setting, terms = self.setting, []
         for owner in Logit.owners_among(len(self.groups)):
-            if not allowance.is_overdue:
+            if not budget.is_overdue():
                 indicator = self.rows.indicator(self.groups[owner][0])
                 path = stepwise(setting.columns, indicator, setting.seed)
                 fitting = [program for program in path if arrange(program).size <= setting.max_size]
                 terms += [(owner, term) for term in bodies(fitting[-1])]
         return terms
 
-    def _smoothed(self, allowance: Allowance) -> Selection:
+    def _smoothed(self, budget: Budget) -> Selection:
         terms, owners = self._vocabulary.additive, Logit.owners_among(len(self.groups))
         target, weights = self._truth, self.rows.weights
         if 0 < (len(terms) * len(owners)) ** 2 * len(weights) <= _MOST_SMOOTHING_WORK:
@@ -166,16 +166,16 @@ class Problem:
         else:
             pool = Pool(self.rows.columns, terms)
         selection = Selection(target, weights, pool, self.setting.max_size)
-        selection.improve(allowance.essential())
+        selection.improve(budget.essential())
         return selection
 
-    def _grow(self, allowance: Allowance) -> None:
-        self._selection.improve(allowance.essential())
-        if not allowance.is_spent:
-            self._selection.offer(self._vocabulary.nonlinear(), allowance)
-            self._selection.improve(allowance, self._vocabulary.children)
+    def _grow(self, budget: Budget) -> None:
+        self._selection.improve(budget.essential())
+        if not budget.is_spent:
+            self._selection.offer(self._vocabulary.nonlinear(), budget)
+            self._selection.improve(budget, self._vocabulary.children)
 
-    def _search(self, allowance: Allowance) -> None:
+    def _search(self, budget: Budget) -> None:
         """A contest has no search of its own: it borrows what its cascade's steps found."""
         setting, selection = self.setting, self._selection
         if len(self.groups) == 2:
@@ -189,15 +189,15 @@ class Problem:
             search = Search(
                 regression, setting.full_search, [Candidate(s, math.inf, "seed") for s in seeds]
             )
-            self.found = harvest(search, allowance.part(0.9))
-        if self.found and not allowance.is_overdue:
-            selection.consider(self.found, allowance.essential())
+            self.found = harvest(search, budget.part(0.9))
+        if self.found and not budget.is_overdue():
+            selection.consider(self.found, budget.essential())
 
 
-def worth_searching(problems: list[Problem], allowance: Allowance) -> list[int]:
+def worth_searching(problems: list[Problem], budget: Budget) -> list[int]:
     """The places of the problems with most to gain, as many as can each afford a search."""
     hard = [place for place, problem in enumerate(problems) if problem.loss > _WORTH_SEARCHING]
-    affordable = int(allowance.left / _LEAST_SEARCH)
+    affordable = int(budget.left / _LEAST_SEARCH)
     return nlargest(affordable, hard, key=lambda place: problems[place].loss)
 
 

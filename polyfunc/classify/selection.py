@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyfunc.classify.allowance import Allowance
 from polyfunc.classify.logistic import Logit
 from polyfunc.classify.terms import Pool, Term
+from polyfunc.runtime.budget import Budget
 
 _TRIALS = 2
 _PATIENCE = 2
@@ -39,30 +39,30 @@ class Selection:
     def terms(self) -> list[tuple[int, Term]]:
         return [(owner, self.pool.terms[index]) for owner, index in self.model.chosen]
 
-    def offer(self, terms: Iterable[Term], allowance: Allowance) -> None:
+    def offer(self, terms: Iterable[Term], budget: Budget) -> None:
         """Add terms to the pool, as far as there is room and time."""
         rows, waiting = self.pool.table.shape[1], iter(terms)
-        while not allowance.is_spent and self.pool.values.size < _MOST_CELLS:
+        while not budget.is_spent and self.pool.values.size < _MOST_CELLS:
             batch, before = list(islice(waiting, _BATCH)), len(self.pool.terms)
             if not batch:
                 break
             self.pool.extend(batch)
-            allowance.spend((len(self.pool.terms) - before) * (_WORK_PER_TERM + 25 * rows))
+            budget.spend((len(self.pool.terms) - before) * (_WORK_PER_TERM + 25 * rows))
 
-    def consider(self, terms: list[Term], allowance: Allowance) -> None:
+    def consider(self, terms: list[Term], budget: Budget) -> None:
         """Try these terms beside the chosen ones, and also in place of all of them."""
         known = len(self.pool.terms)
         self.pool.extend(terms)
-        self.improve(allowance)
+        self.improve(budget)
         kept, logit = self.model, self.model.logit
         self.model = Model(Logit.constant(logit.truth, logit.weights))
-        self.improve(allowance, first=known)
-        self.improve(allowance)
+        self.improve(budget, first=known)
+        self.improve(budget)
         self.model = min(kept, self.model, key=self._ridge_free_length)
 
     def improve(
         self,
-        allowance: Allowance,
+        budget: Budget,
         children: Callable[[Term], Iterable[Term]] | None = None,
         first: int = 0,
     ) -> None:
@@ -73,15 +73,15 @@ class Selection:
         model, failures = self.model, 0
         visited = {frozenset(model.chosen)}
         parents: set[int] = set()
-        while failures < _PATIENCE and not allowance.is_spent:
+        while failures < _PATIENCE and not budget.is_spent:
             for _, index in model.chosen:
-                if children and index not in parents and not allowance.is_spent:
+                if children and index not in parents and not budget.is_spent:
                     parents.add(index)
-                    self.offer(children(self.pool.terms[index]), allowance)
+                    self.offer(children(self.pool.terms[index]), budget)
             trials = [self._pruned(trial) for trial in self._grown(model, visited, first)]
             cells = model.logit.design.size + len(model.logit.weights)
             screened = len(self.owners) * len(self.pool.terms) * cells // 30
-            allowance.spend(_WORK_PER_STEP + screened + cells * (150 + 2 * len(model.chosen)))
+            budget.spend(_WORK_PER_STEP + screened + cells * (150 + 2 * len(model.chosen)))
             if not trials:
                 break
             model = min(trials, key=self._length)

@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from joblib import effective_n_jobs
 
-from polyfunc.classify.allowance import Allowance
 from polyfunc.fitting.warmup import warm_up
 from polyfunc.runtime.budget import Budget
 from polyfunc.runtime.executor import in_parallel, searching
@@ -14,6 +13,14 @@ from polyfunc.runtime.executor import in_parallel, searching
 Result = TypeVar("Result")
 
 _SECONDS_WORTH_SHARING = 10  # processes take seconds to start, and a time limit counts them
+# Shares of a time limit. What is left after them goes to drafting and judging the rule.
+_LAST_OPTIONAL, _LAST_ESSENTIAL = 0.8, 0.9
+
+
+def rule_budget(effort: float, seconds: float | None) -> Budget:
+    if seconds is None:
+        return Budget(effort)
+    return Budget(effort, seconds, end=_LAST_OPTIONAL, cutoff=_LAST_ESSENTIAL)
 
 
 def start_workers(n_jobs: int | None, most: int, budget: Budget) -> int:
@@ -28,7 +35,7 @@ def start_workers(n_jobs: int | None, most: int, budget: Budget) -> int:
 
 
 def share_out(
-    tasks: Sequence[Callable[[Allowance], Result]], allowance: Allowance, jobs: int
+    tasks: Sequence[Callable[[Budget], Result]], budget: Budget, jobs: int
 ) -> Iterator[Result]:
     """The tasks' results in order. They run in rounds, each begun only when it is asked for.
 
@@ -36,16 +43,16 @@ def share_out(
     rounds as they come.
     """
     rounds = [tasks[first : first + jobs] for first in range(0, len(tasks), jobs)]
-    at_first = allowance.apart()
+    at_first = budget.apart()
     for done, together in enumerate(rounds):
-        if allowance.is_timed:
-            share = allowance.part(1 / (len(rounds) - done))
+        if budget.is_timed:
+            share = budget.part(1 / (len(rounds) - done))
         else:
             share = at_first.part(1 / len(tasks))
         runs = [partial(_run, task, share.apart()) for task in together]
         # A lone task is not worth sending, and Dask would send it even for one job.
         for result, work in in_parallel(runs, jobs) if len(runs) > 1 else [runs[0]()]:
-            allowance.spend(work)
+            budget.spend(work)
             yield result
 
 
@@ -54,8 +61,8 @@ def _load() -> None:
     warm_up()
 
 
-def _run(task: Callable[[Allowance], Result], allowance: Allowance) -> tuple[Result, float]:
+def _run(task: Callable[[Budget], Result], budget: Budget) -> tuple[Result, float]:
     """The task's result, and the work that it took."""
-    before = allowance.ledger.work
+    before = budget.meter.work
     with searching():
-        return task(allowance), allowance.ledger.work - before
+        return task(budget), budget.meter.work - before

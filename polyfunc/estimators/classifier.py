@@ -10,11 +10,10 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from polyfunc.classify.allowance import Allowance
 from polyfunc.classify.choice import choose_rule, regression_error
 from polyfunc.classify.examples import FOLDS, Examples
 from polyfunc.classify.problem import Setting, Stage
-from polyfunc.classify.sharing import start_workers
+from polyfunc.classify.sharing import rule_budget, start_workers
 from polyfunc.estimators.labels import cost_matrix
 from polyfunc.estimators.rule import RuleModel, distinct_rows
 from polyfunc.fitting.warmup import warm_up
@@ -111,7 +110,7 @@ class SymbolicClassifier(RuleModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the rule. Only the ratios of the weights matter."""
-        budget = Budget(self.effort, self.time_limit)
+        budget = rule_budget(self.effort, self.time_limit)
         self._validate_params()
         rows = distinct_rows(self._encode(X, y, sample_weight))
         if warm_up():
@@ -119,7 +118,7 @@ class SymbolicClassifier(RuleModel):
         jobs = start_workers(self.n_jobs, max(FOLDS, len(rows.classes) - 1), budget)
         with searching():
             setting, stages = self._setting(rows), _stages(self.method, rows)
-            choice = choose_rule(setting, stages, rows, Allowance.of(budget), jobs)
+            choice = choose_rule(setting, stages, rows, budget, jobs)
             self._adopt(choice.rule, rows)
         is_linear = choice.recipe.stage in (Stage.CONSTANT, Stage.LINEAR)
         self.method_ = "linear" if is_linear and self.method != "search" else "search"
@@ -164,7 +163,6 @@ def _error(
     setting: Setting, method: str, rows: Examples, effort: float, shuffled: np.ndarray
 ) -> float:
     with searching():
-        allowance = Allowance.of(Budget(effort))
         return regression_error(
-            setting, _stages(method, rows), rows.with_outcomes(shuffled), allowance
+            setting, _stages(method, rows), rows.with_outcomes(shuffled), Budget(effort)
         )

@@ -1,13 +1,20 @@
-"""Run independent jobs through joblib: on processes, or on whatever backend the user has set."""
+"""Run tasks in other processes, through joblib. Threads would not help: tasks are mostly Python."""
 
 import gc
+import pickle
+import signal
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
-from typing import TypeVar
+from functools import cache, lru_cache, partial
+from multiprocessing import current_process
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
 
+import cloudpickle
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
 from polyfunc.fitting.warmup import warm_up
@@ -15,16 +22,90 @@ from polyfunc.fitting.warmup import warm_up
 _OBJECTS_PER_SWEEP = 50_000
 
 Result = TypeVar("Result")
+# A task for a pool. It gets the shared value, and a test of whether it has been recalled.
+Task = Callable[[Any, Callable[[], bool]], Result]
 
 
-def in_parallel(jobs: Iterable[Callable[[], Result]], n_jobs: int | None) -> list[Result]:
-    """The jobs' results, in order.
+def in_parallel(
+    tasks: Iterable[Callable[[], Result]], n_jobs: int | None, backend: str | None = None
+) -> list[Result]:
+    """The tasks' results in order, from processes or from the backend that the user has set.
 
-    Each job carries its own data. Arguments would become read-only memory maps, which the kernels
+    Each task carries its own data. Arguments would become read-only memory maps, which the kernels
     do not take; and Dask would scatter them, and lose them with a worker that dies.
     """
     warm_up()  # or each worker would compile the kernels for itself
-    return list(Parallel(n_jobs, max_nbytes=None)(delayed(job)() for job in jobs))
+    # A terminal sends Ctrl-C to the workers too, but what it means is for this process to decide.
+    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    parallel = Parallel(n_jobs, backend, max_nbytes=None, **deaf)
+    return list(parallel(delayed(task)() for task in tasks))
+
+
+def local_cores(n_jobs: int | None) -> int:
+    """How many processes `n_jobs` allows on this machine."""
+    return min(effective_n_jobs(n_jobs), cpu_count())
+
+
+class WorkerPool:
+    """Runs tasks on this machine's other cores, while this process goes on with its own.
+
+    A call of joblib blocks, so a thread waits on each. The value that the tasks share reaches each
+    worker once, through a file, and removing the file recalls them.
+    """
+
+    def __init__(self, shared: object, cores: int, path: Path) -> None:
+        path.write_bytes(cloudpickle.dumps(shared))
+        self._path, self._threads = path, ThreadPoolExecutor(cores - 1)
+        self._run = partial(in_parallel, n_jobs=cores, backend="loky")
+        # New workers take a second or so to load, and count as busy until then.
+        loading = self._threads.submit(self._run, [partial(_load, path)] * cores)
+        self._running: list[Future[Any]] = [loading] * (cores - 1)
+
+    @property
+    def idle(self) -> int:
+        """How many more tasks could begin now."""
+        return sum(future.done() for future in self._running)
+
+    def submit(self, task: Task[Result]) -> Future[Result | None]:
+        """Begin a task on an idle worker. It gives None if it is recalled before it has begun."""
+        place = [future.done() for future in self._running].index(True)
+        tasks = [partial(_perform, task, self._path)]
+        self._running[place] = self._threads.submit(lambda: self._run(tasks)[0])
+        return self._running[place]
+
+    def recall(self) -> None:
+        """Ask the tasks to end with what they have. No more can be submitted."""
+        self._path.unlink(missing_ok=True)
+        self._threads.shutdown(wait=False)
+
+
+@contextmanager
+def worker_pool(shared: object, cores: int) -> Iterator[WorkerPool | None]:
+    """A pool, if `cores` leaves any besides this process's. joblib keeps its workers for later."""
+    if cores < 2 or current_process().daemon:  # a daemon may have no children
+        yield None
+        return
+    with TemporaryDirectory(prefix="polyfunc-", ignore_cleanup_errors=True) as folder:
+        yield WorkerPool(shared, cores, Path(folder, "shared"))
+
+
+def _load(path: Path) -> None:
+    _perform(lambda shared, is_recalled: None, path)
+
+
+def _perform(task: Task[Result], path: Path) -> Result | None:
+    warm_up()
+    try:
+        shared = _shared_at(path)
+    except FileNotFoundError:
+        return None
+    with searching():
+        return task(shared, lambda: not path.exists())
+
+
+@lru_cache(maxsize=1)
+def _shared_at(path: Path) -> Any:
+    return pickle.loads(path.read_bytes())
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Independent searches of one table, on processes or a cluster, whose findings are merged."""
 
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,10 +13,8 @@ from polyfunc.model.problem import Problem
 from polyfunc.runtime.budget import Budget
 from polyfunc.runtime.executor import in_parallel, searching
 from polyfunc.search.bank import FullSearch
-from polyfunc.search.strategy import RANKING_ROWS, Search
-
-_MOST_ROWS_SENT = 8 * RANKING_ROWS
-_SHARE_FOR_MERGING = 0.1
+from polyfunc.search.strategy import Search
+from polyfunc.settings import settings
 
 
 def search_apart(
@@ -31,25 +28,23 @@ def search_apart(
     """The best programs of so many searches, whose seeds follow from the problem's and `runs`."""
     streams = np.random.SeedSequence([problem.seed, runs]).generate_state(count).tolist()
     jobs = min(effective_n_jobs(n_jobs), count)
-    seconds = budget.seconds and budget.seconds * (1 - _SHARE_FOR_MERGING)
-    began, rounds = time.time() - (time.perf_counter() - budget.started), math.ceil(count / jobs)
-    rows = problem.sample.draw(_MOST_ROWS_SENT, np.random.default_rng(streams[0]), problem.columns)
+    rng = np.random.default_rng(streams[0])
+    rows = problem.sample.draw(settings.rows.sent, rng, problem.columns)
+    # Each search has the whole effort, but a time limit is divided among the rounds.
+    per_round = (1 - settings.plans.merging) / math.ceil(count / jobs)
+    ends = [per_round * (1 + k // jobs) if budget.is_timed else 1.0 for k in range(count)]
     searches = (
-        partial(_search, replace(problem, sample=rows, seed=stream), seeds, budget.effort, deadline)
-        for k, stream in enumerate(streams)
-        for deadline in [seconds and began + seconds * (1 + k // jobs) / rounds]
+        partial(_search, replace(problem, sample=rows, seed=stream), seeds, budget.until(end))
+        for stream, end in zip(streams, ends, strict=True)
     )
     return [candidate for candidates in in_parallel(searches, jobs) for candidate in candidates]
 
 
-def _search(
-    problem: Problem, seeds: Sequence[Candidate], effort: float, deadline: float | None
-) -> list[Candidate]:
-    """The deadline is on the wall clock, since a worker takes an unknown time to start."""
+def _search(problem: Problem, seeds: Sequence[Candidate], budget: Budget) -> list[Candidate]:
     with searching():
         search = Search(
             problem, FullSearch.of(problem.columns, problem.sample, problem.rules), seeds
         )
-        for _ in search.run(Budget(effort, deadline and max(deadline - time.time(), 0.05))):
+        for _ in search.run(budget.rest()):
             pass
         return search.archive.worth_keeping()

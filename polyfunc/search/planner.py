@@ -1,7 +1,7 @@
 """Which local searches to make: on which rows and columns, with what bank, and for how long."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count, cycle
 from operator import attrgetter
@@ -19,20 +19,14 @@ from polyfunc.schemes.links import GENERALIZED_LINKS
 from polyfunc.search.archive import Archive
 from polyfunc.search.narrowing import Narrower
 from polyfunc.search.reduction import Reduction
-from polyfunc.search.relevance import MOST_CELLS, relevant_columns
+from polyfunc.search.relevance import relevant_columns
 from polyfunc.selection.criterion import Criterion
 from polyfunc.selection.entry import Entry
 from polyfunc.selection.reference import ReferenceModel
+from polyfunc.settings import settings
 
-_EXPLORING_ROWS, _MODELLING_ROWS, _REFINING_ROWS = 256, 1536, 1024
-_GLANCE_BANK, _REDUCED_BANK, _BANK, _LARGEST_BANK = 300, 1000, 2000, 16000
-_GLANCE_WORK, _WORK, _GROWTH, _LAST_GROWTH = 2e8, 4.5e8, 1.25, 9
-_MODELLING_BANK = 400
-_LINKS_PER_ROUND, _LINK_WORK = 3, 3e8
-_SHAPE_ROWS, _SHAPE_WORK, _FEWEST_VALUES = 400, 1e8, 3
+_FEWEST_VALUES = 3
 _MOST_MISSES = 100
-_NARROW, _WIDE = 16, 40  # columns
-_WORK_TO_RANK = 150  # for each cell
 
 
 class Plan(NamedTuple):
@@ -100,41 +94,49 @@ class Planner:
             if misses > _MOST_MISSES:
                 return
             if not misses:
-                cells = min(len(self.columns) * len(self.sample), MOST_CELLS)
-                preparation = _WORK_TO_RANK * cells if plan.columns else 0.0
+                cells = min(len(self.columns) * len(self.sample), settings.columns.cells)
+                preparation = settings.work.ranked_cell * cells if plan.columns else 0.0
                 yield plan._replace(seed=int(self.rng.integers(2**63)), preparation=preparation)
 
     def reference(self) -> ReferenceModel | None:
-        return ReferenceModel.of(self._focus(_WIDE) or self.columns, self.criterion, self.rng)
+        return ReferenceModel.of(
+            self._focus(settings.plans.wide) or self.columns, self.criterion, self.rng
+        )
 
     def _rounds(self) -> Iterator[Plan]:
         """A glance, then ever longer rounds of fresh, reduced and refining searches."""
         first = self.archive.best_law._replace(likelihood=self.criterion.noise.first)
-        yield from self._on_link(first, _GLANCE_WORK)
-        glance = self._plan(_EXPLORING_ROWS, _GLANCE_BANK, _GLANCE_WORK, first)
-        yield glance._replace(seeds=self.starts, columns=self._focus(_WIDE))
+        yield from _unless_off("own link", self._on_link(first, settings.plans.glance_work))
+        yield from _unless_off("glance", self._glance(first))
         for stage in count():
-            work, is_odd = _WORK * _GROWTH ** min(stage, _LAST_GROWTH), stage % 2 == 1
-            yield from self._shapes()
-            yield from self._by_units(work, relative=False)
+            growth = settings.plans.growth ** min(stage, settings.plans.growing_rounds)
+            work, is_odd = settings.plans.work * growth, stage % 2 == 1
+            yield from _unless_off("shapes", self._shapes())
+            yield from _unless_off("units", self._by_units(work, relative=False))
             yield from self._following_up(work)
-            yield from self._on_link(self.archive.best_law, work)
+            yield from _unless_off("own link", self._on_link(self.archive.best_law, work))
             if not (is_odd and self._is_lawless):
-                yield self._fresh(stage, work)
-            yield from self._shapes()
-            yield from self._by_units(work, relative=True)
+                yield from _unless_off("fresh", self._fresh(stage, work))
+            yield from _unless_off("shapes", self._shapes())
+            yield from _unless_off("units", self._by_units(work, relative=True))
             yield from self._following_up(work)
-            yield from self._through_links()
+            yield from _unless_off("links", self._through_links())
             if is_odd or not self._is_lawless:
-                yield self._refining(work, is_strict=not is_odd)
+                yield from _unless_off("refining", self._refining(work, is_strict=not is_odd))
             if self.archive.reference and self.archive.best.is_model and not self._is_lawless:
-                yield self._modelling(self.archive.reference, work)
+                yield from _unless_off("models", self._modelling(self.archive.reference, work))
 
     @property
     def _is_lawless(self) -> bool:
         """Whether no law is in sight, nor is one likely: even the smooth surface fits loosely."""
         reference = self.archive.reference
         return bool(reference and reference.is_noisy and self.archive.best.is_model)
+
+    def _glance(self, guide: Entry) -> Iterator[Plan]:
+        plan = self._plan(
+            settings.rows.exploring, settings.plans.glance_bank, settings.plans.glance_work, guide
+        )
+        yield plan._replace(seeds=self.starts, columns=self._focus(settings.plans.wide))
 
     def _shapes(self) -> Iterator[Plan]:
         """The standard shapes of the one column that seems to matter, once under each noise."""
@@ -148,38 +150,46 @@ class Planner:
             return
         if (column, guide.likelihood.kind) not in self._shaped:
             self._shaped.add((column, guide.likelihood.kind))
-            plan = self._plan(_SHAPE_ROWS, 0, _SHAPE_WORK, guide)
+            plan = self._plan(settings.rows.shapes, 0, settings.plans.shape_work, guide)
             if len(np.unique(plan.rows.columns[column.index])) >= _FEWEST_VALUES:
                 yield plan._replace(shapes_of=column)
 
-    def _fresh(self, stage: int, work: float) -> Plan:
-        is_odd, bank = stage % 2 == 1, min(_BANK << stage, _LARGEST_BANK)
-        plan = self._plan(_EXPLORING_ROWS, bank, 1.7 * work, relative=is_odd)
-        return plan._replace(seeds=self.starts, is_strict=is_odd, columns=self._focus(_NARROW))
+    def _fresh(self, stage: int, work: float) -> Iterator[Plan]:
+        is_odd, bank = (
+            stage % 2 == 1,
+            min(settings.plans.bank << stage, settings.plans.largest_bank),
+        )
+        plan = self._plan(
+            settings.rows.exploring, bank, settings.plans.fresh_work * work, relative=is_odd
+        )
+        columns = self._focus(settings.plans.narrow)
+        yield plan._replace(seeds=self.starts, is_strict=is_odd, columns=columns)
 
     def _following_up(self, work: float) -> Iterator[Plan]:
         """Plans that build on the best formula, once there is one."""
         if self.archive.reference and self._is_lawless:
-            yield self._modelling(self.archive.reference, work)
+            yield from _unless_off("models", self._modelling(self.archive.reference, work))
         elif self.archive.best_law.candidate.program.args:
-            yield from self._by_slopes(work)
-            yield from self._by_slopes(work, only_new=True)
+            yield from _unless_off("slopes", self._by_slopes(work))
+            yield from _unless_off("slopes", self._by_slopes(work, only_new=True))
 
-    def _modelling(self, reference: ReferenceModel, work: float) -> Plan:
-        rows = reference.projection.rows.draw(_MODELLING_ROWS, self.rng, self.columns)
+    def _modelling(self, reference: ReferenceModel, work: float) -> Iterator[Plan]:
+        rows = reference.projection.rows.draw(settings.rows.modelling, self.rng, self.columns)
         best = [entry.candidate for entry in sorted(self.archive.front(), key=attrgetter("length"))]
         seeds = best[:3] + best[3::2]  # neighbors on the front are much alike
-        plan = Plan(rows, (), _MODELLING_BANK, 2.5 * work, seeds, is_strict=True)
-        return plan._replace(columns=self._focus(_WIDE), reference=reference)
+        work *= settings.plans.modelling_work
+        plan = Plan(rows, (), settings.plans.modelling_bank, work, seeds, is_strict=True)
+        yield plan._replace(columns=self._focus(settings.plans.wide), reference=reference)
 
-    def _refining(self, work: float, is_strict: bool) -> Plan:
+    def _refining(self, work: float, is_strict: bool) -> Iterator[Plan]:
         # Where noise is large, small terms show only on many rows.
         growth = 2 if self.sample.is_loose(self.archive.best_law.candidate.loss) else 1
-        return self._plan(growth * _REFINING_ROWS, _BANK, 1.5 * work)._replace(
+        rows, work = growth * settings.rows.refining, settings.plans.refining_work * work
+        yield self._plan(rows, settings.plans.bank, work)._replace(
             seeds=self.archive.near_front(),
             is_fresh=False,
             is_strict=is_strict,
-            columns=self._focus(_WIDE),
+            columns=self._focus(settings.plans.wide),
         )
 
     def _by_units(self, work: float, relative: bool) -> Iterator[Plan]:
@@ -191,33 +201,42 @@ class Planner:
     def _by_slopes(self, work: float, only_new: bool = False) -> Iterator[Plan]:
         """A plan for a smaller problem, if the best formula shows one."""
         guide, narrower = self.archive.best_law, self._narrower
-        rows = self._plan(_EXPLORING_ROWS, 0, work, guide).rows
+        rows = self._plan(settings.rows.exploring, 0, work, guide).rows
         reduction = narrower.choose(self._on(rows, guide), rows, self.rng)
         if reduction and (narrower.is_new(reduction) or not only_new):
             yield from self._reduced(reduction, work, relative=narrower.visit(reduction) % 2 == 1)
 
     def _through_links(self) -> Iterator[Plan]:
         """A close fit may imitate a law that is simple inside an exponential, say, or a root."""
-        for _ in range(_LINKS_PER_ROUND):
+        for _ in range(settings.plans.links_per_round):
             guide = self.archive.best
             if self.sample.is_loose(guide.candidate.loss) or not guide.candidate.program.args:
                 return
-            plan = self._plan(_EXPLORING_ROWS, _REDUCED_BANK, _LINK_WORK, guide)
+            plan = self._plan(
+                settings.rows.exploring,
+                settings.plans.reduced_bank,
+                settings.plans.link_work,
+                guide,
+            )
             if found := self._narrower.inside_a_link(self._on(plan.rows, guide), plan.rows):
                 yield from _of_smaller_problem(plan, *found)
 
     def _on_link(self, guide: Entry, work: float) -> Iterator[Plan]:
         """A search on the scale on which the likelihood's effects add, if it has its own."""
         if link := GENERALIZED_LINKS.get(guide.likelihood.link):
-            rows = self.sample.draw(_REFINING_ROWS, self.rng, self.columns)
+            rows = self.sample.draw(settings.rows.refining, self.rng, self.columns)
             values = _values_near(guide, rows)
             inner = link.linearized(guide.likelihood.working(rows, values), values)
-            reduction = Reduction(ONE, tuple(self._focus(_NARROW) or self.columns), link=link)
-            plan = Plan(rows, (guide.likelihood,), _GLANCE_BANK, work)
+            reduction = Reduction(
+                ONE, tuple(self._focus(settings.plans.narrow) or self.columns), link=link
+            )
+            plan = Plan(rows, (guide.likelihood,), settings.plans.glance_bank, work)
             yield from _of_smaller_problem(plan, reduction, reduction.sample(inner))
 
     def _reduced(self, reduction: Reduction, work: float, relative: bool) -> Iterator[Plan]:
-        plan = self._plan(_EXPLORING_ROWS, _REDUCED_BANK, work, relative=relative)
+        plan = self._plan(
+            settings.rows.exploring, settings.plans.reduced_bank, work, relative=relative
+        )
         return _of_smaller_problem(plan, reduction, reduction.sample(plan.rows))
 
     def _focus(self, most: int) -> list[Column] | None:
@@ -244,7 +263,7 @@ class Planner:
             weights = guide.likelihood.working(drawn, _values_near(guide, drawn)).weights
             drawn = replace(drawn, weights=weights).weighted_rows()
         elif relative and np.median(sizes):
-            drawn = drawn.relative_to(sizes + 0.3 * np.median(sizes))
+            drawn = drawn.relative_to(sizes + settings.plans.relative_floor * np.median(sizes))
         return Plan(drawn, tuple(likelihoods.values()), bank, work)
 
     def _on(self, rows: Sample, guide: Entry) -> Candidate:
@@ -253,6 +272,10 @@ class Planner:
         return candidate.refitted(
             candidate.program, candidate.loss / self.sample.spread * rows.spread
         )
+
+
+def _unless_off(kind: str, plans: Iterator[Plan]) -> Iterable[Plan]:
+    return () if kind in settings.off.plans else plans
 
 
 def _values_near(guide: Entry, rows: Sample) -> np.ndarray:

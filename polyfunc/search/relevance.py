@@ -7,9 +7,7 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column, Program, columns_of
 from polyfunc.language.types import Type
 from polyfunc.selection.smoother import ranks_of, standardized
-
-_MOST_PAIRED = 1024
-MOST_CELLS = 1_000_000
+from polyfunc.settings import settings
 
 
 def relevant_columns(
@@ -20,7 +18,7 @@ def relevant_columns(
     A column may be tied by itself, by its square, or only in a product with another, which shows
     in no column alone. Ranks stand in for values, so that scales and outliers do not matter.
     """
-    sample = sample.draw(MOST_CELLS // len(columns), rng)
+    sample = sample.draw(settings.columns.cells // len(columns), rng)
     errors = _ranks(sample.residuals(evaluate(guide, sample.columns))[None])[0]
     values = np.array(sample.columns[[column.index for column in columns]])
     for row, column in zip(values, columns, strict=True):
@@ -30,13 +28,13 @@ def relevant_columns(
     ranks, sizes = _ranks(values), _standardized(np.abs(errors)[None])[0]
     alone = np.abs([ranks @ errors, _standardized(ranks**2) @ errors, ranks @ sizes]).max(axis=0)
 
-    paired = np.argsort(-alone, kind="stable")[:_MOST_PAIRED]
+    paired = np.argsort(-alone, kind="stable")[: settings.columns.paired]
     products = np.abs((ranks[paired] * errors) @ ranks[paired].T)
     # There are many more pairs than columns, so the best of them is larger by chance.
     chance = np.sqrt(2 * len(errors)) * np.sqrt(np.log([len(columns), len(paired) ** 2]))
     scores = alone / chance[0]
     scores[paired] = np.maximum(scores[paired], products.max(axis=1) / chance[1])
-    scores += rng.normal(0, 0.1, len(scores))  # so that near misses get their turn
+    scores += rng.normal(0, settings.columns.jitter, len(scores))
 
     used = [column for column in columns_of(guide) if type(column) is Column]
     others = [columns[index] for index in np.argsort(-scores) if columns[index] not in used]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
-from joblib import cpu_count, effective_n_jobs
 
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.language.program import Call
@@ -15,22 +14,20 @@ from polyfunc.model.candidate import Candidate
 from polyfunc.model.measurement import Even
 from polyfunc.model.problem import Problem
 from polyfunc.runtime.budget import Budget
+from polyfunc.runtime.executor import WorkerPool, local_cores, worker_pool
 from polyfunc.search.archive import Archive
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.buckingham import dimensionless_reductions
 from polyfunc.search.constraints import ConstraintCheck
+from polyfunc.search.jobs import Job, advance
 from polyfunc.search.local import LocalSearch, SearchSpace
 from polyfunc.search.modelling import linear_models
 from polyfunc.search.planner import Planner
 from polyfunc.search.ranking import Ranking
 from polyfunc.search.transforming import suspicion
-from polyfunc.search.workers import Job, WorkerPool, advance, worker_pool
 from polyfunc.selection.criterion import Criterion
 from polyfunc.selection.entry import Entry
-
-RANKING_ROWS = 4096
-_PATIENCE, _EXACT_PATIENCE = 2e8, 2e7  # in work
-_SHORTEST_SEARCH = 1e8
+from polyfunc.settings import settings
 
 _log = logging.getLogger(__name__)
 
@@ -68,7 +65,7 @@ class Search:
         if columns != full_search.inputs.columns:
             full_search = FullSearch.of([*columns, *full_search.inputs.elements], sample, rules)
         rng = np.random.default_rng(problem.seed)
-        self.rows, self.sample = len(sample), sample.draw(RANKING_ROWS, rng, columns)
+        self.rows, self.sample = len(sample), sample.draw(settings.rows.ranking, rng, columns)
         self.criterion = Criterion(columns, self.sample, rules, rng, problem.noise)
         self.check = ConstraintCheck(full_search.inputs, sample, rules)
         self.ranking = Ranking(self.criterion, self.check)
@@ -114,9 +111,9 @@ class Search:
 
         `reserve` gives the work that a time limit must leave for what comes after.
         """
-        jobs = min(effective_n_jobs(n_jobs), cpu_count())
+        jobs = local_cores(n_jobs)
         self.persistence, lanes = math.sqrt(budget.size), budget.lanes(jobs)
-        with worker_pool(self.space, min(jobs, lanes) - 1) as pool:
+        with worker_pool(self.space, min(jobs, lanes)) as pool:
             try:
                 for _ in self.steps(budget.work, lanes, pool):
                     yield min(budget.share_spent(self.work, reserve(self)), 1.0)
@@ -140,9 +137,10 @@ class Search:
 
         def begin(done: float) -> None:
             left, patience = work / lanes - done, self._patience_left()
-            is_worthwhile = patience > 0 and left > min(_SHORTEST_SEARCH, work / 10)
+            least = settings.plans.least_work
+            is_worthwhile = patience > 0 and left > min(least, work / 10)
             if is_worthwhile and (plan := next(plans, None)):
-                plan = plan._replace(work=min(plan.work, left, max(patience, _SHORTEST_SEARCH)))
+                plan = plan._replace(work=min(plan.work, left, max(patience, least)))
                 self.reported_work += plan.preparation
                 job = Job(LocalSearch(self.space, plan))
                 self._lanes.append(_Lane(job, done + plan.preparation))
@@ -228,8 +226,9 @@ class Search:
         if not self.archive:
             return math.inf
         if best.is_exact:
-            return _EXACT_PATIENCE * (suspicion(program) - 3)
+            return settings.patience.exact_work * (suspicion(program) - 3)
         calls = sum(isinstance(node, Call) for node in program.nodes())
         doubt = 1 + len(program.parameters) + 2 * calls + suspicion(program) / 2
         doubt *= min(0.5 + len(self.sample) / 40, 1)  # a few rows cannot support a subtler formula
-        return _PATIENCE * self.persistence * doubt * (1 + 30 * best.loss / self.sample.spread)
+        looseness = 1 + settings.patience.unexplained * best.loss / self.sample.spread
+        return settings.patience.work * self.persistence * doubt * looseness

@@ -5,11 +5,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from polyfunc.settings import search
 from polyfunc.settings.selection import Noise, Policy, Prior, Reference, Rivals
 
 
 @dataclass(frozen=True)
 class Settings:
+    off: search.Off = field(default_factory=search.Off)
+    rows: search.Rows = field(default_factory=search.Rows)
+    plans: search.Plans = field(default_factory=search.Plans)
+    patience: search.Patience = field(default_factory=search.Patience)
+    work: search.Work = field(default_factory=search.Work)
+    columns: search.Columns = field(default_factory=search.Columns)
+
     noise: Noise = field(default_factory=Noise)
     prior: Prior = field(default_factory=Prior)
     policy: Policy = field(default_factory=Policy)

@@ -1,14 +1,16 @@
 """One search on several processes."""
 
 import math
+import time
 
 import numpy as np
 import pytest
 
 import polyfunc
 from polyfunc import SymbolicRegressor
-from polyfunc.runtime import budget
-from polyfunc.search import strategy, workers
+from polyfunc.runtime import budget, executor
+from polyfunc.search import strategy
+from polyfunc.search.jobs import Job, advance
 
 
 def softened(x: float, k: float) -> float:
@@ -18,15 +20,16 @@ def softened(x: float, k: float) -> float:
 @pytest.fixture
 def sent(monkeypatch):
     """The jobs that workers took. Searches are short, and wait for their workers to start."""
-    jobs, real_offer = [], workers.WorkerPool.offer
+    jobs = []
 
-    def offer(self, waiting):
-        workers.wait(self._duties)
-        real_offer(self, waiting)
+    def advance_when_idle(waiting, pool):
+        while pool and not pool.idle and not any(job.is_sent for job in waiting):
+            time.sleep(0.01)
+        advance(waiting, pool)
         jobs.extend(job for job in waiting if job.is_sent)
 
-    monkeypatch.setattr(workers.WorkerPool, "offer", offer)
-    monkeypatch.setattr(strategy, "cpu_count", lambda: 2)
+    monkeypatch.setattr(strategy, "advance", advance_when_idle)
+    monkeypatch.setattr(executor, "cpu_count", lambda: 2)
     monkeypatch.setattr(budget.Budget, "lanes", lambda self, jobs: 2)
     return jobs
 
@@ -49,14 +52,14 @@ def test_workers_do_not_change_the_front(has_primitive, sent, table):
 
 
 def test_ctrl_c_recalls_the_workers_and_leaves_no_file(sent, table, monkeypatch, tmp_path):
-    real_step = workers.Job.step
+    real_step = Job.step
 
     def step(self):
         if sent:
             raise KeyboardInterrupt
         real_step(self)
 
-    monkeypatch.setattr(workers.Job, "step", step)
+    monkeypatch.setattr(Job, "step", step)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     with pytest.warns(UserWarning, match="Interrupted"):
         model = SymbolicRegressor(effort=100, n_jobs=2).fit(*table)

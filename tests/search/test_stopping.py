@@ -26,7 +26,7 @@ def clock(monkeypatch):
     """A clock that moves by `tick` for each program fitted, and raises Ctrl-C at `alarm`."""
     warm_up()
     clock = SimpleNamespace(now=0.0, tick=0.001, alarm=np.inf)
-    real_fit, real_init = Fitter.fit, Budget.__init__
+    real_fit = Fitter.fit
 
     def fit(self, programs, *args, **options):
         clock.now += clock.tick * len(programs)
@@ -35,11 +35,7 @@ def clock(monkeypatch):
             raise KeyboardInterrupt
         return real_fit(self, programs, *args, **options)
 
-    def start(self, effort=1.0, seconds=None, started=None):
-        real_init(self, effort, seconds, clock.now if started is None else started)
-
     monkeypatch.setattr(Fitter, "fit", fit)
-    monkeypatch.setattr(Budget, "__init__", start)
     for module in (budget, progress):
         monkeypatch.setattr(module, "time", SimpleNamespace(perf_counter=lambda: clock.now))
     return clock
