@@ -34,9 +34,8 @@ from polyfunc.language.program import (
 from polyfunc.language.types import Type
 from polyfunc.schemes.monomials import differences, monomials, sums
 from polyfunc.schemes.scheme import Inputs
+from polyfunc.settings import settings
 
-_WIDEST_ANGLE = 60.0  # radians; a wider argument is not an angle as it stands
-_MOST_LEVELS = 40
 _OCTILES = [share / 8 for share in range(1, 8)]
 
 
@@ -47,7 +46,7 @@ def conditions(column: Column, inputs: Inputs) -> Iterator[Program]:
         yield from (column, call(standard.negation, column))
     elif column.type is Type.CATEGORY:
         # These rows are only some of the table's, so a rare level may be on none of them.
-        for index in commonest_levels(column, values, least_rows=0)[:_MOST_LEVELS]:
+        for index in commonest_levels(column, values, least_rows=0)[: settings.bank.levels]:
             yield call(standard.equals, column, Level(column, index))
     else:
         for threshold in map(Threshold, cuts_at(values, _OCTILES)):
@@ -73,7 +72,7 @@ def _has_numerator(monomial: Program) -> bool:
 
 
 def is_angle(values: np.ndarray) -> bool:
-    return bool(np.ptp(values) < _WIDEST_ANGLE)
+    return bool(np.ptp(values) < settings.bank.widest_angle)
 
 
 def plain_calls(inputs: Inputs) -> Iterator[Program]:

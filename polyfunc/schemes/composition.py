@@ -8,21 +8,12 @@ import numpy as np
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Screen
 from polyfunc.language import standard
-from polyfunc.language.canonical import (
-    call,
-    indicator,
-    multiply,
-    power,
-)
-from polyfunc.language.program import (
-    HALF,
-    Parameter,
-    Program,
-)
-from polyfunc.schemes import links
+from polyfunc.language.canonical import call, indicator, multiply, power
+from polyfunc.language.program import HALF, Parameter, Program
 from polyfunc.schemes.calls import all_waves, bends, conditions, plain_calls, rates, waves
 from polyfunc.schemes.limits import first_order_shapes, second_order_shapes
 from polyfunc.schemes.scheme import Derived, Hint, Inputs, Scheme
+from polyfunc.schemes.starts import COMPOSED_STARTS, power_law, pursued
 
 
 class Composition(Scheme):
@@ -37,7 +28,8 @@ class Composition(Scheme):
         return chain(rates(program, inputs), waves(program, inputs, 16))
 
     def starts(self, inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
-        return chain([links.power_law(inputs, sample)], links.linked(inputs, sample, screen))
+        yield power_law(inputs, sample)
+        yield from pursued(COMPOSED_STARTS, inputs, sample, screen)
 
     def generalizations(self, hint: Hint) -> Iterator[Derived]:
         growth = call(standard.exp, multiply(Parameter(0.0), hint.program))

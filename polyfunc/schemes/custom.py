@@ -18,12 +18,7 @@ from polyfunc.schemes.calls import arguments, conditions
 from polyfunc.schemes.pursuit import pursue
 from polyfunc.schemes.scheme import Derived, Inputs, Scheme
 from polyfunc.schemes.usage import Usage, usages
-
-_ELABORATIONS = 48
-_SCANS, _SCAN_POINTS, _ZOOM_POINTS = 24, 192, 32
-_ZOOMS = (0.2, 0.06, 0.02, 0.006)  # the widths of the boxes around the best point
-_LATER_BATCHES, _KEPT, _PURSUED, _MOST_FACTORS = 2, 8, 2, 40
-_WORK_PER_ROUND, _WORK_PER_VALUE = 200_000, 30
+from polyfunc.settings import settings
 
 
 class Application(NamedTuple):
@@ -45,30 +40,34 @@ class Custom(Scheme):
     def elaborations(self, program: Program, inputs: Inputs) -> Iterator[Program]:
         single = [u for u in _usages(inputs) if _kinds(u) == [program.type]]
         for usage in single:
-            yield from _grid(Application(usage, (program,)), inputs, _ELABORATIONS // len(single))
+            count = settings.starts.elaborations // len(single)
+            yield from _grid(Application(usage, (program,)), inputs, count)
 
     def starts(self, inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
         """Scan each call's constants finely: from a coarse grid, a fit can miss a narrow basin."""
         applications = _applications(inputs)
-        simplest = list(islice(applications, _SCANS))
+        simplest = list(islice(applications, settings.starts.scans))
         if not simplest:
             return
-        factors = screen.shifts.programs[: 1 + min(2 * len(inputs.numbers) ** 2, _MOST_FACTORS)]
-        scanner = _Scanner(inputs, sample, screen, factors)
+        factors = min(2 * len(inputs.numbers) ** 2, settings.starts.scan_factors)
+        scanner = _Scanner(inputs, sample, screen, screen.shifts.programs[: 1 + factors])
         terms = scanner.best_terms(simplest)
         yield _starts(terms, sample, screen)
         # A law may multiply two calls.
-        calls = [f for term in terms[: _KEPT // 2] for f in split_term(term)[1] if type(f) is Call]
+        best = terms[: settings.starts.kept // 2]
+        calls = [f for term in best for f in split_term(term)[1] if type(f) is Call]
         if calls:
             products = _Scanner(inputs, sample, screen, calls).best_terms(simplest)
             yield _starts(products, sample, screen)
-        for _ in range(_LATER_BATCHES):
-            yield _starts(scanner.best_terms(islice(applications, _SCANS)), sample, screen)
+        for _ in range(settings.starts.later_batches):
+            yield _starts(
+                scanner.best_terms(islice(applications, settings.starts.scans)), sample, screen
+            )
 
 
 def _starts(terms: list[Program], sample: Sample, screen: Screen) -> list[Derived]:
     programs = [_regressed(term, sample) for term in terms]
-    for term in terms[:_PURSUED]:
+    for term in terms[: settings.starts.pursued]:
         programs += pursue(screen, sample.columns, sample.target, sample.unit_weights, [term])
     return [Derived("call a user's primitive", program) for program in programs]
 
@@ -162,20 +161,21 @@ class _Scanner:
 
     def best_terms(self, applications: Iterable[Application]) -> list[Program]:
         found = sorted(filter(None, map(self._best, applications)), key=lambda pair: -pair[0])
-        return [term for _, term in found if self.rules.admits_part(term)][:_KEPT]
+        return [term for _, term in found if self.rules.admits_part(term)][: settings.starts.kept]
 
     def _best(self, application: Application) -> tuple[float, Program] | None:
         usage, args = application
         data = evaluate_all(args, self.sample.columns)
         if not np.isfinite(data).all():
             return None
-        points = (_even_points(_SCAN_POINTS, usage.freedom) + self.rng.random(usage.freedom)) % 1
-        for width in (*_ZOOMS[: len(_ZOOMS) * bool(usage.freedom)], 0.0):
+        points = _even_points(settings.starts.scan_points, usage.freedom)
+        points = (points + self.rng.random(usage.freedom)) % 1
+        for width in (*settings.starts.zooms, 0.0) if usage.freedom else (0.0,):
             constants = usage.constants(points, data[usage.leading])
             gains = self._gains(self._values(usage, data, constants))
             point, factor = np.unravel_index(gains.argmax(), gains.shape)
-            points = points[point] + width * (_even_points(_ZOOM_POINTS, usage.freedom) - 0.5)
-            points = points.clip(0, 1)
+            box = _even_points(settings.starts.zoom_points, usage.freedom) - 0.5
+            points = (points[point] + width * box).clip(0, 1)
         if not gains[point, factor] > 0:
             return None
         term = multiply(usage.program(args, constants[point].tolist()), self.factors[int(factor)])
@@ -191,7 +191,8 @@ class _Scanner:
             table[usage.data[usage.leading]] *= constants[:, -1:]
         program = Call(usage.primitive, tuple(Column(k, "", kind) for k, kind in enumerate(kinds)))
         values = evaluate(program, table.reshape(len(kinds), -1))
-        self.screen.work += _WORK_PER_ROUND + values.size * (_WORK_PER_VALUE + len(self.axes) / 30)
+        per_value = settings.work.scanned_value + len(self.axes) / 30
+        self.screen.work += settings.work.scan + values.size * per_value
         return unit_rows(values.reshape(len(constants), -1))
 
     def _gains(self, values: np.ndarray) -> np.ndarray:

@@ -25,11 +25,7 @@ from polyfunc.schemes.calls import bends, conditions, plain_calls
 from polyfunc.schemes.monomials import monomials
 from polyfunc.schemes.pursuit import pursue
 from polyfunc.schemes.scheme import Derived, Inputs, Scheme
-
-_MOST_CELLS = 20_000  # elements in all the bank's loops together, for each 1,000 of quota
-_RATES = (0.01, 0.03, 0.08, 0.2, 0.4, 0.7)
-_MOST_RECURRING = 12
-_MOST_BOUNDS = 8
+from polyfunc.settings import settings
 
 
 class Iteration(Scheme):
@@ -42,7 +38,7 @@ class Iteration(Scheme):
                 for element in inputs.elements
                 if (len(element.vector), element.vector.is_window) == (length, is_window)
             ]
-            share = min(quota, _MOST_CELLS * quota // (1000 * length)) // len(lengths)
+            share = min(quota, settings.bank.loop_cells * quota // (1000 * length)) // len(lengths)
             yield from _plain_folds(alike, inputs)
             yield from islice(_searched_folds(alike, inputs), share // (4 if is_window else 1))
 
@@ -82,9 +78,9 @@ def _recurrences(inputs: Inputs) -> Iterator[Program]:
     lags = [c.definition for c in inputs.numbers if isinstance(c.definition, Lag)]
     # Any other lag's recurrence is a sum of these, and would only give the law more spellings.
     sources = [lag.source for lag in lags if lag.steps == 1]
-    for source in sources[:_MOST_RECURRING]:
+    for source in sources[: settings.bank.recurring]:
         column = next(c for c in inputs.numbers if c is source or c.definition == Lag(source, 1))
-        for rate in _RATES:
+        for rate in settings.bank.rates:
             yield Recurrence(column, Parameter(rate), averages=True)
             yield Recurrence(column, Parameter(1 - rate), averages=False)
         yield Recurrence(column, Parameter(-0.5), averages=False)
@@ -119,7 +115,7 @@ def _plain_folds(elements: list[Element], inputs: Inputs) -> Iterator[Program]:
 def _while_loops(element: Element, inputs: Inputs) -> Iterator[Program]:
     vector = element.vector
     turns, own = range(len(vector)), set(vector.columns)
-    others = [column for column in inputs.numbers if column not in own][:_MOST_BOUNDS]
+    others = [column for column in inputs.numbers if column not in own][: settings.bank.loop_bounds]
     for body in dict.fromkeys((element, call(standard.absolute, element), power(element, TWO))):
         terms = [inputs.values(term) for term in Fold(Kind.SUM, turns, (body,)).unroll(body)]
         levels = np.quantile(np.cumsum(terms, axis=0), np.linspace(0.05, 0.95, 12))

@@ -5,10 +5,10 @@ from itertools import combinations
 
 from polyfunc.language.canonical import add, join_term, power, split_factor, split_term, subtract
 from polyfunc.language.program import ONE, Column, Constant, Program
+from polyfunc.settings import settings
 
 # The exponents that add 1, 2, 3, ... to a monomial's degree.
 _EXPONENTS = ((1, -1), (2, -2), (3, -3, 0.5, -0.5), (4, -4), (5, -5, 1.5, -1.5))
-_MOST_DEGREE = 8
 
 
 def monomials(columns: Sequence[Column]) -> Iterator[Program]:
@@ -28,7 +28,7 @@ def monomials(columns: Sequence[Column]) -> Iterator[Program]:
                     for factor in powers[index][spent - 1]:
                         yield (factor, *rest)
 
-    for degree in range(1, _MOST_DEGREE + 1):
+    for degree in range(1, settings.bank.degree + 1):
         for factors in of_degree(degree, 0):
             yield join_term(ONE, factors)
 

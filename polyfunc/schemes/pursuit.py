@@ -10,11 +10,8 @@ from polyfunc.fitting.screen import ANYTHING, Screen, orthonormal_basis
 from polyfunc.fitting.subsets import Subsets
 from polyfunc.language.canonical import add, divide, multiply
 from polyfunc.language.program import ONE, PARAMETER_COST, Parameter, Program
+from polyfunc.settings import settings
 
-_MOST_TERMS = 6
-_BASIC_TERMS = 160
-_BEAM_WIDTH = 128
-_WORK_PER_CANDIDATE = 25_000
 _EXACT = 1e-11
 _NUMERATOR, _DENOMINATOR = 0, 1
 
@@ -73,13 +70,13 @@ def pursue(
     pool.extend([(_NUMERATOR, ONE)])
     if not pool.terms or not 0 < pool.target @ pool.target < math.inf:
         return []
-    narrowed, most = screen.within(uses), min(_MOST_TERMS, len(target) // 3)
+    narrowed, most = screen.within(uses), min(settings.starts.terms, len(target) // 3)
     best, price = _grow(pool, chosen, narrowed, rational, most)
     sides = (_NUMERATOR, _DENOMINATOR) if rational else (_NUMERATOR,)
-    basics = [program for program in screen.basics if program.uses | uses == uses][:_BASIC_TERMS]
-    pool.extend([(side, program) for side in sides for program in basics])
+    basics = [program for program in screen.basics if program.uses | uses == uses]
+    pool.extend([(side, program) for side in sides for program in basics[: settings.starts.basics]])
     _reconsider(best, _subsets(pool, price), most)
-    screen.work += narrowed.work + _WORK_PER_CANDIDATE * len(pool.terms)
+    screen.work += narrowed.work + settings.work.pursued_term * len(pool.terms)
     return [pool.program(best[size]) for size in sorted(best)]
 
 
@@ -112,7 +109,7 @@ def _grow(
 
 def _reconsider(best: dict[int, list[int]], subsets: Subsets, most: int) -> None:
     """Undo greedy mistakes, by a beam search and then by removing terms one at a time."""
-    for found in subsets.beam(most, _BEAM_WIDTH):
+    for found in subsets.beam(most, settings.starts.beam):
         best[len(found)] = min(found, best.get(len(found), found), key=subsets.score)
     chosen = best[max(best)] if best else []
     while chosen:

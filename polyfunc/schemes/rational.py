@@ -6,12 +6,12 @@ from itertools import chain, combinations, islice
 import numpy as np
 
 from polyfunc.fitting.sample import Sample
-from polyfunc.fitting.screen import ANYTHING, Screen
+from polyfunc.fitting.screen import Screen
 from polyfunc.language.canonical import add, divide, multiply, power, subtract
-from polyfunc.language.program import MINUS_ONE, ONE, SUMS, TWO, Constant, Parameter, Program
+from polyfunc.language.program import MINUS_ONE, ONE, TWO, Constant, Parameter, Program
 from polyfunc.schemes.monomials import differences, monomials, sums
-from polyfunc.schemes.pursuit import pursue
 from polyfunc.schemes.scheme import Derived, Hint, Inputs, Scheme
+from polyfunc.schemes.starts import RATIONAL_STARTS, pursued
 
 
 class Rational(Scheme):
@@ -22,10 +22,7 @@ class Rational(Scheme):
 
     def starts(self, inputs: Inputs, sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
         """`y*Q = P` is linear in the coefficients, so sparse P and Q can be selected directly."""
-        problem = screen, sample.columns, sample.target, sample.unit_weights
-        for move, uses in (("polynomial", SUMS), ("rational", SUMS), ("sum of programs", ANYTHING)):
-            found = pursue(*problem, rational=move == "rational", uses=uses)
-            yield [Derived(move, program) for program in found]
+        return pursued(RATIONAL_STARTS, inputs, sample, screen)
 
     def generalizations(self, hint: Hint) -> Iterator[Derived]:
         binomial = add(Parameter(1.0), multiply(Parameter(0.0), hint.program))

@@ -14,6 +14,7 @@ from polyfunc.language.loops import Element
 from polyfunc.language.program import Column, Program
 from polyfunc.language.rules import Rules
 from polyfunc.language.types import Type
+from polyfunc.settings import settings
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,12 @@ class Derived(NamedTuple):
 
     move: str
     program: Program
+
+    @property
+    def is_on(self) -> bool:
+        """A move named "reshape: tanh" is switched off by either of its parts."""
+        off = settings.off.moves
+        return not off or off.isdisjoint(self.move.split(": "))
 
 
 class Hint(NamedTuple):

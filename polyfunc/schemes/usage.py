@@ -24,8 +24,7 @@ from polyfunc.language.symmetry import (
     scalings,
 )
 from polyfunc.language.types import Type
-
-_NEGATIVE_SHARE = 0.15
+from polyfunc.settings import settings
 
 
 class Role(Enum):
@@ -66,7 +65,7 @@ class Usage:
         """Each constant's role, and the share of its trial values that are negative."""
         stretch = [(self.data[self.leading], Role.RATE)] * self.stretched
         return [
-            (role, 0.0 if has_parity(self.primitive, place) else _NEGATIVE_SHARE)
+            (role, 0.0 if has_parity(self.primitive, place) else settings.starts.negative)
             for place, role in [*self.roles.items(), *stretch]
         ]
 
@@ -107,7 +106,7 @@ def _spread(
     }[role]
     negative = 0.0 if role is Role.SCALE else negative
     signed = shares - negative
-    reach = np.where(signed < 0, -signed / _NEGATIVE_SHARE, signed / (1 - negative))
+    reach = np.where(signed < 0, -signed / settings.starts.negative, signed / (1 - negative))
     return np.copysign(low * (high / low) ** reach, signed)
 
 

@@ -18,12 +18,7 @@ from polyfunc.schemes import SCHEMES
 from polyfunc.schemes.calls import conditions, is_angle
 from polyfunc.schemes.monomials import differences, is_polynomial, monomials
 from polyfunc.schemes.scheme import Inputs
-
-_WORK_PER_PROGRAM = 15_000
-_GRID_ROWS = 1024
-_MOST_PAIRS = 36
-_MOST_BASICS, _MOST_WAVE_FACTORS = 100, 20
-_NARROW = 12  # columns; a wider table gets fewer steps for each
+from polyfunc.settings import settings
 
 
 def enumerate_programs(inputs: Inputs, quota: int) -> list[Program]:
@@ -34,14 +29,14 @@ def enumerate_programs(inputs: Inputs, quota: int) -> list[Program]:
 
 def climbing_steps(inputs: Inputs) -> Iterator[Program]:
     """The factors by which the screen may extend a promising program."""
-    narrow = len(inputs.numbers) <= _NARROW
+    narrow = len(inputs.numbers) <= settings.bank.narrow
     for column in inputs.numbers:
         for exponent in (1, -1, 2, -2, 0.5, -0.5) if narrow else (1, -1):
             yield power(column, Constant(exponent))
         if narrow:
             yield from (call(function, column) for function in (standard.sin, standard.cos))
             yield call(standard.log, column)
-    for difference in islice(differences(inputs.numbers), _MOST_PAIRS if narrow else 0):
+    for difference in islice(differences(inputs.numbers), settings.bank.pairs if narrow else 0):
         yield from (difference, power(difference, TWO), call(standard.cos, difference))
     for column in inputs.columns:
         if column.type is not Type.NUMBER:
@@ -67,8 +62,11 @@ class FullSearch:
     @cached_property
     def _basics(self) -> list[Program]:
         """Small monomials, and the smallest of them times a column's sine or cosine."""
-        polynomials = [ONE, *islice(filter(is_polynomial, self._shifts[1:]), _MOST_WAVE_FACTORS)]
-        few = self.inputs.numbers if len(self.inputs.numbers) <= _NARROW // 2 else []
+        polynomials = [
+            ONE,
+            *islice(filter(is_polynomial, self._shifts[1:]), settings.bank.wave_factors),
+        ]
+        few = self.inputs.numbers if len(self.inputs.numbers) <= settings.bank.narrow // 2 else []
         angles = [column for column in few if is_angle(self.inputs.values(column))]
         waves = [
             multiply(call(function, column), factor)
@@ -76,7 +74,7 @@ class FullSearch:
             for column in angles
             for function in (standard.cos, standard.sin)
         ]
-        terms = self._shifts[1:_MOST_BASICS] + waves[:_MOST_BASICS]
+        terms = self._shifts[1 : settings.bank.basics] + waves[: settings.bank.basics]
         return sorted(filter(self.inputs.rules.admits_part, terms), key=lambda term: term.cost)
 
     def only(self, columns: list[Column]) -> "FullSearch":
@@ -90,7 +88,7 @@ class FullSearch:
             values = sample.columns[column.index]
             if values.min() < values.max() and not isinstance(column, Element):
                 distinct.setdefault((column.type, sha1(values).digest()), column)
-        rows = sample.columns[:, :: 1 + len(sample) // _GRID_ROWS].copy(order="C")
+        rows = sample.columns[:, :: 1 + len(sample) // settings.rows.grid].copy(order="C")
         elements = tuple(column for column in columns if isinstance(column, Element))
         return cls(Inputs(list(distinct.values()), rows, rules or Rules(), elements))
 
@@ -100,5 +98,5 @@ class FullSearch:
             self._programs[quota] = enumerate_programs(self.inputs, quota)
         stores = (self._programs[quota], self._steps, self._shifts)
         bank, steps, shifts = (Bank.of(programs, sample.columns) for programs in stores)
-        work = len(bank.programs) * (_WORK_PER_PROGRAM + 10 * len(sample))
+        work = len(bank.programs) * (settings.work.bank_program + 10 * len(sample))
         return Screen(bank, steps, shifts, 2 / len(sample), work, self._basics)

@@ -20,9 +20,8 @@ from polyfunc.language.program import Column, Parameter, Program
 from polyfunc.language.rules import Rules
 from polyfunc.language.types import Type
 from polyfunc.search.reduction import Reduction
+from polyfunc.settings import settings
 
-_BASES = 40
-_JITTER = 1.5  # nats, by which later choices of groups may be longer than the first
 _LARGEST_DENOMINATOR = 12
 
 Exponents = tuple[Fraction, ...]
@@ -52,7 +51,7 @@ def dimensionless_reductions(
     ranked = sorted(usable, key=lambda scale: _misfit(scale, sample))
     oriented = {g: program(g) for group in groups for g in (group, _inverse(group)) if is_finite(g)}
     for turn in count() if ranked else ():
-        jitter = _JITTER if turn else 0.0
+        jitter = settings.reductions.jitter if turn else 0.0
         order = sorted(oriented, key=lambda g: oriented[g].cost + jitter * rng.normal())
         variables = [_as_pure(oriented[g], rules.dimensions) for g in _independent(order)]
         place = min(int(rng.geometric(0.5)) - 1 if turn else 0, len(ranked) - 1)
@@ -68,7 +67,7 @@ def _solutions(
     vectors = np.array([[unit.get(name, 0.0) for name in names] for unit in units])
     scales: dict[Exponents, None] = {}
     groups: dict[Exponents, None] = {}
-    for _ in range(_BASES):
+    for _ in range(settings.reductions.bases):
         order = rng.permutation(len(columns))
         basis = order[_independent_rows(vectors[order])]
         exponents = np.zeros((len(vectors), len(columns)))

@@ -16,12 +16,9 @@ from polyfunc.model.candidate import Candidate, log_loss
 from polyfunc.schemes.scheme import Derived
 from polyfunc.search.moves.specialize import settled, specialize
 from polyfunc.search.population import Population
+from polyfunc.settings import settings
 
-_MOST_PARAMETERS = 26
-_TRIES = 2  # a structure gets a second chance, from other starting values
-_STEPS, _TOLERANCE = 24, 2e-3
-_FEW_ROWS = 12
-_SCANS = 2
+_RELAX = "free the exponents"
 _COMPARES = bits(greater, less)
 
 
@@ -41,13 +38,14 @@ class Evaluator:
         ceiling: float = math.inf,
     ) -> None:
         """Fit children briefly, specialize the best under the ceiling, and relax the very best."""
-        new = [child for child in children if self.is_new(child.program)]
-        fits = self.fitter.fit([child.program for child in new], self.sample, _STEPS, _TOLERANCE)
+        new = [child for child in children if child.is_on and self.is_new(child.program)]
+        fits = self._fitted([child.program for child in new])
         price = self.population.price(0.3)
         fits = self._with_thresholds_placed(fits, price)
         chosen: list[Candidate] = []
         for child, fit in sorted(zip(new, fits, strict=True), key=lambda p: _promise(p[1], price)):
-            is_novel = all(abs(fit.loss - other.loss) > _TOLERANCE * fit.loss for other in chosen)
+            margin = settings.children.tolerance * fit.loss
+            is_novel = all(abs(fit.loss - other.loss) > margin for other in chosen)
             if fit.loss < ceiling and is_novel and len(chosen) < keep:
                 chosen.append(Candidate(settled(fit), fit.loss, child.move, root))
         self.relax(self.specialize(chosen)[:relax])
@@ -56,19 +54,21 @@ class Evaluator:
         """Whether a program is worth a fit. Asking counts as trying it."""
         self._tried[program.code] += 1
         return (
-            self._tried[program.code] <= _TRIES
-            and len(program.parameters) <= _MOST_PARAMETERS
+            self._tried[program.code] <= settings.children.tries
+            and len(program.parameters) <= settings.children.parameters
             and self.rules.may_lead_to_admission(program)
         )
 
     def relax(self, candidates: list[Candidate]) -> None:
         """Free all the exponents at once, then pin them again: a long jump among monomials."""
+        if _RELAX in settings.off.moves:
+            return
         pairs = [(candidate, self._relaxed(candidate.program)) for candidate in candidates]
         pairs = [(candidate, program) for candidate, program in pairs if self.is_new(program)]
-        fits = self.fitter.fit([program for _, program in pairs], self.sample, _STEPS, _TOLERANCE)
+        fits = self._fitted([program for _, program in pairs])
         self.specialize(
             [
-                Candidate(settled(fit), fit.loss, "free the exponents", candidate)
+                Candidate(settled(fit), fit.loss, _RELAX, candidate)
                 for (candidate, _), fit in zip(pairs, fits, strict=True)
                 if fit.loss < candidate.loss * (1 - 3 * self.population.price(0.0))
             ]
@@ -81,7 +81,7 @@ class Evaluator:
         significant. The bolder version treats the sample as if it had few rows.
         """
         supported = self._simplified(candidates, len(self.sample), is_settled=False)
-        self._simplified(supported, _FEW_ROWS, is_settled=True)
+        self._simplified(supported, settings.children.bold_rows, is_settled=True)
         return supported
 
     def keep(self, candidate: Candidate) -> None:
@@ -92,16 +92,19 @@ class Evaluator:
         if candidate.loss < math.inf and is_determined and self.rules.admits(program):
             self.population.add(candidate)
 
+    def _fitted(self, programs: list[Program]) -> list[Fit]:
+        return self.fitter.fit(
+            programs, self.sample, settings.children.steps, settings.children.tolerance
+        )
+
     def _with_thresholds_placed(self, fits: list[Fit], price: float) -> list[Fit]:
         """The bank's thresholds lie on a coarse grid, so the best few get their scan at once."""
         cutting = [
             k for k, fit in enumerate(fits) if fit.start.uses & _COMPARES and fit.loss < math.inf
         ]
-        best = sorted(cutting, key=lambda k: _promise(fits[k], price))[:_SCANS]
+        best = sorted(cutting, key=lambda k: _promise(fits[k], price))[: settings.children.scans]
         placed = [place_thresholds(fits[k].program, self.sample) for k in best]
-        refits = dict(
-            zip(best, self.fitter.fit(placed, self.sample, _STEPS, _TOLERANCE), strict=True)
-        )
+        refits = dict(zip(best, self._fitted(placed), strict=True))
         return [refits.get(k, fit) for k, fit in enumerate(fits)]
 
     def _simplified(
@@ -126,7 +129,7 @@ class Evaluator:
         loose = loosen(program)
         plain = [c for c in columns_of(loose) if c.positive and type(c) is Column]
         wide = free_exponents(loose, plain, is_never_negative)
-        fits = len(wide.parameters) <= _MOST_PARAMETERS
+        fits = len(wide.parameters) <= settings.children.parameters
         return wide if fits else free_exponents(loose, [], is_never_negative)
 
 

@@ -19,8 +19,7 @@ from polyfunc.search.ranking import Ranking
 from polyfunc.search.reduction import Reduction
 from polyfunc.search.transforming import TransformationSearch
 from polyfunc.selection.entry import Entry
-
-_WORK_TO_BEGIN = 3e6
+from polyfunc.settings import settings
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class LocalSearch:
 
     @property
     def work(self) -> float:
-        screening = _WORK_TO_BEGIN + self._method.screen.work if self._method else 0.0
+        screening = settings.work.local_search + self._method.screen.work if self._method else 0.0
         return self._fitter.work + screening
 
     def steps(self) -> Iterator[None]:

@@ -31,16 +31,9 @@ from polyfunc.search.moves.specialize import settled, specialize
 from polyfunc.search.population import front_of
 from polyfunc.selection.prior import WAVES
 from polyfunc.selection.reference import ReferenceModel
+from polyfunc.settings import settings
 
 _MOVE = "remodel"
-_CHEAPEST, _DEAREST = 0.5, 8.0  # times the true price
-_MOST_REMOVALS, _REMOVALS_TRIED, _CHILDREN_TRIED = 3, 3, 3
-_STEPS, _TOLERANCE = 4, 2e-3
-_FEWEST_ROWS = 8.0
-_BEST_FOUND, _OTHERS_APART = 6, 3
-_BEAM_WIDTH = 4
-_KNOTS = (0.1, 0.25, 0.5, 0.75, 0.9)
-_WORK_PER_NODE = 6e4  # Python's share of a step
 
 
 class ProjectionSearch:
@@ -58,7 +51,9 @@ class ProjectionSearch:
     ) -> None:
         self.inputs, self.sample, self.fitter, self.rules = inputs, sample, fitter, rules
         self.reference, self.rng, self._markup = reference, rng, 1.0
-        bends = Bank.of(list(filter(rules.admits_part, kinks(inputs, _KNOTS))), sample.columns)
+        bends = Bank.of(
+            list(filter(rules.admits_part, kinks(inputs, settings.models.knots))), sample.columns
+        )
         tame = screen.within(~WAVES)
         self.screen = replace(tame, bank=tame.bank + bends, work=screen.work)
         self._term_price = reference.price(multiply(Parameter(1.0), inputs.columns[0]))
@@ -70,9 +65,10 @@ class ProjectionSearch:
             self._kept(seed)
             yield
         while True:
-            self._markup = _CHEAPEST * (_DEAREST / _CHEAPEST) ** self.rng.random()
+            low, high = settings.models.cheapest, settings.models.dearest
+            self._markup = low * (high / low) ** self.rng.random()
             model = min(self._by_size.values(), key=self._excess)
-            for _ in range(self.rng.integers(_MOST_REMOVALS + 1)):
+            for _ in range(self.rng.integers(settings.models.removals + 1)):
                 model = self._pruned(model) or model
             while grown := self._grown(model):
                 model = grown
@@ -83,7 +79,8 @@ class ProjectionSearch:
         """The best few, and some of every length."""
         self._markup = 1.0
         ranked = sorted(front_of(list(self._by_size.values()), "size"), key=self._excess)
-        return ranked[:_BEST_FOUND] + ranked[_BEST_FOUND::_OTHERS_APART]
+        best, apart = settings.models.best, settings.models.others_apart
+        return ranked[:best] + ranked[best::apart]
 
     def _excess(self, model: Candidate | Fit) -> float:
         program = model.start if isinstance(model, Fit) else model.program
@@ -91,7 +88,7 @@ class ProjectionSearch:
 
     def _pruned(self, model: Candidate) -> Candidate | None:
         """Without the least needed of a few random parts."""
-        ways = removals(Linearization(model.program, self.sample), self.rng, _REMOVALS_TRIED)
+        ways = removals(Linearization(model.program, self.sample), self.rng, settings.models.tried)
         return next(self._fitted(model, ways, math.inf), None)
 
     def _grown(self, model: Candidate) -> Candidate | None:
@@ -101,7 +98,7 @@ class ProjectionSearch:
         room = self.rules.max_size - model.program.size
         steps = small_steps(root, self.inputs, self.screen, self.rng, room)
         ceiling = model.loss - node * self.sample.resolution
-        children = self._fitted(model, (step.program for step in steps), ceiling)
+        children = self._fitted(model, (step.program for step in steps if step.is_on), ceiling)
         enough = self._excess(model) - node / 4
         return next((child for child in children if self._excess(child) < enough), None)
 
@@ -112,11 +109,13 @@ class ProjectionSearch:
 
         Their derivations record the thousands of small steps as one.
         """
-        self.fitter.work += _WORK_PER_NODE * (root.program.size + 10)
+        self.fitter.work += settings.work.model_node * (root.program.size + 10)
         origin = root.parent if root.move == _MOVE else root
         children = list(filter(self.rules.may_lead_to_admission, children))
-        fits = self.fitter.fit(children, self.sample, _STEPS, _TOLERANCE)
-        for fit in sorted(fits, key=self._excess)[:_CHILDREN_TRIED]:
+        fits = self.fitter.fit(
+            children, self.sample, settings.models.steps, settings.children.tolerance
+        )
+        for fit in sorted(fits, key=self._excess)[: settings.models.tried]:
             if fit.loss < ceiling:
                 program = place_thresholds(settled(fit), self.sample)
                 if kept := self._kept(Candidate(program, fit.loss, _MOVE, origin)):
@@ -126,7 +125,7 @@ class ProjectionSearch:
         """The model without the constants that do not earn their price, if the rules admit it."""
         term = self._markup * self._term_price
         left = min(model.loss / self.sample.resolution, 1.0)
-        evidence = max(2 * NATS_TO_DROP * left / term, _FEWEST_ROWS)
+        evidence = max(2 * NATS_TO_DROP * left / term, settings.models.fewest_rows)
         ((program, loss),) = specialize([model.program], self.sample, self.fitter, evidence)
         if loss == math.inf or not self._admits(program):
             return None
@@ -154,6 +153,6 @@ def linear_models(reference: ReferenceModel, rules: Rules) -> list[Candidate]:
     subsets = Subsets(
         centred * weights, projection.residuals(projection.mean), np.zeros(len(terms))
     )
-    chosen = subsets.beam(rules.max_size // 3, _BEAM_WIDTH)
+    chosen = subsets.beam(rules.max_size // 3, settings.models.beam)
     sums = (add(Parameter(0.0), *[terms[index] for index in subset]) for subset in chosen)
     return [Candidate(program, math.inf, "linear model") for program in sums]

@@ -11,11 +11,7 @@ from polyfunc.model.candidate import Candidate
 from polyfunc.schemes.links import EXPONENTIAL, LINKS
 from polyfunc.search.peeling import Peeled, peel
 from polyfunc.search.reduction import Reduction, reductions
-
-_TRIES = 3
-_SURE = 3.0  # times the loss
-_WIDEST_TOLERANCE = 0.01  # of the spread
-_DELAY_PER_UNKNOWN = 0.3  # visits
+from polyfunc.settings import settings
 
 
 class Narrower:
@@ -36,17 +32,21 @@ class Narrower:
 
     def choose(self, guide: Candidate, rows: Sample, rng: np.random.Generator) -> Reduction | None:
         # How far a formula's slopes can be trusted is unknown, so the tolerances are random.
-        tolerances = guide.loss * 10 ** rng.uniform(-0.5, 3, 2 * _TRIES)
-        tolerances = tolerances.clip(max=_WIDEST_TOLERANCE * rows.spread)
-        rivals = _furthest(Peeled(ZERO, ONE, guide.program), rows, tolerances[:_TRIES])
-        peeled = {peel(guide.program, rng): tolerance for tolerance in tolerances[_TRIES:]}
+        tries = settings.reductions.tries
+        tolerances = guide.loss * 10 ** rng.uniform(-0.5, 3, 2 * tries)
+        tolerances = tolerances.clip(max=settings.reductions.widest_tolerance * rows.spread)
+        rivals = _furthest(Peeled(ZERO, ONE, guide.program), rows, tolerances[:tries])
+        peeled = {peel(guide.program, rng): tolerance for tolerance in tolerances[tries:]}
         for formula, tolerance in peeled.items():
             rivals += _furthest(formula, rows, np.array([tolerance]))
         return min(filter(self._is_smaller, rivals), key=self._delay, default=None)
 
     def inside_a_link(self, guide: Candidate, rows: Sample) -> tuple[Reduction, Sample] | None:
         """The surest of the problems, and its rows, with the next outer function undone."""
-        tolerance = min(_SURE * guide.loss, _WIDEST_TOLERANCE * rows.spread)
+        tolerance = min(
+            settings.reductions.sure * guide.loss,
+            settings.reductions.widest_tolerance * rows.spread,
+        )
         for surest in _furthest(Peeled(ZERO, ONE, guide.program), rows, np.array([tolerance])):
             reduced = surest.sample(rows)
             problems = (surest.through(link, reduced) for link in islice(self._links, len(LINKS)))
@@ -59,7 +59,7 @@ class Narrower:
     def _delay(self, reduction: Reduction) -> float:
         constants = len(reduction.offset.parameters) + len(reduction.scale.parameters)
         unknowns = len(reduction.variables) + constants
-        return self._visits[_key(reduction)] + _DELAY_PER_UNKNOWN * unknowns
+        return self._visits[_key(reduction)] + settings.reductions.delay_per_unknown * unknowns
 
 
 def _furthest(formula: Peeled, rows: Sample, tolerances: np.ndarray) -> list[Reduction]:

@@ -7,12 +7,7 @@ from operator import attrgetter
 
 from polyfunc.fitting.sample import Sample
 from polyfunc.model.candidate import Candidate
-
-# Losses this close, in their logarithm, are taken for one function written in two ways.
-_SAME_LOSS = 4e-4
-
-# What delays a root's turn, in nats: a nat of its cost, and explaining nothing.
-_DELAY_PER_COST, _DELAY_IF_VAGUE = 0.3, 6.0
+from polyfunc.settings import settings
 
 
 class Population:
@@ -34,7 +29,7 @@ class Population:
             return
         self._by_code[code] = candidate
         self._front = front_of([*self._front, candidate], "cost")
-        place = round(candidate.log_loss / _SAME_LOSS)
+        place = round(candidate.log_loss / settings.roots.same_loss)
         twin = self._by_loss.get(place)
         if twin and twin.program.cost <= candidate.program.cost:
             return
@@ -75,8 +70,9 @@ class Population:
             rival = self._front[bisect_right(costs, cost) - 1]
             return (
                 (candidate.log_loss - rival.log_loss) / price
-                + _DELAY_PER_COST * cost
-                + _DELAY_IF_VAGUE * math.exp((candidate.log_loss - self._mean.log_loss) / 2)
+                + settings.roots.delay_per_cost * cost
+                + settings.roots.delay_if_vague
+                * math.exp((candidate.log_loss - self._mean.log_loss) / 2)
             )
 
         return delay
@@ -85,6 +81,6 @@ class Population:
 def front_of(candidates: list[Candidate], measure: str) -> list[Candidate]:
     front: list[Candidate] = []
     for candidate in sorted(candidates, key=attrgetter(f"program.{measure}", "loss")):
-        if not front or candidate.log_loss < front[-1].log_loss - _SAME_LOSS:
+        if not front or candidate.log_loss < front[-1].log_loss - settings.roots.same_loss:
             front.append(candidate)
     return front

@@ -13,10 +13,8 @@ from polyfunc.language.program import Column, Program, Threshold, columns_of
 from polyfunc.language.restrictions import Restrictions
 from polyfunc.language.types import Type
 from polyfunc.selection.safety import has_pole
+from polyfunc.settings import settings
 
-_PROBES, _GLANCE = 2048, 128
-_LINES, _POINTS_ON_A_LINE = 32, 64
-_ZOOMS, _SUSPECTS, _NEIGHBOURS = 6, 8, 32
 _ROUNDING = 1e-12
 
 Margin = Callable[[np.ndarray], np.ndarray]
@@ -31,17 +29,18 @@ class Box:
         self._low, self._high = rows.min(axis=1, keepdims=True), rows.max(axis=1, keepdims=True)
         self._numeric = [place for column in columns for place in _numeric_places(column)]
         rng = np.random.default_rng(0)
-        shape = len(rows), _PROBES
+        count = settings.probes.count
+        shape = len(rows), count
         # Each column draws its rows on its own, which follows a skewed one where it is dense.
         mixed = np.take_along_axis(rows, rng.integers(len(sample), size=shape), axis=1)
         even = self._low + (self._high - self._low) * rng.random(shape)
         ends = np.where(rng.random(shape) < 0.5, self._low, self._high)
-        inside = np.where(rng.random(_PROBES) < 0.5, even, mixed)
-        moved = np.where(rng.random(shape) < rng.uniform(-0.5, 1.3, _PROBES), ends, inside)
+        inside = np.where(rng.random(count) < 0.5, even, mixed)
+        moved = np.where(rng.random(shape) < rng.uniform(-0.5, 1.3, count), ends, inside)
         mixed[self._numeric] = moved[self._numeric]
-        probes = np.hstack([mixed, sample.draw(_PROBES, rng).columns])
+        probes = np.hstack([mixed, sample.draw(count, rng).columns])
         self._probes = Timeline(probes, history_of(sample.columns))
-        self._glance = self._probes[:, :_GLANCE].copy()
+        self._glance = self._probes[:, : settings.probes.glance].copy()
 
     def seems_to_hold_for(self, program: Program) -> bool:
         """A quick look, which finds most of the programs that break them."""
@@ -70,12 +69,13 @@ class Box:
         """Close in on the lowest points, to find a dip that lies between probes."""
         rng, numeric = np.random.default_rng(0), self._numeric
         reach = (self._high - self._low)[numeric]
-        for _ in range(_ZOOMS):
+        for _ in range(settings.probes.zooms):
             margins = margin(points)
             if not margins.min() >= 0:
                 return False
             reach = reach / 5
-            points = points.take(margins.argsort()[:_SUSPECTS].repeat(_NEIGHBOURS), axis=1)
+            lowest = margins.argsort()[: settings.probes.suspects]
+            points = points.take(lowest.repeat(settings.probes.neighbors), axis=1)
             steps = reach * rng.normal(size=points[numeric].shape)
             points[numeric] += steps * (rng.random(steps.shape) < 0.5)
             points = points.clip(self._low, self._high)
@@ -84,12 +84,13 @@ class Box:
     def _has_no_step_back(self, program: Program, column: Column, direction: int) -> bool:
         """Follow lines along the column, since slopes do not show the jump at a condition."""
         low, high = self._low[column.index, 0], self._high[column.index, 0]
-        stops = np.linspace(low, high, _POINTS_ON_A_LINE if column.type is Type.NUMBER else 2)
+        lines, count = settings.probes.lines, settings.probes.points_on_a_line
+        stops = np.linspace(low, high, count if column.type is Type.NUMBER else 2)
         if column.type is Type.NUMBER:
             stops = np.unique(np.r_[stops, _around_thresholds(program)].clip(low, high))
-        points = self._with_thresholds(program)[:, :_LINES].repeat(len(stops), axis=1)
-        points[column.index] = np.tile(stops, _LINES)
-        values = direction * evaluate(program, points).reshape(_LINES, -1)
+        points = self._with_thresholds(program)[:, :lines].repeat(len(stops), axis=1)
+        points[column.index] = np.tile(stops, lines)
+        values = direction * evaluate(program, points).reshape(lines, -1)
         return bool((np.diff(values) >= -_ROUNDING * np.abs(values[:, 1:])).all())
 
     def _with_thresholds(self, program: Program) -> np.ndarray:
@@ -100,7 +101,7 @@ class Box:
             index = column.index
             within = stops[(stops >= self._low[index]) & (stops <= self._high[index])]
             if column.type is Type.NUMBER and len(within):
-                moved = np.flatnonzero(rng.random(_PROBES) < 0.25)
+                moved = np.flatnonzero(rng.random(settings.probes.count) < 0.25)
                 probes[index, moved] = rng.choice(within, len(moved))
         return probes
 

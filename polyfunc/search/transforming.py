@@ -19,12 +19,7 @@ from polyfunc.search.moves.linearization import Linearization
 from polyfunc.search.moves.reshape import reshapings
 from polyfunc.search.moves.revise import revisions
 from polyfunc.search.moves.specialize import specialize
-
-# Which roots take their turn: a cheap one (None), or the best at this share of the usual price.
-# Cheap ones come first, since close fits are mostly imitations of a short law.
-_TURNS = (None, None, 1.0, None, None, 0.3)
-_OPENING_STARTS = 3
-_TOO_SHORT_TO_DOUBT = 14  # nodes
+from polyfunc.settings import settings
 
 
 class TransformationSearch:
@@ -60,15 +55,15 @@ class TransformationSearch:
         """Search until no root or start is left."""
         offers = [scheme.starts(self.inputs, self.sample, self.screen) for scheme in self._starters]
         starts = self._admitted(offers)
-        for _ in islice(starts, _OPENING_STARTS):
+        for _ in islice(starts, settings.roots.opening_starts):
             yield
-        for share in cycle(_TURNS):
+        for share in cycle(settings.roots.turns):
             is_exact = self.population.best(0.0).is_exact
             root = self.population.next_root(None if is_exact else share)
             if root:
                 self._transform(root)
             yield
-            if list(islice(starts, 3)):
+            if list(islice(starts, settings.roots.starts_per_turn)):
                 yield
             elif not root:
                 return
@@ -115,6 +110,8 @@ class TransformationSearch:
         self.evaluator.relax([root])
 
     def _rearrange(self, root: Candidate) -> None:
+        if "rearrange" in settings.off.moves:
+            return
         others = (p for p in rearrangements(root.program) if p.code != root.program.code)
         cheapest = filter(self.evaluator.is_new, sorted(others, key=lambda p: p.cost)[:3])
         self.evaluator.specialize([Candidate(p, root.loss, "rearrange", root) for p in cheapest])
@@ -124,6 +121,6 @@ def suspicion(program: Program) -> int:
     """How likely it is, in steps worth taking, that an exact program has a shorter form."""
     mentions = sum(isinstance(node, Column) for node in program.nodes())
     loops = sum(isinstance(node, Loop) for node in program.nodes())
-    if program.size <= _TOO_SHORT_TO_DOUBT and program.nesting < 2 and not loops:
+    if program.size <= settings.patience.plain_size and program.nesting < 2 and not loops:
         return 0
     return 3 * (mentions - len(columns_of(program)) + max(loops - 1, 0)) + 6 * (program.nesting > 1)

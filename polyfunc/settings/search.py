@@ -80,3 +80,122 @@ class Columns:
     cells: int = 1_000_000  # ranking more would take longer than the search that it serves
     paired: int = 1024  # the cost of trying products grows as the square of this
     jitter: float = 0.1  # so that near misses get their turn
+
+
+@dataclass(frozen=True)
+class Bank:
+    """Which programs the score test chooses among. Each cap keeps one kind from crowding out."""
+
+    narrow: int = 12  # columns; a wider table gets fewer factors for each
+    pairs: int = 36  # differences of columns as factors: all those of nine columns
+    basics: int = 100  # the monomials, and the waves, that every pursuit considers
+    wave_factors: int = 20  # monomials that multiply those waves
+    degree: int = 8  # of a monomial; the quota cuts in first unless there are few columns
+    levels: int = 40  # of a category, the commonest first
+    widest_angle: float = 60.0  # radians; a wider argument is not an angle as it stands
+    loop_cells: int = 20_000  # elements in all its loops, for each 1,000 programs: loops are slow
+    loop_bounds: int = 8  # columns that may end a while loop
+    recurring: int = 12  # columns that get recurrences
+    rates: tuple[float, ...] = (0.01, 0.03, 0.08, 0.2, 0.4, 0.7)  # memories of 1 to 100 rows
+
+
+@dataclass(frozen=True)
+class Roots:
+    """Which program a local search transforms next."""
+
+    # A cheap one (None), or the best at this share of the usual price. Cheap ones come first,
+    # since close fits are mostly imitations of a short law.
+    turns: tuple[float | None, ...] = (None, None, 1.0, None, None, 0.3)
+    opening_starts: int = 3  # batches before the first root, so that there is a choice of roots
+    starts_per_turn: int = 3  # the later batches alternate with roots, since either may find it
+    same_loss: float = 4e-4  # logarithms this close are one function written in two ways
+    delay_per_cost: float = 0.3  # nats for each nat of cost, so that short programs go first
+    delay_if_vague: float = 6.0  # nats for explaining nothing, since its children are guesses
+
+
+@dataclass(frozen=True)
+class Moves:
+    """How many children of each kind a root gets. The score test has ranked them already."""
+
+    terms: int = 8  # each lead makes one child
+    factors: int = 5  # each makes a child for every scheme
+    shapes: int = 2  # each makes dozens
+    shifts: int = 4
+    cases: int = 2
+    small_root: int = 24  # nodes; up to here, every column is also tried with a constant shift
+    random_sites: int = 4  # for a step of a model, which has too many to screen
+
+
+@dataclass(frozen=True)
+class Children:
+    """How children are fitted and simplified."""
+
+    steps: int = 24  # a child starts near its root's optimum, so a brief fit tells
+    tolerance: float = 2e-3  # enough to rank them
+    tries: int = 2  # a structure gets a second chance, from other starting values
+    parameters: int = 26  # with more, a fit is slow and is an imitation anyway
+    scans: int = 2  # the best few with thresholds have them placed, which takes a sort
+    bold_rows: int = 12  # the evidence at which to simplify while errors are not yet noise
+    passes: int = 3  # of specializing: a pin can open the way to further ones
+    pass_steps: int = 25
+
+
+@dataclass(frozen=True)
+class Starts:
+    """The sparse regressions, and the scans of a user's primitive, that need no root."""
+
+    terms: int = 6  # moves add any further ones
+    basics: int = 160  # small terms that the beam may use although the screen passed them over
+    beam: int = 128  # wide, since terms that cancel look useless one at a time
+    in_range: float = 0.7  # the share of rows that a link must reach; noise pushes others out
+    scans: int = 24  # calls in a batch, the simplest first
+    later_batches: int = 2
+    scan_points: int = 192  # a narrow basin lies between the bank's few points
+    zooms: tuple[float, ...] = (0.2, 0.06, 0.02, 0.006)  # widths of boxes around the best point
+    zoom_points: int = 32
+    scan_factors: int = 40  # monomials that may multiply a call
+    kept: int = 8  # calls of a batch that are fitted
+    pursued: int = 2  # and that begin a sparse regression, which costs much more
+    elaborations: int = 48  # calls on a part that a root has found useful
+    negative: float = 0.15  # the share of trial constants below zero, which is the rarer sign
+
+
+@dataclass(frozen=True)
+class Reductions:
+    """How a problem with fewer columns is chosen."""
+
+    tries: int = 3  # random tolerances, since how far the slopes can be trusted is unknown
+    sure: float = 3.0  # times the loss: a disagreement that the fit's own errors explain
+    widest_tolerance: float = 0.01  # of the spread; beyond it the slopes are plainly against
+    delay_per_unknown: float = 0.3  # visits, so that smaller problems go first
+    bases: int = 40  # random choices of the columns that carry the dimensions
+    jitter: float = 1.5  # nats by which later dimensionless groups may be longer than the first
+
+
+@dataclass(frozen=True)
+class Models:
+    """The search for a model of a table that has no law."""
+
+    cheapest: float = 0.5  # times a node's true price: low prices extend the long models
+    dearest: float = 8.0  # and high ones perfect the short
+    removals: int = 3  # the most in a turn, so that most of a model survives it
+    tried: int = 3  # random removals, or best children, in a step
+    steps: int = 4  # of a fit: a small change needs few
+    fewest_rows: float = 8.0  # the least evidence to specialize at, or every constant would go
+    best: int = 6  # are reported
+    others_apart: int = 3  # and every third of the rest, since neighbors are alike
+    beam: int = 4  # for linear models, whose terms seldom cancel
+    knots: tuple[float, ...] = (0.1, 0.25, 0.5, 0.75, 0.9)  # quantiles at which a column may bend
+
+
+@dataclass(frozen=True)
+class Probes:
+    """The points at which a formula's sign and direction are checked."""
+
+    count: int = 2048
+    glance: int = 128  # enough to reject most children, which are many
+    lines: int = 32  # along a column, since slopes do not show a jump
+    points_on_a_line: int = 64
+    zooms: int = 6  # on the lowest points, to find a dip between probes
+    suspects: int = 8
+    neighbors: int = 32

@@ -28,10 +28,7 @@ from polyfunc.schemes import SCHEMES
 from polyfunc.schemes.scheme import Derived, Hint, Inputs
 from polyfunc.search.moves.linearization import Linearization, Site
 from polyfunc.search.moves.reshape import inner_variables
-
-_NEW_TERMS, _NEW_FACTORS, _NEW_SHAPES, _NEW_SHIFTS, _NEW_CASES = 8, 5, 2, 4, 2
-_SMALL_ROOT = 24
-_RANDOM_SITES = 4
+from polyfunc.settings import settings
 
 Item = TypeVar("Item")
 
@@ -48,15 +45,17 @@ def generalizations(
     sites = sums + terms
     parts = Bank.of(_parts(root, inputs), root.sample.columns)
     leads = screen.leads(root.weights(sites), root.basis, root.residuals, keep=4, extra=parts)
-    for lead in _choose([lead for lead in leads if lead.site < len(sums)], _NEW_TERMS):
+    for lead in _choose([lead for lead in leads if lead.site < len(sums)], settings.moves.terms):
         yield _with_term(root, sites[lead.site], lead.program)
 
-    scaling = _choose([lead for lead in leads if lead.site >= len(sums)], _NEW_FACTORS)
+    scaling = _choose([lead for lead in leads if lead.site >= len(sums)], settings.moves.factors)
     hints = [(sites[lead.site], lead.program) for lead in scaling]
     # A node that is its own hint gets wrapped in a function: u becomes f(c*u)/c.
     wrappable = [site for site in sites + factors if site.node.args and site.node.nesting < 2]
     wrapped = _some(wrappable, 1, rng)
-    shaped = hints[:_NEW_SHAPES] + [(site._replace(scales=True), site.node) for site in wrapped]
+    shaped = hints[: settings.moves.shapes] + [
+        (site._replace(scales=True), site.node) for site in wrapped
+    ]
     for chosen, is_limit in ((hints, False), (shaped, True)):
         for site, program in chosen:
             hint = _hint(root, site, program, inputs, boldness)
@@ -72,9 +71,11 @@ def small_steps(
 ) -> Iterator[Derived]:
     """A few children with under `room` more nodes, at random sites. A long root has too many."""
     sums, terms, factors = _sites(root)
-    sites = _some(sums + terms + factors, _RANDOM_SITES, rng)
+    sites = _some(sums + terms + factors, settings.moves.random_sites, rng)
     leads = screen.leads(root.weights(sites), root.basis, root.residuals, keep=3, climbs=2)
-    for lead in _choose([lead for lead in leads if lead.program.size < room], _RANDOM_SITES):
+    for lead in _choose(
+        [lead for lead in leads if lead.program.size < room], settings.moves.random_sites
+    ):
         site = sites[lead.site]
         if not site.scales:
             yield _with_term(root, site, lead.program)
@@ -95,7 +96,7 @@ def _cases(root: Linearization, sites: list[Site], screen: Screen) -> Iterator[D
     conditions = screen.conditions
     leads = conditions.leads(root.weights(sites), root.basis, root.residuals, keep=1, climbs=1)
     screen.work, conditions.work = screen.work + conditions.work, 0.0
-    for lead in _choose(leads, _NEW_CASES):
+    for lead in _choose(leads, settings.moves.cases):
         site = sites[lead.site]
         if site.scales:
             factor = add(Parameter(1.0), multiply(Parameter(0.0), lead.program))
@@ -107,13 +108,13 @@ def _cases(root: Linearization, sites: list[Site], screen: Screen) -> Iterator[D
 def _shifted_factors(root: Linearization, factors: list[Site], screen: Screen) -> Iterator[Derived]:
     """A factor `x` becomes `x + c` or `x + c*g`, for a small monomial `g`."""
     for site in factors:
-        if type(site.node) is Column and root.program.size < _SMALL_ROOT:
+        if type(site.node) is Column and root.program.size < settings.moves.small_root:
             yield _with_term(root, site, ONE)
     if factors:
         nearby = Screen(screen.shifts, screen.shifts, screen.shifts, screen.price)
         leads = nearby.leads(root.weights(factors), root.basis, root.residuals, keep=2, climbs=0)
         screen.work += nearby.work
-        for lead in _choose(leads, _NEW_SHIFTS):
+        for lead in _choose(leads, settings.moves.shifts):
             yield _with_term(root, factors[lead.site], lead.program)
 
 

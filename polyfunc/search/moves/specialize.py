@@ -8,9 +8,7 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.language.algebra import factor
 from polyfunc.language.program import Program
 from polyfunc.language.scaling import settle
-
-_MOST_PASSES = 3
-_STEPS = 25
+from polyfunc.settings import settings
 
 
 def settled(fit: Fit, shorten: bool = True) -> Program:
@@ -33,9 +31,9 @@ def specialize(
     """
     results = [(program, math.inf) for program in programs]
     changing = list(range(len(programs)))
-    for attempt in range(is_settled, _MOST_PASSES):
+    for attempt in range(is_settled, settings.children.passes):
         batch = [results[index][0] for index in changing]
-        fits = fitter.fit(batch, sample, _STEPS, 1e-4, evidence)
+        fits = fitter.fit(batch, sample, settings.children.pass_steps, 1e-4, evidence)
         changed = []
         for index, fit in zip(changing, fits, strict=True):
             if attempt and all(fit.free):
