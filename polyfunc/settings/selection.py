@@ -73,3 +73,5 @@ class Rivals:
     temperature: float = 2.5  # above 1, to stand for the rivals that a search never meets
     least_probability: float = 2e-3
     most: int = 24
+    runners_up: int = 16  # that a local search reports besides its fronts
+    close: float = 8.0  # nats; no runner-up is further behind
