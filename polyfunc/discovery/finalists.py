@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import Fitter
@@ -11,8 +12,8 @@ from polyfunc.fitting.thresholds import place_thresholds
 from polyfunc.inference.estimate import Estimate
 from polyfunc.inference.present import present
 from polyfunc.inference.result import Finalist, Result
-from polyfunc.inference.rivals import Rival, probabilities
-from polyfunc.language.program import Number, Program
+from polyfunc.inference.rivals import Rival
+from polyfunc.language.program import Program
 from polyfunc.language.reading import arrange, conventional
 from polyfunc.model.candidate import GUESS
 from polyfunc.model.fit import Fitted, rows_near
@@ -81,10 +82,7 @@ def _rivals(search: Search, chosen: Entry, presenter: "_Presenter") -> tuple[Riv
         if entry is chosen or entry in guesses or not presenter.budget.is_overdue()
         if (estimate := presenter(entry, is_brief=True))
     }
-    shares = probabilities(
-        np.array([entry.length for entry in found]),
-        np.array([isinstance(entry.candidate.program, Number) for entry in found]),
-    )
+    shares = special.softmax([-entry.length for entry in found])
     rivals = (Rival(found[e], float(share), e.name) for e, share in zip(found, shares, strict=True))
     return tuple(sorted(rivals, key=lambda rival: -rival.probability))
 

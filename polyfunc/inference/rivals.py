@@ -21,13 +21,13 @@ class Rival(NamedTuple):
     name: str = ""
 
 
-def probabilities(lengths: np.ndarray, is_constant: np.ndarray) -> np.ndarray:
-    """From description lengths: first whether there is a relation, and then which one."""
-    shares = special.softmax(-lengths)
-    if (~is_constant).any():
-        forms = special.softmax(-lengths[~is_constant] / settings.rivals.temperature)
-        shares[~is_constant] = shares[~is_constant].sum() * forms
-    return shares
+def mixing_weights(rivals: Sequence[Rival]) -> np.ndarray:
+    """The probabilities, with those of the forms tempered for the rivals that a search missed."""
+    weights = np.array([rival.probability for rival in rivals])
+    forms = np.array([bool(rival.estimate.program.args) for rival in rivals])
+    if (tempered := weights[forms] ** (1 / settings.rivals.temperature)).any():
+        weights[forms] = weights[forms].sum() * tempered / tempered.sum()
+    return weights
 
 
 def confidence_band(
@@ -38,12 +38,14 @@ def confidence_band(
     A rival has no say on rows where it is undefined.
     """
     own = chosen.confidence_band(columns, level)
-    likely = [rival for rival in rivals if rival.probability > (1 - level) / 100]
-    if len(likely) < 2:
+    shares = mixing_weights(rivals) if rivals else np.empty(0)
+    matters = np.flatnonzero(shares > (1 - level) / 100)
+    if len(matters) < 2:
         return own
+    likely = [rivals[place] for place in matters.tolist()]
     bands = Band(*np.stack([r.estimate.confidence_band(columns, level, False) for r in likely], 1))
     is_defined = np.isfinite(bands.high - bands.low)
-    weights = np.array([rival.probability for rival in likely])[:, None] * is_defined
+    weights = shares[matters, None] * is_defined
     with np.errstate(all="ignore"):
         weights /= weights.sum(axis=0)
         # Each is taken for the Gaussian that has its interval.

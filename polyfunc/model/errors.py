@@ -12,6 +12,7 @@ _MOST_ROWS = 32_768  # enough to place a constant on a grid
 _SCALE_UPDATES = 3
 _NO_SAY = 1 / 50  # of a typical row's weight
 _MOST_STRAYS = 0.3
+_LEAST_REACH = 30.0  # of stray rows, in median errors: a mistake is seldom a small one
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,10 @@ class Contaminated(Normal):
     def fitted(self, errors: np.ndarray, constants: int) -> "Contaminated":
         rows, squares = len(errors), np.sort(errors**2)
         strays = np.arange(int(_MOST_STRAYS * max(rows - constants - 2, 0)) + 1)
-        kept, width = rows - strays, 2 * math.sqrt(squares[-1])
+        kept, width = (
+            rows - strays,
+            2 * max(math.sqrt(squares[-1]), _LEAST_REACH * math.sqrt(squares[rows // 2])),
+        )
         variances = squares.cumsum()[kept - 1] / np.maximum(kept - constants, 1)
         lengths = kept * (np.log(variances) / 2 + _LOG_ROOT_TAU + 0.5 - np.log(kept / rows))
         best = (lengths + strays * math.log(width) - special.xlogy(strays, strays / rows)).argmin()

@@ -24,15 +24,20 @@ from polyfunc.language.program import (
 )
 from polyfunc.language.rules import Rules
 from polyfunc.model.candidate import Candidate, Form
-from polyfunc.schemes.shapes import BASELINE_COST, SHAPES, SUM_COST, Shape
+from polyfunc.schemes.shapes import BACKGROUNDS, BASELINE_COST, SHAPES, SUM_COST, Shape
 from polyfunc.selection.prior import cost_of_choice
 from polyfunc.stats.constants import Constants
 
 _X = Column(0, "x")
 _FIRST_STEPS, _FINALISTS, _LAST_STEPS = 4, 4, 60
 _FEWEST_VALUES, _MOST_CYCLES = 3, 60
-_MOST_ADDED, _BEAM, _ROWS_PER_CONSTANT = 3, 2, 3
+_BEAM = (12, 3, 2, 1)  # the sums that are kept as each further shape is added
+_MOST_SUMS, _ROWS_PER_CONSTANT = 8, 3
+_BENEFIT_OF_DOUBT = 4.0  # nats, since the next shape may complete what this one began
+_LARGEST_PART = 10.0  # of the target: larger parts of a sum only cancel each other
+_DENSE = 60  # rows, between neighbors of which a missing curve hardly changes
 _FARTHEST = 100.0  # times its furthest start: a constant beyond that has left for a simpler shape
+_FARTHEST_PLACE = 2.0  # spans from the middle
 _WORK_PER_SHAPE = 4e5
 
 
@@ -49,25 +54,36 @@ def fit_shapes(column: Column, rows: Sample, rules: Rules, fitter: Fitter) -> li
         return []
     fit = _ShapeFitter(column, rows, rules, fitter)
     singles = [curve for shape in SHAPES for curve in fit.alone(shape)]
-    backgrounds = {name for shape in SHAPES if shape.adds for name in (shape.name, shape.raised)}
-    hosts = sorted((c for c in singles if c.names[0] in backgrounds), key=fit.length)[: 2 * _BEAM]
-    curves, best = singles, min(map(fit.length, singles), default=math.inf)
-    for added in range(_MOST_ADDED):
-        sums = [
-            c for host in hosts for shape in SHAPES if shape.adds for c in fit.plus(host, shape)
-        ]
-        distinct = {tuple(sorted(c.names)): c for c in sorted(sums, key=fit.length, reverse=True)}
-        hosts = sorted(distinct.values(), key=fit.length)[: _BEAM * (1 + (not added))]
-        curves += hosts
-        if not hosts or fit.length(hosts[0]) > best:
-            break
-        best = fit.length(hosts[0])
+    curves = singles + (
+        _sums(fit, singles) if singles and fit.may_improve(min(singles, key=fit.length)) else []
+    )
     choice = cost_of_choice(column)
     return [
         Candidate(_tidied(c.program), c.loss, name, form=Form(name, c.cost + choice))
         for c in sorted(curves, key=fit.length)
         for name in [" + ".join(c.names)]
     ]
+
+
+def _sums(fit: "_ShapeFitter", singles: list[_Curve]) -> list[_Curve]:
+    """Several shapes of one kind on a background, added one at a time for as long as that pays."""
+    chains = [
+        (host, shape)
+        for shape in SHAPES
+        for host in singles
+        if shape.adds and host.names[0] in (shape.name, shape.raised, *BACKGROUNDS)
+    ]
+    sums = []
+    for width in _BEAM:
+        grown = [
+            (c, shape)
+            for host, shape in chains
+            for c in fit.plus(host, shape)
+            if fit.length(c) < fit.length(host) + _BENEFIT_OF_DOUBT
+        ]
+        chains = sorted(grown, key=lambda chain: fit.length(chain[0]))[:width]
+        sums += [curve for curve, _ in chains]
+    return sorted(sums, key=fit.length)[:_MOST_SUMS]
 
 
 class _ShapeFitter:
@@ -81,6 +97,14 @@ class _ShapeFitter:
         rows, constants = len(self._rows), len(curve.program.parameters)
         fit = rows * math.log(curve.loss + EXACT_LOSS) + constants * math.log(rows)
         return fit / 2 + constants + curve.cost
+
+    def may_improve(self, curve: _Curve) -> bool:
+        """Unless dense rows show that its residuals are noise, which neighbors do not share."""
+        rows = self._rows
+        errors = rows.residuals(evaluate(curve.program, rows.columns))[self._x.argsort()]
+        return len(rows) < _DENSE or errors[1:] @ errors[:-1] > 2 * curve.loss / math.sqrt(
+            len(rows)
+        )
 
     def alone(self, shape: Shape) -> Iterator[_Curve]:
         program = self._program(shape)
@@ -133,12 +157,20 @@ class _ShapeFitter:
         for place in losses.argsort():
             found = constants.distinct(values[place])
             if losses[place] < math.inf and all(map(self._is_in_range, letters, found)):
-                yield _Curve(constants.at(found), float(losses[place]), names, cost)
-                return
+                fitted = constants.at(found)
+                if not kept or self._is_modest(terms_of(fitted)[-1]):
+                    yield _Curve(fitted, float(losses[place]), names, cost)
+                    return
+
+    def _is_modest(self, part: Program) -> bool:
+        largest = np.abs(evaluate(part, self._rows.columns)).max()
+        return bool(largest < _LARGEST_PART * np.abs(self._rows.target).max())
 
     def _is_in_range(self, letter: str, value: float) -> bool:
         if letter == "w":
             return bool(self._starts["w"][0] / 2 < value < 1.1 * self._starts["w"][-1])
+        if letter == "m":
+            return bool(abs(value - np.median(self._x)) < _FARTHEST_PLACE * np.ptp(self._x))
         if letter not in "kKhs":
             return True
         return bool(

@@ -17,7 +17,7 @@ class Shape(NamedTuple):
     Attributes:
         cost: Its prior cost in nats: the odds of all the shapes add up to about 1.
         raised: Its name on top of a constant, where it is also used so.
-        adds: Whether sums of it and other shapes are used, as of peaks on a background.
+        adds: Whether sums of several are used, alone or on one of the `BACKGROUNDS`.
     """
 
     name: str
@@ -29,9 +29,10 @@ class Shape(NamedTuple):
 
 BASELINE_COST = 0.5
 SUM_COST = 1.0
+BACKGROUNDS = ("straight line", "exponential decay")
 
 SHAPES = (
-    Shape("proportion", "a*x", 2.0, "straight line", adds=True),
+    Shape("proportion", "a*x", 2.0, "straight line"),
     Shape("parabola", "a*x**2 + b*x + c", 3.5),
     Shape("power law", "a*x**p", 2.5, "power law on a baseline"),
     Shape("logarithm", "a*log(x) + c", 3.0),
@@ -39,7 +40,8 @@ SHAPES = (
     Shape("exponential growth", "a*exp(k*x)", 3.0, "exponential growth from a baseline"),
     Shape("exponential decay", "a*exp(-k*x)", 2.5, "approach to a plateau", adds=True),
     Shape("rise to a plateau", "a*(1 - exp(-k*x))", 2.5),
-    Shape("saturation (Michaelis-Menten)", "a*x/(K + x)", 2.5, "saturation from a baseline"),
+    Shape("saturation (Michaelis-Menten)", "a*x/(K + x)", 2.5),
+    Shape("saturation from a baseline", "a*x/(K + x) + c", 4.0),
     Shape("hyperbolic decay", "a/(1 + x/K)", 3.5),
     Shape("Hill curve", "a*x**h/(K**h + x**h)", 3.0, "Hill curve from a baseline"),
     Shape("falling Hill curve", "a/(1 + (x/K)**h)", 3.0),

@@ -45,7 +45,7 @@ class Archive:
             if self.reference:
                 entry = entry._replace(length=self.reference.length(entry))
             key = entry.candidate.program.code, entry.name
-            self._laws[key] = min(self._laws.get(key, entry), entry, key=attrgetter("as_law"))
+            self._laws[key] = min(entry, self._laws.get(key, entry), key=attrgetter("as_law"))
             if entry.length < (self._entries[key].length if key in self._entries else math.inf):
                 self._entries[key] = entry
             self.best_law = min(self.best_law, entry, key=attrgetter("as_law"))

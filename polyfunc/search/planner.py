@@ -141,13 +141,19 @@ class Planner:
     def _shapes(self) -> Iterator[Plan]:
         """The standard shapes: of the one column that seems to matter, or in a formula's parts."""
         guide = self.archive.best_law
-        read = self.columns if len(self.columns) == 1 else columns_of(guide.candidate.program)
+        formulas = (entry for entry in self.archive if entry.candidate.program.args)
+        formula = (
+            guide
+            if guide.candidate.program.args
+            else min(formulas, key=attrgetter("as_law"), default=guide)
+        )
+        read = self.columns if len(self.columns) == 1 else columns_of(formula.candidate.program)
         is_curve = len(read) == 1 and type(read[0]) is Column and read[0].type is Type.NUMBER
-        key = (read[0].code if is_curve else guide.candidate.program.code), guide.likelihood.kind
+        key = (read[0].code if is_curve else formula.candidate.program.code), guide.likelihood.kind
         if key not in self._shaped and read and (is_curve or not self._is_lawless):
             self._shaped.add(key)
             plan = self._plan(settings.rows.shapes, 0, settings.plans.shape_work, guide)
-            yield plan._replace(shapes_of=read[0] if is_curve else guide.candidate.canonical())
+            yield plan._replace(shapes_of=read[0] if is_curve else formula.candidate.canonical())
 
     def _fresh(self, stage: int, work: float) -> Iterator[Plan]:
         is_odd, bank = (

@@ -230,5 +230,7 @@ class Search:
         calls = sum(isinstance(node, Call) for node in program.nodes())
         doubt = 1 + len(program.parameters) + 2 * calls + suspicion(program) / 2
         looseness = 1 + settings.patience.unexplained * best.loss / self.sample.spread
-        supported = settings.patience.per_squared_row * len(self.sample) ** 2
+        supported = (
+            settings.patience.work + settings.patience.per_squared_row * len(self.sample) ** 2
+        )
         return self.persistence * min(settings.patience.work * doubt * looseness, supported)

@@ -72,16 +72,23 @@ class Criterion:
         constants, noise = self._cost_of_constants(fitted), self.noise.cost(likelihood)
         if isinstance(program, Number):
             return Length(fit, constants, noise)
-        own = form.cost if form else form_cost(program, self.rules, self.sample.columns)
+        own = form.cost if form else form_cost(program, self.rules, self.sample)
         own += cost_of_behavior(program, self.sample)
-        return Length(fit, constants, noise + own, self._policy(fitted))
+        own += settings.prior.indefinite * (
+            likelihood.link == "log" and not (form or program.positive)
+        )
+        return Length(fit, constants, noise + own, self._policy(fitted, form))
 
     def accepts(self, fitted: Fitted) -> bool:
         """Unless the user chose it, a likelihood may discount only what is truly noise."""
         return not (self.noise.is_open and hides_signal(fitted, self.sample, self.columns))
 
     def _cost_of_constants(self, fitted: Fitted) -> float:
-        """The Occam factor. Each constant's prior is as wide as the constant is large."""
+        """The Occam factor, under the better of two priors.
+
+        By one, a constant may as well be twice as large. By the other, Zellner's, its effect is as
+        large as the target's variation, which holds wherever a column such as a year has its zero.
+        """
         program, likelihood, predicted = fitted
         rows, constants = likelihood.working(self.sample, predicted), Constants(program)
         values = constants.values
@@ -100,14 +107,22 @@ class Criterion:
             return math.inf
         strengths = linalg.svdvals(influences, check_finite=False) if len(values) else values
         digits = np.log1p(strengths**2 / variance).sum() / 2
-        digits += _single_cases(program, rows) * math.log1p(rows.spread / variance) / 2
+        of_level, of_effect = np.log1p(np.array([1, rows.spread]) / variance) / 2
+        if len(values) > 1:
+            digits = min(
+                digits,
+                of_level
+                + (len(values) - 1) * of_effect
+                + len(values) * settings.prior.plain_effects,
+            )
+        digits += _single_cases(program, rows) * of_effect
         return float(digits) + of_scale + len(values) / 2
 
-    def _policy(self, fitted: Fitted) -> float:
+    def _policy(self, fitted: Fitted, form: Form | None) -> float:
         """A long table makes trifles significant, so a long formula's nodes must also pay."""
         program, likelihood, predicted = fitted
         policy, share = settings.policy, 0.0
-        if program.size > policy.short:
+        if program.size > policy.short and not form:
             left = likelihood.unexplained(self.sample, predicted)
             if left > policy.close_fit:
                 share += price_of_node(left) * (program.size - policy.short)

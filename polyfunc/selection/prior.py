@@ -7,6 +7,7 @@ import numpy as np
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample
 from polyfunc.language import standard
+from polyfunc.language.canonical import is_call
 from polyfunc.language.program import (
     FITTED_EXPONENT_COST,
     PARAMETER_COST,
@@ -29,18 +30,26 @@ WAVES = bits(standard.sin, standard.cos, standard.tan)
 _CLEARLY = 0.05  # of the largest value
 
 
-def form_cost(program: Program, rules: Rules, columns: np.ndarray) -> float:
+def form_cost(program: Program, rules: Rules, sample: Sample) -> float:
     """That of a formula which nobody named beforehand. Each column pays for being chosen."""
     prior, mentions = settings.prior, [node for node in program.nodes() if isinstance(node, Column)]
-    cost = prior.unnamed + program.cost - PARAMETER_COST * len(program.parameters)
+    # A product of powers is the commonest law of all, and as good as a standard shape.
+    cost = (
+        prior.unnamed * bool(program.uses) + program.cost - PARAMETER_COST * len(program.parameters)
+    )
     # A column that has been chosen once is likely to come again.
     cost -= sum(map(cost_of_choice, mentions)) - sum(map(cost_of_choice, columns_of(program)))
     for node in program.nodes():
         if type(node) is Power:
             cost += _cost_of_power(node)
+        elif is_call(node, standard.exp) or is_call(node, standard.log):
+            cost -= prior.common_function
         elif type(node) is Call and bits(node.primitive) & WAVES and node.parameters:
-            cost += _cost_of_wave(node, columns)
-    return cost + _cost_of_units(program, rules)
+            cost += _cost_of_wave(node, sample.columns)
+    # Real noise is never quite as assumed, and the fewer the spare rows, the easier it is to chase.
+    constants = len(program.parameters)
+    caution = 1 + constants / max(len(sample) - constants - 1, 0.5)
+    return caution * (cost + _cost_of_units(program, rules))
 
 
 def cost_of_choice(column: Column) -> float:
@@ -75,8 +84,9 @@ def _cost_of_power(power: Power) -> float:
 
 
 def _cost_of_wave(wave: Call, columns: np.ndarray) -> float:
+    """One that never turns back is a patch. Otherwise it chose among so many frequencies."""
     turn = float(np.ptp(evaluate(wave.args[0], columns)))
-    return settings.prior.piece_of_wave * (turn < math.tau)
+    return settings.prior.piece_of_wave if turn < math.tau else math.log1p(turn / math.tau)
 
 
 def _cost_of_units(program: Program, rules: Rules) -> float:

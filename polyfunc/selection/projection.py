@@ -41,17 +41,18 @@ class ProjectionRows:
         sampler, tuned = ProbeSampler(columns, sample, rng), settings.reference
         nearby = sampler.nearby()
         self._real, self._new = real, new = len(sample), len(nearby)
-        unlikely = joined(
-            [
-                self._standing_for(tuned.mixed_rows, sampler.mixed()),
-                *(self._standing_for(tuned.rows_just_beyond, end) for end in sampler.just_beyond()),
-                *(self._standing_for(tuned.rows_far_beyond, end) for end in sampler.far_beyond()),
-            ]
-        )
+        likely = [
+            self._standing_for(tuned.mixed_rows, sampler.mixed()),
+            *(self._standing_for(tuned.rows_just_beyond, end) for end in sampler.just_beyond()),
+        ]
+        far = [self._standing_for(tuned.rows_far_beyond, end) for end in sampler.far_beyond()]
+        unlikely = joined(likely + far)
+        self._far = real + new + sum(map(len, likely))
         table = joined([sample, nearby, unlikely])
         values, unexplained, saving, held_out = smooth(terms, sample, table.columns)
 
         expected, leeway = values[real + new :], tuned.leeway * np.ptp(sample.target)
+        self._leeway_of_laws = tuned.leeway_of_laws * np.ptp(sample.target)
         self.probes = Probes(unlikely.columns, expected - leeway, expected + leeway)
         self.noise = unexplained * sample.spread + sample.resolution
         self.held_out_loss = held_out * sample.spread
@@ -75,7 +76,11 @@ class ProjectionRows:
         """Their distance from the surface, as a share of the noise, and their loss by straying."""
         squares = self.rows.residuals(predicted) ** 2
         on, off = squares[: self._real].sum(), np.fmin(squares[self._real :].sum(), _WILD)
-        straying = max(off / self._new - settings.reference.usual_straying * on / self._real, 0.0)
+        # Far from the rows a law may know better than the surface, as long as it does not explode.
+        gaps = np.abs(predicted - self.rows.target)[self._far :]
+        strayed = off - squares[self._far :].sum() * (gaps < self._leeway_of_laws).all()
+        usual = settings.reference.usual_straying * on / self._real
+        straying = max(np.fmin(strayed, _WILD) / self._new - usual, 0.0)
         return float(on + off) / self.rows.resolution, float(straying) * self._scale
 
     def _standing_for(self, count: float, made_up: Sample) -> Sample:

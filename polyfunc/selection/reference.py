@@ -104,6 +104,7 @@ class ReferenceModel:
         predicted = evaluate(program, sample.columns)
         squares = sample.residuals(predicted) ** 2
         doubt = min(self._nats(1 + straying / squares.sum()), settings.reference.most_doubt)
+        doubt *= len(self.terms) > 1  # the prior knows how a curve goes on
         longer = entry.as_law + doubt - self.projection.length
         # A likelihood that discounts its errors can make a poor fit brief. But where a few rows
         # have most of the squared error, that is the evidence of only those few.

@@ -21,13 +21,18 @@ class Prior:
 
     unnamed: float = 4.0  # so that all forms that are no standard shape add up to about as much
     guess: float = 1.0  # the user's guesses together are likelier than any one shape
+    common_function: float = (
+        1.0  # off the cost of exp and log, which most laws with a function have
+    )
+    indefinite: float = 3.0  # for counts or amounts, a form that is not positive by construction
+    plain_effects: float = 1.0  # for each constant, under the prior that knows only the variance
     power_of_sum: float = 2.0  # it bends a fitted sum as a function would
     undefined_beyond: float = 4.0  # the most that a curve pays for leaving its range, past the rows
     sign_beyond: float = 2.0  # a quantity that is never negative in the rows seldom becomes so
     large_exponent: float = 1.0  # for each unit past 2: x**17/y**16 is two constants in disguise
     piece_of_wave: float = 4.0  # a wave that never turns back can stand for any gentle curve
     dimension: float = 3.0  # a constant's dimension is one of about 20 that are likely
-    exact_units: float = 3.0  # with measured data, a coefficient of exactly 1 is rare
+    exact_units: float = 1.5  # with measured data, a coefficient of exactly 1 is rare
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,7 @@ class Reference:
     rows_just_beyond: float = 1.0  # ... lie just beyond one end of a column
     rows_far_beyond: float = 3e-4  # ... have a value that is far off, as if mistyped
     leeway: float = 8.0  # for a model on such rows, in widths of the target's range
+    leeway_of_laws: float = 30.0  # on the far ones, which is enough for a square
     usual_straying: float = 1.5  # how much further from the surface a formula is off the rows
 
 
