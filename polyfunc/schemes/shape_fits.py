@@ -90,7 +90,8 @@ class _ShapeFitter:
     def __init__(self, column: Column, rows: Sample, rules: Rules, fitter: Fitter) -> None:
         self._column, self._rows, self._rules, self._fitter = column, rows, rules, fitter
         self._x = np.asarray(rows.columns[column.index])
-        self._starts = _starts(np.unique(self._x))
+        distinct = np.unique(self._x)
+        self._starts, self._inner = _starts(distinct), (distinct[:-1] + np.diff(distinct) / 2)[[1, -2]]
 
     def length(self, curve: _Curve) -> float:
         """Schwarz's criterion, which is enough to steer by."""
@@ -141,7 +142,7 @@ class _ShapeFitter:
         self._fitter.work += _WORK_PER_SHAPE
         # A peak or a step is likeliest where the most is left to explain.
         worst = self._x[np.abs(rows.residuals(explained)).argsort()[-2:]]
-        starts = self._starts | {"m": np.r_[self._starts["m"], worst]}
+        starts = self._starts | dict.fromkeys("mz", np.r_[self._starts["m"], worst])
         letters = [str(node.name)[0] for node in constants.nodes]
         grids: list[Any] = [[value] for value in constants.values[:kept]]
         grids += [starts.get(letter, [0.0]) for letter in letters[kept:]]
@@ -169,6 +170,8 @@ class _ShapeFitter:
     def _is_in_range(self, letter: str, value: float) -> bool:
         if letter == "w":
             return bool(self._starts["w"][0] / 2 < value < 1.1 * self._starts["w"][-1])
+        if letter == "z":
+            return bool(self._inner[0] < value < self._inner[1])
         if letter == "m":
             return bool(abs(value - np.median(self._x)) < _FARTHEST_PLACE * np.ptp(self._x))
         if letter not in "kKhs":

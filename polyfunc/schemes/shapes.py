@@ -6,6 +6,7 @@ In a formula, `x` is the variable, and a constant's first letter says what it is
     k         a rate above zero              m   a place on the x axis
     h         an exponent above zero         s   a width
     p         an exponent of either sign     w   an angular frequency, with the phase f
+    z         the top of a peak, which the rows must show from both sides
 """
 
 from typing import NamedTuple
@@ -56,8 +57,8 @@ SHAPES = (
     Shape("two exponentials", "a*exp(-k1*x) + b*exp(-k2*x)", 3.0),
     Shape("rise and fall", "a*(exp(-k1*x) - exp(-k2*x))", 3.0),
     Shape("gamma pulse", "a*x**h*exp(-k*x)", 4.5),
-    Shape("Gaussian peak", "a*exp(-((x - m)/s)**2/2)", 3.5, "Gaussian peak on a baseline", True),
-    Shape("Lorentzian peak", "a/(1 + ((x - m)/s)**2)", 4.5, "Lorentzian peak on a baseline", True),
+    Shape("Gaussian peak", "a*exp(-((x - z)/s)**2/2)", 3.5, "Gaussian peak on a baseline", True),
+    Shape("Lorentzian peak", "a/(1 + ((x - z)/s)**2)", 4.5, "Lorentzian peak on a baseline", True),
     Shape("wave", "a*sin(w*x + f)", 4.0, "wave about a level", adds=True),
     Shape("damped wave", "a*exp(-k*x)*sin(w*x + f)", 4.5, "damped wave about a level"),
 )

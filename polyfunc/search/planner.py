@@ -106,6 +106,7 @@ class Planner:
     def _rounds(self) -> Iterator[Plan]:
         """A glance, then ever longer rounds of fresh, reduced and refining searches."""
         first = self.archive.best_law._replace(likelihood=self.criterion.noise.first)
+        yield from _unless_off("shapes", self._shapes())
         yield from _unless_off("own link", self._on_link(first, settings.plans.glance_work))
         yield from _unless_off("glance", self._glance(first))
         for stage in count():

@@ -57,7 +57,8 @@ class Patience:
     work: float = 2e8  # for each of the best formula's doubtful parts
     exact_work: float = 2e7  # the same for an exact formula, which can only get shorter
     unexplained: float = 30.0  # lengthens it by the share unexplained, which may hide a term
-    per_squared_row: float = 2.5e6  # limits it, since a few rows cannot support a subtle formula
+    fewest_rows: float = 3e8  # the most on the shortest tables: a glance, and then the shapes
+    per_squared_row: float = 2.2e6  # adds to that, since a few rows cannot support a subtle formula
     plain_size: int = 14  # nodes; an exact formula this short has no shorter form
 
 
