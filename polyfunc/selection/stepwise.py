@@ -1,5 +1,6 @@
 """LIN: linear regression on the inputs that F statistics select (Kiselev et al. 1997)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,13 @@ _CELLS_AT_ONCE = 2**20
 _MANY_ROWS, _OVERWHELMING = 5000, 1e-12
 
 
-def stepwise(columns: list[Column], sample: Sample, seed: int) -> list[Program]:
+# Frees weighted vectors, along their last axis, of the correlation between rows.
+Whitener = Callable[[np.ndarray], np.ndarray]
+
+
+def stepwise(
+    columns: list[Column], sample: Sample, seed: int, whitened: Whitener | None = None
+) -> list[Program]:
     """The fitted linear programs along the path: the constant first, the selected one last.
 
     The term with the largest F statistic enters if, in 95% of the permutations of the residuals,
@@ -31,7 +38,7 @@ def stepwise(columns: list[Column], sample: Sample, seed: int) -> list[Program]:
     terms = straight_terms(columns, sample)
     if not terms or sample.spread <= EXACT_LOSS:
         return path
-    design, rng = _Design(terms, sample), np.random.default_rng(seed)
+    design, rng = _Design(terms, sample, whitened), np.random.default_rng(seed)
     model = design.fit([])
     visited: set[frozenset[int]] = set()
     while (entrant := _entrant(design, model, rng)) is not None:
@@ -95,7 +102,9 @@ class _Model(NamedTuple):
 class _Design:
     """The terms, centred, weighted and of unit length, so that no scale or offset matters."""
 
-    def __init__(self, terms: list[Program], sample: Sample) -> None:
+    def __init__(
+        self, terms: list[Program], sample: Sample, whitened: Whitener | None = None
+    ) -> None:
         self.terms, self.sample = terms, sample
         weights = sample.weights / sample.weights.max()
         self.intercept = weights / np.linalg.norm(weights)
@@ -105,11 +114,18 @@ class _Design:
         centres = values @ self.intercept**2
         values -= centres[:, None]
         values *= self.intercept
+        self._mean, self._target = sample.mean, sample.residuals(sample.mean)
+        if whitened:  # generalized least squares has centres of its own
+            ones, values, target = map(whitened, (self.intercept, values, self._target))
+            shifts, shift = values @ ones / (ones @ ones), target @ ones / (ones @ ones)
+            self.values = values = values - np.outer(shifts, ones)
+            self.intercept, self._target = ones / np.linalg.norm(ones), target - shift * ones
+            self._mean += shift * sample.unit / np.linalg.norm(sample.weights)
+            centres += shifts
         lengths = np.linalg.norm(values, axis=1)
         values /= lengths[:, None]
         self._centres = centres * largest
         self._units = sample.unit / np.linalg.norm(sample.weights) / lengths / largest
-        self._target = sample.residuals(np.full(len(sample), sample.mean))
         self._gram_rows: dict[int, np.ndarray] = {}
 
     def fit(self, chosen: list[int]) -> _Model:
@@ -141,7 +157,7 @@ class _Design:
 
     def program(self, model: _Model) -> Program:
         slopes = model.slopes * self._units[model.chosen]
-        intercept = self.sample.mean - float(slopes @ self._centres[model.chosen])
+        intercept = self._mean - float(slopes @ self._centres[model.chosen])
         pairs = zip(slopes.tolist(), model.chosen, strict=True)
         terms = [multiply(Parameter(slope), self.terms[k]) for slope, k in pairs]
         is_rounding = np.linalg.norm(intercept * self.sample.unit_weights) ** 2 < EXACT_LOSS
