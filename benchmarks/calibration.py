@@ -1,6 +1,7 @@
 """Do the statistics mean what they say? Simulations in which the truth is known.
 
 python benchmarks/calibration.py coverage    # 95% intervals of given formulas
+python benchmarks/calibration.py fifths      # 95% prediction intervals under each kind of noise
 python benchmarks/calibration.py optimism    # the same intervals after a search
 python benchmarks/calibration.py noise       # how often pure noise gets a constant
 python benchmarks/calibration.py p-values    # permutation tests of pure noise
@@ -10,13 +11,14 @@ python benchmarks/calibration.py speed       # one default permutation test of 3
 
 import argparse
 import time
+import warnings
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from scipy import signal, stats
 
-from polyfunc import SymbolicRegressor, fit_formula, permutation_test
+from polyfunc import OutlierWarning, SymbolicRegressor, fit_formula, permutation_test
 from polyfunc.language.program import columns_of
 
 # The formula, its constants, and the true curve on 0.5 < x < 10.
@@ -24,6 +26,24 @@ CURVES = {
     "a + b*x": ({"a": 1.0, "b": 0.5}, lambda x: 1 + 0.5 * x),
     "a*(1 - exp(-b*x))": ({"a": 5.0, "b": 0.4}, lambda x: 5 * (1 - np.exp(-0.4 * x))),
     "a*x/(b + x)": ({"a": 6.0, "b": 2.0}, lambda x: 6 * x / (2 + x)),
+}
+
+# Curves on 0 < x < 1, whose values run from 2 to 110, and from 0.12 to 0.88.
+AMOUNT = ("a*exp(b*x)", {"a": 2.0, "b": 4.0}, lambda x: 2 * np.exp(4 * x))
+SHARE = ("1/(1 + exp(a - b*x))", {"a": 2.0, "b": 4.0}, lambda x: 1 / (1 + np.exp(2 - 4 * x)))
+# The losses to fit with, and a draw about true values `m`. Only shares have `n` trials.
+NOISES = {
+    "even": (["auto", "squared"], lambda rng, m, n: rng.normal(m, 1.0)),
+    "growing": (["auto"], lambda rng, m, n: rng.normal(m, 0.05 * np.hypot(m, 10))),
+    "lognormal": (["auto", "relative"], lambda rng, m, n: m * rng.lognormal(0, 0.3, len(m))),
+    "Student t": (["auto", "robust"], lambda rng, m, n: m + rng.standard_t(3, len(m))),
+    "Poisson": (["auto", "poisson"], lambda rng, m, n: rng.poisson(m)),
+    "negative binomial": (
+        ["auto", "poisson"],
+        lambda rng, m, n: rng.negative_binomial(5, 5 / (5 + m)),
+    ),
+    "binomial": (["binomial"], lambda rng, m, n: rng.binomial(n, m) / n),
+    "gamma": (["auto", "gamma"], lambda rng, m, n: rng.gamma(5, m / 5)),
 }
 
 
@@ -57,6 +77,29 @@ def coverage(trial: int) -> list[dict]:
                 | {"curve": covers(mean.low, mean.high, curve(new))}
                 | {"new row": covers(single.low, single.high, measured)}
             )
+    return results
+
+
+def fifths(trial: int) -> list[dict]:
+    """Coverage of new rows in each fifth of the true values. One trial in 40 has a long table."""
+    rng, results, new = np.random.default_rng(trial), [], np.linspace(0, 1, 5000)
+    for rows in (100, 10_000) if trial % 40 == 0 else (100,):
+        for kind, (losses, draw) in NOISES.items():
+            formula, truth, curve = SHARE if kind == "binomial" else AMOUNT
+            x = rng.uniform(0, 1, rows)
+            trials, later = (
+                rng.integers(10, 60, len(each)) if kind == "binomial" else None for each in (x, new)
+            )
+            y, measured = draw(rng, curve(x), trials), draw(rng, curve(new), later)
+            for loss in losses:
+                with warnings.catch_warnings(action="ignore", category=OutlierWarning):
+                    model = fit_formula(formula, x, y, start=truth, loss=loss, sample_weight=trials)
+                band = model.prediction_interval(new, sample_weight=later)
+                parts = np.reshape([band.low, band.high, measured], (3, 5, -1))
+                results.append(
+                    {"case": f"{rows:6} rows, {kind}: {loss}"}
+                    | {fifth + 1: covers(*parts[:, fifth]) for fifth in range(5)}
+                )
     return results
 
 
@@ -143,6 +186,7 @@ def speed(jobs: int) -> None:
 def main() -> None:
     studies = {
         "coverage": (coverage, 2000),
+        "fifths": (fifths, 200),
         "optimism": (optimism, 40),
         "noise": (noise, 200),
         "series": (series, 60),

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from polyfunc.explain.domain import undefined_because
 from polyfunc.fitting.evaluation import evaluate
-from polyfunc.fitting.fitter import Fitter
+from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.parser import parse
 from polyfunc.language.primitive import Primitive
@@ -23,6 +24,8 @@ from polyfunc.stats.solve import Solution, solve
 
 MAX_CONSTANTS = 100
 
+_NEAR = 0.1  # in squared standard errors
+
 
 def fit_given(
     problem: Problem, program: Program, given: Collection[str], effort: float = 1
@@ -30,26 +33,47 @@ def fit_given(
     """The fit under the likeliest noise that the problem allows, and whether it converged."""
     sample, likelihood = problem.sample, problem.noise.first
     with np.errstate(all="ignore"):
-        rows = likelihood.working(sample, likelihood.start(sample))
-        solution = solved(program, rows, given, effort)
-        if likelihood.is_least_squares and not likelihood.is_correlated:
-            plain = fitted = at_constants(solution.program, sample, likelihood)
+        solutions = [solved(program, rows, given, effort) for rows in _first_rows(problem)]
+        if likelihood.is_ordinary:
+            fits = [at_constants(each.program, sample, likelihood) for each in solutions]
         else:
-            plain, fitted = None, maximize(solution.program, sample, likelihood, Fitter())
-        if fitted is None:
+            fits = [maximize(each.program, sample, likelihood, Fitter()) for each in solutions]
+        if not any(fits):
             raise ValueError(
                 "Found no constants for which the formula's values are possible under this loss on"
                 " every row: counts and amounts are above 0, and shares are between 0 and 1."
             )
+        fitted = first = max(
+            filter(None, fits), key=lambda fit: fit.likelihood.log_likelihood(sample, fit.predicted)
+        )
         if len(problem.noise.costs) > 1:
             rng = np.random.default_rng(0)
             criterion = Criterion(problem.columns, sample, problem.rules, rng, problem.noise)
-            fitted = with_best_noise(fitted, criterion)
-        if fitted is plain or fitted.likelihood.is_correlated:
-            return fitted, solution.converged
-        names = [str(node.name) for node in Constants(program).nodes]
-        rows = rows_near(fitted.program, sample, fitted.likelihood)
-        return fitted, solve(fitted.program, rows, names, effort / 10).converged
+            fitted = with_best_noise(first, criterion)
+        if (fitted is first and likelihood.is_ordinary) or fitted.likelihood.is_correlated:
+            return fitted, solutions[0].converged
+        return fitted, _has_converged(fitted, sample, effort)
+
+
+def _first_rows(problem: Problem) -> list[Sample]:
+    """Least-squares problems that lead towards the likelihood's maximum.
+
+    Zeros can pull a curve so near the edge of the domain that it never comes back. So where the
+    likelihood's start differs from the target, that is fitted as well.
+    """
+    sample, likelihood = problem.sample, problem.noise.first
+    start = likelihood.start(sample)
+    rows = likelihood.working(sample, start)
+    return [rows] if start is sample.target else [rows, replace(rows, target=start)]
+
+
+def _has_converged(fitted: Fitted, sample: Sample, effort: float) -> bool:
+    """Whether a fit to its working rows would stay where it is."""
+    rows = rows_near(fitted.program, sample, fitted.likelihood)
+    names = [str(node.name) for node in Constants(fitted.program).nodes]
+    further = solve(fitted.program, rows, names, effort / 10)
+    loss = rows.loss(evaluate(fitted.program, rows.columns))
+    return further.converged and loss <= further.loss * (1 + _NEAR / len(rows)) + 100 * EXACT_LOSS
 
 
 def numeric_formula(

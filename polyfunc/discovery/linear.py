@@ -1,6 +1,7 @@
 """LIN: the linear formula that stepwise selection keeps, on the link that suits the loss."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -54,18 +55,17 @@ def stepwise_path(problem: Problem, criterion: Criterion | None = None) -> list[
     criterion, predicted = criterion or _criterion(problem), likelihood.start(sample)
     path: list[Program] = []
     for _ in range(_MOST_SELECTIONS):
-        rows, before = (
-            _on_link(problem, working_rows(likelihood, sample, predicted), predicted),
-            path,
-        )
-        lines = (_linked(problem, line) for line in stepwise(problem.columns, rows, problem.seed))
+        rows = _on_link(problem, working_rows(likelihood, sample, predicted), predicted)
+        whitened = partial(likelihood.whitened, rows) if likelihood.is_correlated else None
+        before, selected = path, stepwise(problem.columns, rows, problem.seed, whitened)
+        lines = (_linked(problem, line) for line in selected)
         path = list(filter(problem.rules.admits, lines)) or [Candidate.mean_of(sample).program]
         if not (last := maximize(path[-1], sample, likelihood, Fitter())):
             break
         _, likelihood, predicted = with_best_noise(last, criterion)
-        if likelihood.is_least_squares or [p.code for p in before] == [p.code for p in path]:
+        if likelihood.is_ordinary or [p.code for p in before] == [p.code for p in path]:
             break
-    steps = 0 if likelihood.is_least_squares and not likelihood.is_correlated else 200
+    steps = 0 if likelihood.is_ordinary else 200
     return [fit for p in path if (fit := maximize(p, sample, likelihood, Fitter(), steps))]
 
 

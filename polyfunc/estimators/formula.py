@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from polyfunc.data.schema import as_frame, has_names
+from polyfunc.data.training import numeric_target
 from polyfunc.estimators.base import defined_values
 from polyfunc.estimators.explanations import ExplainedModel
 from polyfunc.estimators.noise import precisions
@@ -75,6 +77,12 @@ class FormulaModel(RegressorMixin, ExplainedModel):
         if values is None:
             return defined_values(program, self.schema_.encode(table, used))
         return values
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R2, the share of the target's variance that the formula explains."""
+        predicted = self.predict(X)
+        target = numeric_target(y, len(predicted))
+        return float(r2_score(target, predicted, sample_weight=sample_weight))
 
     def _predicting(self) -> Program:
         return self.program_

@@ -13,6 +13,7 @@ from polyfunc.model.measurement import Even
 Loss = Callable[[Any, Any], Any]
 
 _NUDGE, _NEAREST = 1e-4, 1e-6  # of a row's own error, and of a typical one
+_TRIED_ROWS = 16
 _BANDWIDTH = 1.0  # typical errors, times the fifth root of the rows
 
 
@@ -25,6 +26,7 @@ class Custom(Even):
 
     loss: Loss | None = field(default=None, repr=False)
     is_least_squares: ClassVar[bool] = False
+    falls_short: ClassVar[bool] = True  # a row on a kink of the loss holds the fit back
 
     def log_likelihood(self, sample: Sample, predicted: np.ndarray) -> float:
         total = float(sample.weights**2 @ self._losses(sample, predicted))
@@ -69,3 +71,29 @@ class Custom(Even):
         assert self.loss
         least = np.nan_to_num(self.loss(sample.target, sample.target), posinf=0.0, neginf=0.0)
         return np.abs(self.loss(sample.target, predicted) - least)
+
+
+def checked_loss(loss: Loss, sample: Sample) -> Loss:
+    """The function as one of arrays, whether it was written for arrays or for one row."""
+    target = np.tile(sample.thinned(_TRIED_ROWS).target, 2)
+    # Half as large again, and half as large: both stay inside the domain of most losses.
+    predicted = target * np.repeat([1.5, 0.5], len(target) // 2)
+    with np.errstate(all="ignore"):
+        try:
+            loss(target, predicted)
+        except (TypeError, ValueError):
+            loss = np.vectorize(loss)
+        try:
+            wrong, right = np.asarray(loss(target, predicted)), loss(target, target)
+        except TypeError as error:
+            raise ValueError(
+                f"loss must take two arguments, the target and the predictions: {error}"
+            ) from error
+        if wrong.shape != target.shape or wrong.dtype.kind not in "fiu":
+            raise ValueError("loss(target, predicted) must give a number for each row.")
+        rises = wrong - right
+    if target.any() and not np.isfinite(rises).any():
+        raise ValueError("loss(target, predicted) must be finite near the target.")
+    if (rises < 0).any() or (target.any() and not (rises > 0).any()):
+        raise ValueError("loss(target, predicted) must be least where the two are equal.")
+    return loss

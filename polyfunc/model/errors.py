@@ -12,6 +12,7 @@ _MOST_ROWS = 32_768  # enough to place a constant on a grid
 _SCALE_UPDATES = 3
 _NO_SAY = 1 / 50  # of a typical row's weight
 _MOST_STRAYS = 0.3
+_LEAST_MISSES = 0.2  # of an interval's misses, the share that is left to rows that do not stray
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,11 @@ class Contaminated(Normal):
 
     def weights(self, errors: np.ndarray) -> np.ndarray:
         return (errors <= self.cutoff).astype(float)
+
+    def margin(self, level: float, freedom: float) -> float:
+        """New rows stray too, so more of the others must fit in, as far as they can make up."""
+        most = 1 - _LEAST_MISSES * (1 - level)
+        return super().margin(min(level / (1 - self.share), most), freedom)
 
 
 def thinned(values: np.ndarray) -> np.ndarray:

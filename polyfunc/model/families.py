@@ -17,6 +17,7 @@ from polyfunc.model.likelihood import Band, Likelihood
 
 _TINY = 1e-10  # of the mean variance: that of a row on the very edge of the domain
 _WHOLE, _LARGEST_COUNT = 1e-6, 1e12  # all large floats are whole
+_SHARPEST = 1e4  # a mean, in its standard deviations
 _LOG_OVERDISPERSIONS, _NEWTON_STEPS, _NUDGE = (-14.0, 7.0), 3, 1e-3
 
 
@@ -69,9 +70,13 @@ class Family(Likelihood):
     ) -> Band:
         given = np.broadcast_to(self.weight if weights is None else weights, curve.value.shape)
         scaled, values = given / (self.dispersion or 1), curve.value.clip(*self.domain)
-        low, high = self._ends(self._totals(values, scaled), level)
         deviation = np.sqrt(self._variance(values, given) / scaled)
-        band = curve.widened(deviation, values - low / scaled, high / scaled - values)
+        # SciPy has no quantiles of huge counts, whose shape is that of any large count.
+        sharpness = np.divide(values, deviation, out=0 * values, where=deviation > 0)
+        excess = np.fmax(sharpness / _SHARPEST, 1) ** 2
+        low, high = self._ends(self._totals(values, scaled / excess), level)
+        margins = values - low * excess / scaled, high * excess / scaled - values
+        band = curve.widened(deviation, *(margins / np.sqrt(excess)))
         if self.has_known_scale:
             low, high = (np.round(end * scaled) / scaled for end in (band.low, band.high))
             return band._replace(low=low, high=high)

@@ -14,7 +14,7 @@ from polyfunc.model.likelihood import Likelihood
 from polyfunc.stats.constants import Constants
 from polyfunc.stats.linearization import invert
 
-_HALVINGS = 12
+_HALVINGS, _DOUBLINGS = 12, 20
 _STEPS_PER_REWEIGHTING = 4
 _PULL = 10.0  # the extra weight of a row whose value must come back into the domain
 _WORK_PER_REWEIGHTING, _WORK_PER_ROW = 2e5, 150
@@ -41,7 +41,7 @@ def maximize(
     It stops after `steps`, or once a step moves the fit by under `tolerance` of the loss.
     """
     count = len(Constants(program))
-    if likelihood.is_least_squares and not likelihood.is_correlated:
+    if likelihood.is_ordinary:
         program = fitter.fit([program], sample, steps, tolerance)[0].program
         return at_constants(program, sample, likelihood)
     predicted = evaluate(program, sample.columns)
@@ -56,9 +56,11 @@ def maximize(
             predicted = evaluate(moved, sample.columns)
             if not is_inside or _is_better(likelihood, sample, before, predicted):
                 break
-            moved = _halfway(program, moved)
+            moved = _along(program, moved, 1 / 2)
         else:
             break
+        if is_inside and likelihood.falls_short:
+            moved, predicted = _lengthened(program, Fitted(moved, likelihood, predicted), sample)
         program, shift = moved, working.unit_weights * (predicted - before)
         if not shift @ shift > tolerance * working.loss(predicted) + EXACT_LOSS / 1e6:
             break
@@ -119,6 +121,19 @@ def _is_better(
     return is_possible and likelihood.improves(sample, before, after)
 
 
-def _halfway(start: Program, end: Program) -> Program:
-    values = (np.array(start.parameters) + np.array(end.parameters)) / 2
+def _lengthened(start: Program, step: Fitted, sample: Sample) -> tuple[Program, np.ndarray]:
+    """Double a step for as long as that raises the likelihood."""
+    end, likelihood, predicted = step
+    height = likelihood.log_likelihood(sample, predicted)
+    for _ in range(_DOUBLINGS):
+        further = _along(start, end, 2)
+        values = evaluate(further, sample.columns)
+        if not (reached := likelihood.log_likelihood(sample, values)) > height:
+            break
+        end, predicted, height = further, values, reached
+    return end, predicted
+
+
+def _along(start: Program, end: Program, share: float) -> Program:
+    values = (1 - share) * np.array(start.parameters) + share * np.array(end.parameters)
     return with_parameters(start, iter(values.tolist()))

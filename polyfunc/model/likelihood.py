@@ -39,11 +39,13 @@ class Likelihood(ABC):
         domain: The least and the greatest value that a formula may take.
         link: The scale on which effects usually add: "identity", "log" or "logit".
         is_correlated: Whether `whitened` changes anything.
+        falls_short: Whether a step on its working rows may go only a small part of the way.
     """
 
     domain: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
     link: ClassVar[str] = "identity"
     is_correlated: ClassVar[bool] = False
+    falls_short: ClassVar[bool] = False
 
     @abstractmethod
     def fitted(self, sample: Sample, predicted: np.ndarray, constants: int) -> Self:
@@ -76,6 +78,11 @@ class Likelihood(ABC):
     def is_least_squares(self) -> bool:
         """Whether its working rows are the sample's own, whatever the formula."""
         return False
+
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether one least-squares fit of the sample, as it stands, maximizes it."""
+        return self.is_least_squares and not self.is_correlated
 
     @property
     def has_known_scale(self) -> bool:

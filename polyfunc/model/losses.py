@@ -7,7 +7,7 @@ import numpy as np
 
 from polyfunc.fitting.sample import Sample
 from polyfunc.model.correlated import Autocorrelated, Correlated, Correlations, Understated
-from polyfunc.model.custom import Custom, Loss
+from polyfunc.model.custom import Custom, Loss, checked_loss
 from polyfunc.model.errors import Contaminated, Student
 from polyfunc.model.families import Binomial, Gamma, NegativeBinomial, Poisson, is_whole
 from polyfunc.model.likelihood import Likelihood
@@ -64,7 +64,7 @@ LEAST_SQUARES = NoisePrior({Even(): 0.0})
 def noise_prior(loss: str | Loss, sample: Sample, is_series: bool = False) -> NoisePrior:
     """The likelihoods that `loss` stands for. In a series, errors may be autocorrelated."""
     if callable(loss):
-        return NoisePrior({Custom(loss=_checked(loss, sample)): 0.0})
+        return NoisePrior({Custom(loss=checked_loss(loss, sample)): 0.0})
     if loss not in LOSSES:
         raise ValueError(f"loss must be a function or one of {list(LOSSES)}, not {loss!r}.")
     if loss in _DOMAINS and not _DOMAINS[loss][1](sample.target):
@@ -113,17 +113,3 @@ def known_noise(loss: str, correlations: np.ndarray | None) -> NoisePrior:
     if loss != "squared":
         costs[Known(Contaminated())] = odds.unusual * (loss == "auto")
     return NoisePrior(costs, is_open=loss == "auto")
-
-
-def _checked(loss: Loss, sample: Sample) -> Loss:
-    """The function as one of arrays, whether it was written for arrays or for one row."""
-    rows = sample.thinned(16)
-    target, mean = np.tile(rows.target, 2), np.full(2 * len(rows), sample.mean)
-    try:
-        values = loss(target, mean)
-    except (TypeError, ValueError):
-        loss = np.vectorize(loss, otypes=[float])
-        values = loss(target, mean)
-    if np.shape(values) != target.shape:
-        raise ValueError("loss(target, predicted) must give a loss for each row, not their total.")
-    return loss

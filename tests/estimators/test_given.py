@@ -227,3 +227,9 @@ def test_a_formula_may_call_a_pack(tmp_path):
 def test_the_target_is_not_fitted_as_a_constant():
     with pytest.raises(ValueError, match="names the column 'rate'"):
         fit_formula("a*x + rate", np.arange(5.0), pd.Series(np.arange(5.0), name="rate"))
+
+
+def test_a_lazy_target_is_scored():
+    polars = pytest.importorskip("polars")
+    x, y = np.arange(1.0, 9.0), polars.LazyFrame({"y": 3 * np.arange(1.0, 9.0)})
+    assert fit_formula("a*x", x, y).score(x, y) == pytest.approx(1)
