@@ -8,6 +8,7 @@ from polyfunc.model.fit import Fitted, maximize
 from polyfunc.model.likelihood import Likelihood
 from polyfunc.model.losses import NoisePrior
 from polyfunc.selection.criterion import Criterion
+from polyfunc.stats.bounds import UNBOUNDED, Bounds
 from polyfunc.stats.constants import Constants
 
 _GAIN_OF_A_REFIT = 3.0  # nats
@@ -37,7 +38,7 @@ def alternatives(fitted: Fitted, sample: Sample, noise: NoisePrior) -> list[Like
     return [likelihood for likelihood in chosen if likelihood.kind != fitted.likelihood.kind]
 
 
-def with_best_noise(fitted: Fitted, criterion: Criterion) -> Fitted:
+def with_best_noise(fitted: Fitted, criterion: Criterion, bounds: Bounds = UNBOUNDED) -> Fitted:
     """One formula, fitted under the likelihood that the criterion prefers."""
     sample, fits, latest = criterion.sample, [fitted], [fitted]
     for _ in range(_ROUNDS if len(criterion.noise.costs) > 1 else 0):
@@ -45,7 +46,7 @@ def with_best_noise(fitted: Fitted, criterion: Criterion) -> Fitted:
             refit
             for fit in latest
             for likelihood in alternatives(fit, sample, criterion.noise)
-            if (refit := maximize(fit.program, sample, likelihood, Fitter()))
+            if (refit := maximize(fit.program, sample, likelihood, Fitter(), bounds=bounds))
         ]
         fits += latest
     accepted = list(filter(criterion.accepts, fits)) or [fitted]
