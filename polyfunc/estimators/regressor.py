@@ -285,10 +285,13 @@ class SymbolicRegressor(SeveralTargets):
         guesses = read_guesses(texts, plain, rules, self.schema_.by_header)
         return Problem(columns, sample, rules, noise, copies, guesses, self.robust_errors, seed)
 
+    def _problem(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Problem:
+        return self._pose(X, y, sample_weight, sigma, *self._vocabulary())
+
     def _error_function(
         self, X: Any, y: Any, sample_weight: Any, effort: float
     ) -> tuple[np.ndarray, Callable[[np.ndarray], float]]:
-        problem = self._pose(X, y, sample_weight, None, *self._vocabulary())
+        problem = self._problem(X, y, sample_weight)
         self._learn_null(problem.sample)
         if self.method == "linear":
             return outcomes(problem.sample), partial(error_of_line, problem)
@@ -380,4 +383,5 @@ class SymbolicRegressor(SeveralTargets):
     def coefficients_(self) -> pd.DataFrame:
         """Each constant's `value`, `std_error`, `t`, `p`, 95% interval and, if known, `unit`."""
         table, units = super().coefficients_, constant_units(self.program_, self.rules_)
-        return table if units is None else table.assign(unit=units)
+        pure = [""] * len(self.estimate_.exponents)
+        return table if units is None else table.assign(unit=units + pure)

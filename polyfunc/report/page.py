@@ -95,7 +95,8 @@ def _article(model: Any, rows: Rows) -> Iterator[str]:
     yield _facts(model, rows)
     yield from (f'<p class="words">{escape(paragraph)}</p>' for paragraph in account(subject))
     yield from _section("Fit", figure("fit"), _confusion(rows) if is_rule else figure("residuals"))
-    if names := constant_names(Sum(tuple(subject.programs))):
+    if len(model.coefficients_):
+        names = constant_names(Sum(tuple(subject.programs)))
         template = equation_html(subject, {id(node): name for name, node in names})
         yield from _section("Constants", template, _table(tables.coefficients_table(model, writer)))
     yield from _section("How far to trust it", _list(_cautions(model)), figure("null"))
