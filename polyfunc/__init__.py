@@ -17,6 +17,7 @@ _MODULES = {
     "SlowPrimitiveWarning": "extend",
     "SymbolicClassifier": "estimators.classifier",
     "SymbolicRegressor": "estimators.regressor",
+    "compare": "estimators.compare",
     "discover": "estimators.automatic",
     "fit_formula": "estimators.given",
     "load": "estimators.loading",

@@ -19,6 +19,16 @@ Examples:
   polyfunc fit decay.csv "n0*exp(-t/tau)" -t counts --sigma error --start tau=30"""
 
 
+class _Range(click.ParamType):
+    name = "range"
+
+    def convert(self, value: str, param: Any, ctx: Any) -> tuple[float | None, ...]:
+        if value.count(":") != 1:
+            self.fail(f"write a range as 0:1, 0: or :1, not as {value!r}.", param, ctx)
+        ends: list[Any] = [end.strip() for end in value.split(":")]
+        return tuple(click.FLOAT.convert(end, param, ctx) if end else None for end in ends)
+
+
 @click.command(cls=Command, epilog=_EXAMPLES, short_help="Fit the constants of your own formula.")
 @options.table_argument
 @click.argument("formula")
@@ -29,6 +39,13 @@ Examples:
     multiple=True,
     callback=options.assignments(click.FLOAT),
     help="A constant's starting value. Those not given are searched for.",
+)
+@FITTING.option(
+    "--bounds",
+    metavar="NAME=LOW:HIGH",
+    multiple=True,
+    callback=options.assignments(_Range()),
+    help="The range that a constant must keep to. Either end may be left out, as in k=0:",
 )
 @options.loss_option(FITTING)
 @options.robust_option(FITTING)

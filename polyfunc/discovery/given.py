@@ -19,8 +19,10 @@ from polyfunc.model.fit import Fitted, at_constants, maximize, rows_near
 from polyfunc.model.problem import Problem
 from polyfunc.selection.criterion import Criterion
 from polyfunc.selection.noise import with_best_noise
+from polyfunc.stats.bounds import Bounds
 from polyfunc.stats.constants import Constants
 from polyfunc.stats.solve import Solution, solve
+from polyfunc.stats.starts import find_start
 
 MAX_CONSTANTS = 100
 
@@ -31,17 +33,25 @@ def fit_given(
     problem: Problem, program: Program, given: Collection[str], effort: float = 1
 ) -> tuple[Fitted, bool]:
     """The fit under the likeliest noise that the problem allows, and whether it converged."""
-    sample, likelihood = problem.sample, problem.noise.first
+    sample, likelihood, bounds = problem.sample, problem.noise.first, problem.bounds
     with np.errstate(all="ignore"):
-        solutions = [solved(program, rows, given, effort) for rows in _first_rows(problem)]
-        if likelihood.is_ordinary:
-            fits = [at_constants(each.program, sample, likelihood) for each in solutions]
-        else:
-            fits = [maximize(each.program, sample, likelihood, Fitter()) for each in solutions]
+        solutions = [
+            solution
+            for rows in _first_rows(problem)
+            for solution in _solved_within(bounds, program, rows, given, effort)
+        ]
+        is_final = likelihood.is_ordinary and len(solutions) == 1
+        fits = [
+            at_constants(each.program, sample, likelihood)
+            if is_final
+            else maximize(each.program, sample, likelihood, Fitter(), bounds=bounds)
+            for each in solutions
+        ]
         if not any(fits):
             raise ValueError(
-                "Found no constants for which the formula's values are possible under this loss on"
-                " every row: counts and amounts are above 0, and shares are between 0 and 1."
+                f"Found no constants{' within the bounds' * bool(bounds)} for which the formula's"
+                " values are possible under this loss on every row. They must be finite; counts"
+                " and amounts are above 0, and shares are between 0 and 1."
             )
         fitted = first = max(
             filter(None, fits), key=lambda fit: fit.likelihood.log_likelihood(sample, fit.predicted)
@@ -49,10 +59,10 @@ def fit_given(
         if len(problem.noise.costs) > 1:
             rng = np.random.default_rng(0)
             criterion = Criterion(problem.columns, sample, problem.rules, rng, problem.noise)
-            fitted = with_best_noise(first, criterion)
-        if (fitted is first and likelihood.is_ordinary) or fitted.likelihood.is_correlated:
-            return fitted, solutions[0].converged
-        return fitted, _has_converged(fitted, sample, effort)
+            fitted = with_best_noise(first, criterion, bounds)
+        if (fitted is first and is_final) or fitted.likelihood.is_correlated:
+            return fitted, any(each.converged for each in solutions)
+        return fitted, _has_converged(fitted, problem, effort)
 
 
 def _first_rows(problem: Problem) -> list[Sample]:
@@ -67,11 +77,30 @@ def _first_rows(problem: Problem) -> list[Sample]:
     return [rows] if start is sample.target else [rows, replace(rows, target=start)]
 
 
-def _has_converged(fitted: Fitted, sample: Sample, effort: float) -> bool:
+def _solved_within(
+    bounds: Bounds, program: Program, sample: Sample, given: Collection[str], effort: float
+) -> list[Solution]:
+    """The least-squares fit if it keeps to the bounds, and otherwise starts that do.
+
+    The best fit may then be on the bound that is nearest to it, or in another valley altogether.
+    """
+    free = solved(program, sample, given, effort)
+    if (nearest := bounds.clipped(free.program)) == free.program:
+        return [free]
+    folded = Constants(bounds.folded(program))
+    unknown = np.array([node.name not in given for node in folded.nodes])
+    (inside,) = Fitter().fit([folded.at(find_start(folded, sample, unknown, effort))], sample)
+    return [free._replace(program=p) for p in (nearest, bounds.unfolded(inside.program, program))]
+
+
+def _has_converged(fitted: Fitted, problem: Problem, effort: float) -> bool:
     """Whether a fit to its working rows would stay where it is."""
-    rows = rows_near(fitted.program, sample, fitted.likelihood)
-    names = [str(node.name) for node in Constants(fitted.program).nodes]
-    further = solve(fitted.program, rows, names, effort / 10)
+    rows, constants = (
+        rows_near(fitted.program, problem.sample, fitted.likelihood),
+        Constants(fitted.program),
+    )
+    names = [str(node.name) for node in constants.nodes]
+    further = solve(constants.holding(problem.bounds.reached(constants)), rows, names, effort / 10)
     loss = rows.loss(evaluate(fitted.program, rows.columns))
     return further.converged and loss <= further.loss * (1 + _NEAR / len(rows)) + 100 * EXACT_LOSS
 

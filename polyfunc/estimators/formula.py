@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import RegressorMixin
+from sklearn.base import RegressorMixin, clone
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from polyfunc.data.schema import as_frame, has_names
+from polyfunc.data.schema import as_frame, has_names, listed
 from polyfunc.data.training import numeric_target
 from polyfunc.estimators.base import defined_values
 from polyfunc.estimators.explanations import ExplainedModel
@@ -26,11 +26,16 @@ from polyfunc.explain.text import Text, to_text
 from polyfunc.export.subject import Subject
 from polyfunc.fitting.evaluation import evaluate_finite
 from polyfunc.fitting.sample import Sample
+from polyfunc.inference.derived import derived
 from polyfunc.inference.estimate import CONFIDENCE, Estimate
 from polyfunc.inference.outliers import outliers_of
+from polyfunc.inference.profile import OTHER_ROWS, profile_intervals
 from polyfunc.inference.rivals import Rival, confidence_band
 from polyfunc.language.program import Program, Sum, columns_of
+from polyfunc.model.custom import Custom
 from polyfunc.model.likelihood import Band
+from polyfunc.model.problem import Problem
+from polyfunc.stats.bounds import UNBOUNDED, Bounds
 
 if TYPE_CHECKING:
     import sympy
@@ -55,7 +60,13 @@ class FormulaModel(RegressorMixin, ExplainedModel):
     def coefficients_(self) -> pd.DataFrame:
         """Each fitted constant's `value`, `std_error`, `t`, `p`, `ci_low` and `ci_high` (95%)."""
         check_is_fitted(self)
-        return self.estimate_.table()
+        return self.estimate_.table(with_exponents=True)
+
+    @property
+    def covariance_(self) -> pd.DataFrame:
+        """The covariance matrix of the fitted constants, under their names."""
+        check_is_fitted(self)
+        return self.estimate_.covariance()
 
     @property
     def log_likelihood_(self) -> float:
@@ -111,9 +122,42 @@ class FormulaModel(RegressorMixin, ExplainedModel):
         margins = self.estimate_.quantile(level) / np.sqrt(weights)
         return _as_table(curve.widened(1 / np.sqrt(weights), margins, margins), X)
 
+    def derived(self, expression: str, level: float = CONFIDENCE) -> pd.Series:
+        """A quantity such as "log(2)/k": its `value`, `std_error`, `ci_low` and `ci_high`.
+
+        It is written as a formula is, in the names of the constants.
+        """
+        check_is_fitted(self, "estimate_")
+        _check_level(level)
+        return derived(self.estimate_, expression, level)
+
+    def profile_intervals(
+        self, X: Any, y: Any, level: float = CONFIDENCE, **noise: Any
+    ) -> pd.DataFrame:
+        """Each constant's `value`, and its profile-likelihood interval: `ci_low` and `ci_high`.
+
+        A model keeps no rows, so this takes what `fit` took, with any `sample_weight`, `sigma` or
+        `input_sigma`. An end that the data do not limit is infinite.
+        """
+        check_is_fitted(self, "estimate_")
+        _check_level(level)
+        if self.estimate_.robust or isinstance(self.estimate_.likelihood, Custom):
+            raise ValueError(
+                "A profile needs a likelihood to trust. A fit with robust (HC3) errors has none,"
+                " nor has one with your own loss."
+            )
+        twin = clone(self)
+        problem = twin._problem(X, y, **noise)
+        if twin.schema_.names != self.schema_.names:
+            raise ValueError(f"{OTHER_ROWS} Its columns were {listed(self.schema_.names)}.")
+        return profile_intervals(self.estimate_, problem, level)
+
+    def _problem(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Problem:
+        """What `fit` would solve. Posing it makes the model learn the table's columns."""
+        raise NotImplementedError
+
     def _curve(self, X: Any, level: float) -> Band:
-        if not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+        _check_level(level)
         program = self._predicting()
         rivals = [rival for rival in self._rivals() if self._can_read(X, rival.estimate.program)]
         used = columns_of(Sum((program, *(rival.estimate.program for rival in rivals))))
@@ -135,9 +179,9 @@ class FormulaModel(RegressorMixin, ExplainedModel):
         present = as_frame(X).columns
         return all(self.schema_.fields[each.index].name in present for each in columns_of(program))
 
-    def _learn_outliers(self, sample: Sample, X: Any, y: Any) -> None:
+    def _learn_outliers(self, sample: Sample, X: Any, y: Any, bounds: Bounds = UNBOUNDED) -> None:
         with np.errstate(all="ignore"):
-            places, self.on_all_rows_ = outliers_of(self.estimate_, sample)
+            places, self.on_all_rows_ = outliers_of(self.estimate_, sample, bounds)
         labels = next((t.index for t in (X, y) if isinstance(t, pd.DataFrame | pd.Series)), None)
         self.outliers_ = pd.Index(places) if labels is None else labels[places]
         self.outliers_left_out_ = self.on_all_rows_ is not None
@@ -182,6 +226,11 @@ class FormulaModel(RegressorMixin, ExplainedModel):
     def _forget_fit(self) -> None:
         for name in ("estimate_", "result_", "significance_"):
             self.__dict__.pop(name, None)
+
+
+def _check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
 
 
 def _as_table(band: Band, X: Any) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Fit the constants of a formula that the user wrote."""
 
+import math
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -15,7 +16,8 @@ from polyfunc.data.training import numeric_target
 from polyfunc.discovery.chance import error_of_formula
 from polyfunc.discovery.given import fit_given, numeric_formula
 from polyfunc.estimators.formula import FormulaModel
-from polyfunc.estimators.noise import noise_of, precisions
+from polyfunc.estimators.noise import input_errors, is_covariance, noise_of, precisions
+from polyfunc.estimators.units import check_names
 from polyfunc.extend import resolve_primitives
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.warmup import warm_up
@@ -25,8 +27,12 @@ from polyfunc.language.lexer import words_of
 from polyfunc.language.program import Column, Program, columns_of
 from polyfunc.language.rules import Rules
 from polyfunc.model.custom import Loss
+from polyfunc.model.inputs import fit_orthogonally
 from polyfunc.model.problem import Problem
+from polyfunc.stats.bounds import Bounds
 from polyfunc.stats.constants import Constants
+
+Limits = Mapping[str, tuple[float | None, float | None]]
 
 
 def fit_formula(
@@ -35,8 +41,10 @@ def fit_formula(
     y: Any,
     *,
     start: Mapping[str, float] | None = None,
+    bounds: Limits | None = None,
     sample_weight: Any = None,
     sigma: Any = None,
+    input_sigma: Any = None,
     loss: str | Loss = "squared",
     robust_errors: bool = False,
     primitives: Any = None,
@@ -51,9 +59,14 @@ def fit_formula(
     {'b1': 240.0, 'b2': 0.3}
     """
     model = FormulaRegressor(
-        formula, start=start, loss=loss, robust_errors=robust_errors, primitives=primitives
+        formula,
+        start=start,
+        bounds=bounds,
+        loss=loss,
+        robust_errors=robust_errors,
+        primitives=primitives,
     )
-    return model.fit(X, y, sample_weight, sigma)
+    return model.fit(X, y, sample_weight, sigma, input_sigma)
 
 
 class FormulaRegressor(FormulaModel):
@@ -66,6 +79,8 @@ class FormulaRegressor(FormulaModel):
         to fit. A single column without a name may be called `x`. The text is parsed, never run.
     start : dict, optional
         Starting values for some or all of the constants. The rest are searched for.
+    bounds : dict, optional
+        The least and the greatest value of some constants, such as `{"k": (0, None)}`.
     loss : str or function, default="squared"
         The model of the noise, as for `SymbolicRegressor`.
     robust_errors : bool, default=False
@@ -76,13 +91,15 @@ class FormulaRegressor(FormulaModel):
     Attributes
     ----------
     coefficients_ : DataFrame
-        The constants under your names, with standard errors and confidence intervals.
+        The constants under your names, with standard errors and confidence intervals. With
+        `bounds`, `at_bound` says which lie on one.
     """
 
     _saved_as = "formula"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "formula": [str],
         "start": [Mapping, pd.Series, None],
+        "bounds": [Mapping, None],
         "loss": [str, callable],
         "robust_errors": ["boolean"],
         "primitives": "no_validation",
@@ -93,12 +110,14 @@ class FormulaRegressor(FormulaModel):
         formula: str,
         *,
         start: Mapping[str, float] | None = None,
+        bounds: Limits | None = None,
         loss: str | Loss = "squared",
         robust_errors: bool = False,
         primitives: Any = None,
     ) -> None:
         self.formula = formula
         self.start = start
+        self.bounds = bounds
         self.loss = loss
         self.robust_errors = robust_errors
         self.primitives = primitives
@@ -108,16 +127,25 @@ class FormulaRegressor(FormulaModel):
         tags.regressor_tags.poor_score = True  # it fits only as well as its formula can
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None, input_sigma: Any = None
+    ) -> Self:
         """Fit the constants.
 
         Weights are relative precisions; for counts they are exposures, and for shares trials.
         `sigma` is instead the known standard deviation of each target value or of all, or their
-        covariance matrix, and standard errors then follow from it.
+        covariance matrix, and standard errors then follow from it. Beside it, `input_sigma` gives
+        the known standard deviations of inputs, by name, as in `{"x": 0.1}`.
         """
         self._forget_fit()
-        program, problem = self._pose(X, y, sample_weight, sigma)
+        program, problem = self._pose(X, y, sample_weight, sigma, input_sigma)
         fitted, self.converged_ = fit_given(problem, program, self._given)
+        rows = problem.sample
+        if problem.input_errors:
+            with np.errstate(all="ignore"):
+                orthogonal = fit_orthogonally(fitted.program, problem)
+            assert orthogonal  # the true inputs move only to where the formula is defined
+            fitted, rows, self.converged_ = orthogonal
         if not self.converged_:
             warnings.warn(
                 "The fit stopped short of a minimum, so its standard errors are unreliable. A"
@@ -127,16 +155,30 @@ class FormulaRegressor(FormulaModel):
                 stacklevel=2,
             )
         self.estimate_ = estimate(
-            fitted.program, problem.sample, fitted.likelihood, self.robust_errors
+            fitted.program, rows, fitted.likelihood, self.robust_errors, problem.bounds
         )
-        self._learn_outliers(problem.sample, X, y)
+        self._learn_outliers(rows, X, y, problem.bounds)
         return self
+
+    @property
+    def coefficients_(self) -> pd.DataFrame:
+        """Each constant's `value`, `std_error`, `t`, `p`, 95% interval and perhaps `at_bound`."""
+        table = super().coefficients_
+        is_held = table.index.isin(self.estimate_.at_bounds)
+        return table.assign(at_bound=is_held) if self.bounds else table
 
     @property
     def _given(self) -> list[str]:
         return [] if self.start is None else list(dict(self.start))
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any, sigma: Any) -> tuple[Program, Problem]:
+    def _problem(
+        self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None, input_sigma: Any = None
+    ) -> Problem:
+        return self._pose(X, y, sample_weight, sigma, input_sigma)[1]
+
+    def _pose(
+        self, X: Any, y: Any, sample_weight: Any, sigma: Any = None, input_sigma: Any = None
+    ) -> tuple[Program, Problem]:
         self._validate_params()
         X = self._as_table(X)
         rows = self._learn_columns(X, y).shape[1]
@@ -158,7 +200,17 @@ class FormulaRegressor(FormulaModel):
         warm_up()
         sample = Sample(columns, target, np.sqrt(weights), places=np.arange(rows)).weighted_rows()
         noise = noise_of(self.loss, sigma, sample).without_doubt_of_sigma()
-        return program, Problem(columns_of(program), sample, Rules(), noise)
+        inputs, bounds = (
+            columns_of(program),
+            _checked_bounds(self.bounds or {}, program, self._given),
+        )
+        errors = {} if input_sigma is None else input_errors(input_sigma, inputs, rows)
+        if errors and (sigma is None or is_covariance(sigma) or self.loss != "squared"):
+            raise ValueError(
+                'input_sigma needs loss="squared", and the standard deviation of the target as'
+                " sigma: one for each row, or one for all."
+            )
+        return program, Problem(inputs, sample, Rules(), noise, bounds=bounds, input_errors=errors)
 
     def _as_table(self, X: Any) -> Any:
         """A single column without a name as `x`, if the formula speaks of one."""
@@ -180,6 +232,28 @@ class FormulaRegressor(FormulaModel):
     def _error_function(
         self, X: Any, y: Any, sample_weight: Any, effort: float
     ) -> tuple[np.ndarray, Callable[[np.ndarray], float]]:
-        program, problem = self._pose(X, y, sample_weight, None)
+        program, problem = self._pose(X, y, sample_weight)
         error_of = partial(error_of_formula, problem, program, self._given, effort)
         return outcomes(problem.sample), error_of
+
+
+def _checked_bounds(limits: Limits, program: Program, given: list[str]) -> Bounds:
+    starts = {str(node.name): node.value for node in Constants(program).nodes}
+    check_names("bounds", limits, starts, "constant of the formula")
+    checked: dict[str | None, tuple[float, float]] = {}
+    for name, ends in limits.items():
+        try:
+            least, most = ends
+            low = -math.inf if least is None else float(least)
+            high = math.inf if most is None else float(most)
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"The bounds of {name!r} must be two numbers or None, not {ends!r}."
+            ) from None
+        if not low < high:
+            raise ValueError(f"The lower bound of {name!r} must be below its upper one: {ends!r}.")
+        if name in given and not low <= starts[name] <= high:
+            raise ValueError(f"{name!r} starts at {starts[name]:g}, outside its bounds {ends!r}.")
+        if math.isfinite(low) or math.isfinite(high):
+            checked[name] = low, high
+    return Bounds(checked)

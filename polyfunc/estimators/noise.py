@@ -1,12 +1,17 @@
 """What users know of their noise: relative weights, or the measurement errors themselves."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from polyfunc.data.training import checked_weights, complete_column
 from polyfunc.data.values import numbers_of
+from polyfunc.estimators.units import check_names
 from polyfunc.fitting.sample import Sample
+from polyfunc.language.program import Column
+from polyfunc.language.types import Type
 from polyfunc.model.custom import Loss
 from polyfunc.model.losses import NoisePrior, known_noise, noise_prior
 
@@ -17,12 +22,31 @@ def checked_sigma(sigma: Any, rows: int) -> np.ndarray:
     """A standard deviation for each row: from one for each, one for all, or their covariance."""
     if is_covariance(sigma):
         return np.sqrt(_covariance(sigma, rows).diagonal())
-    values = np.full(rows, sigma) if np.ndim(sigma) == 0 else sigma
-    errors = numbers_of(complete_column(values, rows, "sigma"), "sigma")
+    errors = _for_each_row(sigma, rows, "sigma")
     if (errors <= 0).any():
         row = (errors <= 0).argmax()
         raise ValueError(f"Row {row} of sigma is {errors[row]:g}, but errors must be positive.")
     return errors
+
+
+def input_errors(input_sigma: Any, inputs: list[Column], rows: int) -> dict[int, np.ndarray]:
+    """The standard deviation of each uncertain input on each row, by the column's index."""
+    if not isinstance(input_sigma, Mapping | pd.DataFrame):
+        raise TypeError('input_sigma must give the errors by column, as in {"x": 0.1}.')
+    numeric = {column.name: column for column in inputs if column.type is Type.NUMBER}
+    check_names("input_sigma", list(input_sigma), numeric, "numeric column of the formula")
+    errors = {}
+    for name in input_sigma:
+        values = _for_each_row(input_sigma[name], rows, f"input_sigma[{name!r}]")
+        if (values < 0).any():
+            raise ValueError(f"Row {values.argmin()} of input_sigma[{name!r}] is negative.")
+        errors[numeric[name].index] = values
+    return errors
+
+
+def _for_each_row(values: Any, rows: int, what: str) -> np.ndarray:
+    column = np.full(rows, values) if np.ndim(values) == 0 else values
+    return numbers_of(complete_column(column, rows, what), what)
 
 
 def is_covariance(sigma: Any) -> bool:

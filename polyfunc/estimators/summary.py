@@ -21,7 +21,6 @@ from polyfunc.stats.constants import constant_names
 
 _OUTLIERS_SHOWN, _RIVALS_SHOWN = 10, 4
 _DECIDED = 0.8  # the probability of the chosen formula
-_ROUNDING = 1e-20  # of the variance
 
 
 def regression_summary(
@@ -36,7 +35,7 @@ def regression_summary(
     if not np.isnan(estimate.r2):
         fit += f", R2 {estimate.r2:.6f}"
     sections = [f"{target} = {to_text(program)}", fit]
-    if constant_names(program):
+    if len(table):
         sections += [f"{target} = {form_text(program)}", coefficient_table(table)]
     sections += doubts
     if lines := [*error_lines(estimate), *notes]:
@@ -51,7 +50,14 @@ def form_text(program: Program) -> str:
 
 def error_lines(estimate: Estimate) -> list[str]:
     """What the standard errors assume, and why any are missing."""
-    lines = []
+    lines = [
+        f"{name} is the exponent in {exponent.power}, as measured when it is set free."
+        for name, exponent in estimate.named_exponents.items()
+    ]
+    lines += [
+        f"{name} is at its bound, so it has no standard error, and the others take it for fixed."
+        for name in estimate.at_bounds
+    ]
     if names := estimate.undetermined:
         lines.append(
             f"The data cannot determine {', '.join(names)}: other values fit as well,"
@@ -65,8 +71,7 @@ def error_lines(estimate: Estimate) -> list[str]:
             f"Against the known errors, chi-squared is {estimate.chi_squared:.4g}"
             f" on {estimate.freedom} degrees of freedom (p = {p:.2g})."
         )
-    is_noisy = estimate.freedom > 0 and estimate.rmse > 0 and not 1 - estimate.r2 < _ROUNDING
-    if is_noisy and type(estimate.likelihood) is not Known:
+    if estimate.is_noisy and type(estimate.likelihood) is not Known:
         lines.append(estimate.likelihood.describe())
     if estimate.robust:
         lines.append("Standard errors are robust to uneven noise (HC3).")

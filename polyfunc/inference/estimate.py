@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,17 +16,28 @@ from polyfunc.fitting.thresholds import scan
 from polyfunc.language.program import Parameter, Path, Program, with_node
 from polyfunc.model.likelihood import Band, Likelihood
 from polyfunc.model.measurement import Even, Known
-from polyfunc.stats.constants import Constants, constant_names, cut_paths
+from polyfunc.stats.bounds import UNBOUNDED, Bounds
+from polyfunc.stats.constants import Constants, constant_names, cut_paths, name_prefix
 from polyfunc.stats.linearization import NEGLIGIBLE, invert, sandwich
 
 CONFIDENCE = 0.95
 
+_ROUNDING = 1e-20  # of the variance
 _PROFILE_POINTS, _PROFILE_STEPS = 48, 3
 
 
 class Interval(NamedTuple):
     low: float
     high: float
+
+
+class Exponent(NamedTuple):
+    """The simple exponent in the printed `power`, as it is measured when it is set free."""
+
+    power: str
+    value: float
+    std_error: float
+    freedom: float
 
 
 @dataclass(frozen=True)
@@ -41,6 +53,8 @@ class Estimate:
         likelihood: How rows scatter about the formula.
         chi_squared: The sum of the squared residuals over their known errors, if they had any.
         robust: Whether `spread` allows for noise that varies from row to row in unknown ways.
+        at_bounds: The names of the constants that lie on a bound. `spread` takes them for fixed.
+        exponents: Those that the program has pinned. `spread` takes them for fixed too.
     """
 
     program: Program
@@ -56,6 +70,8 @@ class Estimate:
     log_likelihood: float
     chi_squared: float | None = None
     robust: bool = False
+    at_bounds: tuple[str, ...] = ()
+    exponents: tuple[Exponent, ...] = ()
 
     @property
     def unrounded(self) -> Program:
@@ -64,41 +80,65 @@ class Estimate:
 
     @property
     def std_errors(self) -> np.ndarray:
-        """NaN for a constant that the data cannot tell apart from others."""
+        """NaN for a constant that the data cannot tell apart from others, or that is at a bound."""
         errors = np.hypot.reduce(self.spread, axis=1, initial=0.0)
+        errors[[self.places[name] for name in self.at_bounds]] = math.nan
         return np.where(self.blind.any(axis=1), math.nan, errors)
+
+    @property
+    def places(self) -> dict[str, int]:
+        """Where each constant is in `values`, by name. Thresholds are not among them."""
+        names = [name for name, node in constant_names(self.program) if isinstance(node, Parameter)]
+        cuts = self._cuts()
+        return {name: place for place, name in enumerate(dict.fromkeys(names)) if name not in cuts}
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.freedom > 0 and self.rmse > 0 and not 1 - self.r2 < _ROUNDING
 
     @property
     def undetermined(self) -> list[str]:
         """The names of the constants that other values would serve as well."""
-        blind, cuts = self._by_name(self.blind), self._cuts()
-        return [name for name in blind if blind[name].any() and name not in cuts]
+        return [name for name, place in self.places.items() if self.blind[place].any()]
 
-    def table(self) -> pd.DataFrame:
+    @property
+    def named_exponents(self) -> dict[str, Exponent]:
+        """Their names go on from those of the constants."""
+        first = len(dict(constant_names(self.program))) + 1
+        prefix = name_prefix(self.program)
+        return {f"{prefix}{number}": each for number, each in enumerate(self.exponents, first)}
+
+    def table(self, with_exponents: bool = False) -> pd.DataFrame:
         """A row for each constant and threshold, under the names that `constant_names` gives."""
-        values, errors = self.values, self.std_errors
-        with np.errstate(divide="ignore", invalid="ignore"):
-            t = values / errors
-        p = 2 * special.stdtr(self._error_freedom, -np.abs(t))
-        margins = self.quantile(CONFIDENCE) * errors
-        fitted = np.column_stack([values, errors, t, p, values - margins, values + margins])
-        rows, cuts = self._by_name(fitted), self._cuts()
+        errors, places, cuts = self.std_errors, self.places, self._cuts()
         table = {
             name: (node.value, math.nan, math.nan, math.nan, *cuts[name])
             if name in cuts
-            else tuple(rows[name])
+            else _tested(self.values[places[name]], errors[places[name]], self.error_freedom)
             for name, node in constant_names(self.program)
         }
+        if with_exponents:
+            table |= {name: _tested(*each[1:]) for name, each in self.named_exponents.items()}
         columns = ["value", "std_error", "t", "p", "ci_low", "ci_high"]
         return pd.DataFrame(list(table.values()), list(table), columns, dtype=float)
 
+    def covariance(self) -> pd.DataFrame:
+        """That of the constants in `places`. It is NaN for those that have no standard error."""
+        names, places = list(self.places), list(self.places.values())
+        spread, is_unknown = self.spread[places], np.isnan(self.std_errors[places])
+        return pd.DataFrame(spread @ spread.T, names, names).mask(is_unknown | is_unknown[:, None])
+
     def quantile(self, level: float) -> float:
         """How many standard errors reach from the middle of an interval to its end."""
-        return float(special.stdtrit(self._error_freedom, (1 + level) / 2))
+        return float(special.stdtrit(self.error_freedom, (1 + level) / 2))
 
     def value_errors(self, columns: np.ndarray) -> np.ndarray:
         """The standard error of the program's value on each row; NaN where it is undetermined."""
         slopes = Constants(self.program).slopes(self.values, columns, np.ones(columns.shape[1]))
+        return self.errors_along(slopes)
+
+    def errors_along(self, slopes: np.ndarray) -> np.ndarray:
+        """The standard errors of quantities, each with a column of slopes on `values`."""
         errors = np.hypot.reduce(self.spread.T @ slopes, axis=0, initial=0.0)
         moves = np.abs(self.blind.T @ slopes) > NEGLIGIBLE * (np.abs(self.blind.T) @ np.abs(slopes))
         return np.where(moves.any(axis=0), math.nan, errors)
@@ -114,17 +154,12 @@ class Estimate:
 
     def prediction_band(self, curve: Band, level: float, weights: np.ndarray | None = None) -> Band:
         """Where new rows with these sample weights will lie, given where the curve does."""
-        return self.likelihood.predictive(curve, level, self._error_freedom, weights)
+        return self.likelihood.predictive(curve, level, self.error_freedom, weights)
 
     @property
-    def _error_freedom(self) -> float:
+    def error_freedom(self) -> float:
         """Known errors make the t distribution normal."""
         return math.inf if self.likelihood.has_known_scale and not self.robust else self.freedom
-
-    def _by_name(self, entries: np.ndarray) -> dict[str, np.ndarray]:
-        """Entries that follow `values`, under their constants' names."""
-        names = [name for name, node in constant_names(self.program) if isinstance(node, Parameter)]
-        return dict(zip(dict.fromkeys(names), entries, strict=True))
 
     def _cuts(self) -> dict[str, Interval]:
         names = {id(node): name for name, node in constant_names(self.program)}
@@ -133,7 +168,11 @@ class Estimate:
 
 
 def estimate(
-    program: Program, sample: Sample, likelihood: Likelihood | None = None, robust: bool = False
+    program: Program,
+    sample: Sample,
+    likelihood: Likelihood | None = None,
+    robust: bool = False,
+    bounds: Bounds = UNBOUNDED,
 ) -> Estimate:
     """Linearize a program around its constants, which must be fitted under this likelihood."""
     constants, paths = Constants(program), cut_paths(program)
@@ -142,7 +181,8 @@ def estimate(
     rows = likelihood.information(sample, predicted)
     residuals = likelihood.whitened(rows, rows.residuals(predicted))
     slopes = constants.slopes(constants.values, rows.columns, rows.unit_weights)
-    slopes = likelihood.whitened(rows, slopes)
+    is_held = bounds.reached(constants)
+    slopes = likelihood.whitened(rows, slopes[~is_held] if is_held.any() else slopes)
     root, blind = invert(slopes)
     loss, count = float(residuals @ residuals), int(np.count_nonzero(rows.weights))
     freedom = count - root.shape[1] - len(paths)
@@ -154,11 +194,12 @@ def estimate(
         else sample
     )
     plain = kept.loss(predicted)
+    spread = sandwich(root, slopes, residuals, pooled) if robust else root * pooled
     return Estimate(
         program=program,
         values=constants.values,
-        spread=sandwich(root, slopes, residuals, pooled) if robust else root * pooled,
-        blind=blind,
+        spread=_with_held(spread, is_held),
+        blind=_with_held(blind, is_held),
         thresholds=tuple(_profile_interval(program, path, rows, pooled) for path in paths),
         rows=count,
         freedom=freedom,
@@ -168,7 +209,23 @@ def estimate(
         log_likelihood=likelihood.reported(sample, predicted),
         chi_squared=loss * rows.unit * rows.unit if isinstance(likelihood, Known) else None,
         robust=robust,
+        at_bounds=tuple(str(node.name) for node in compress(constants.nodes, is_held)),
     )
+
+
+def _with_held(rows: np.ndarray, is_held: np.ndarray) -> np.ndarray:
+    """A row for each free constant, among rows of zeros for those that are held."""
+    full = np.zeros((len(is_held), rows.shape[1]))
+    full[~is_held] = rows
+    return full
+
+
+def _tested(value: float, error: float, freedom: float) -> tuple[float, ...]:
+    """A row of the table of constants."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t = np.divide(value, error)
+    margin = special.stdtrit(freedom, (1 + CONFIDENCE) / 2) * error
+    return value, error, t, 2 * special.stdtr(freedom, -abs(t)), value - margin, value + margin
 
 
 def _length(vector: np.ndarray) -> float:

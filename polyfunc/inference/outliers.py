@@ -12,6 +12,7 @@ from polyfunc.model.errors import Contaminated
 from polyfunc.model.fit import maximize
 from polyfunc.model.measurement import Even
 from polyfunc.settings import settings
+from polyfunc.stats.bounds import UNBOUNDED, Bounds
 
 _GROSS = 10.0  # standard deviations of the other rows
 _FITTED_ROWS, _STEPS = 4096, 8
@@ -28,13 +29,14 @@ class Outliers(NamedTuple):
     plain: Estimate | None = None
 
 
-def outliers_of(found: Estimate, sample: Sample) -> Outliers:
+def outliers_of(found: Estimate, sample: Sample, bounds: Bounds = UNBOUNDED) -> Outliers:
     """The rows that its likelihood discounts or, under least squares, the gross ones."""
     assert sample.places is not None
     likelihood, program = found.likelihood, found.program
     far = likelihood.discounted(sample, evaluate(program, sample.columns))
     if far.any():
-        plain = estimate(Fitter().fit([found.unrounded], sample)[0].program, sample)
+        fit = maximize(found.unrounded, sample, Even(), Fitter(), bounds=bounds)
+        plain = estimate(fit.program if fit else program, sample, bounds=bounds)
         return Outliers(np.sort(sample.places[far]), plain)
     is_noise = found.r2 < 1 and not sample.resolution
     if (

@@ -9,6 +9,7 @@ from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.thresholds import place_thresholds
 from polyfunc.inference.estimate import Estimate, estimate
+from polyfunc.inference.exponents import freed_exponents
 from polyfunc.language.exact import simplest_between
 from polyfunc.language.program import (
     Constant,
@@ -46,7 +47,8 @@ def present(
     while recognize and (simpler := _recognize_one(found, sample, rows)):
         found = estimate(simpler, sample, fitted.likelihood, robust)
     # The table of constants shows what was measured, beside the simple value that is printed.
-    return replace(measured, program=_rounded(found.program, rows), rmse=found.rmse, r2=found.r2)
+    shown = replace(measured, program=_rounded(found.program, rows), rmse=found.rmse, r2=found.r2)
+    return replace(shown, exponents=freed_exponents(shown, sample)) if recognize else shown
 
 
 def _recognize_one(found: Estimate, sample: Sample, rows: Sample) -> Program | None:

@@ -35,6 +35,10 @@ class Autocorrelated(Even):
         )
         return Even.fitted(replace(self, correlation=float(best.x)), sample, predicted, constants)
 
+    @property
+    def constant_count(self) -> int:
+        return super().constant_count + 1
+
     def whitened(self, sample: Sample, vectors: np.ndarray) -> np.ndarray:
         return _innovations(vectors, _lags(sample), self.correlation)[0]
 

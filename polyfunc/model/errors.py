@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
@@ -20,6 +21,7 @@ class Normal:
     """Gaussian errors."""
 
     scale: float = 1.0
+    shape_constants: ClassVar[int] = 0  # those that are fitted besides the scale
 
     def fitted(self, errors: np.ndarray, constants: int) -> "Normal":
         return Normal(math.sqrt(errors @ errors / max(len(errors) - constants, 1)))
@@ -53,6 +55,7 @@ class Student(Normal):
     """Heavy tails: Student's t, with `degrees` of freedom."""
 
     degrees: float = 4.0
+    shape_constants: ClassVar[int] = 1
 
     def fitted(self, errors: np.ndarray, constants: int) -> "Student":
         squares, degrees = thinned(errors) ** 2, _DEGREES[:, None]
@@ -97,6 +100,7 @@ class Contaminated(Normal):
     share: float = 0.0
     width: float = 1.0
     cutoff: float = math.inf
+    shape_constants: ClassVar[int] = 2
 
     def fitted(self, errors: np.ndarray, constants: int) -> "Contaminated":
         rows, squares = len(errors), np.sort(errors**2)

@@ -136,6 +136,7 @@ class NegativeBinomial(Family):
     """Counts with a mean of `m` and a variance of `m + overdispersion*m**2`."""
 
     overdispersion: float = 0.0
+    constant_count: ClassVar[int] = 1
 
     def fitted(self, sample: Sample, predicted: np.ndarray, constants: int) -> Self:
         def at(logarithm: float) -> Any:

@@ -11,6 +11,7 @@ from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Program, with_parameters
 from polyfunc.model.likelihood import Likelihood
+from polyfunc.stats.bounds import UNBOUNDED, Bounds
 from polyfunc.stats.constants import Constants
 from polyfunc.stats.linearization import invert
 
@@ -35,13 +36,15 @@ def maximize(
     fitter: Fitter,
     steps: int = 200,
     tolerance: float = 1e-15,
+    bounds: Bounds = UNBOUNDED,
 ) -> Fitted | None:
     """Fit the constants and the nuisance constants in turn. None if the program cannot fit.
 
-    It stops after `steps`, or once a step moves the fit by under `tolerance` of the loss.
+    It stops after `steps`, or once a step moves the fit by under `tolerance` of the loss. The
+    program must start within the `bounds`.
     """
     count = len(Constants(program))
-    if likelihood.is_ordinary:
+    if likelihood.is_ordinary and not bounds:
         program = fitter.fit([program], sample, steps, tolerance)[0].program
         return at_constants(program, sample, likelihood)
     predicted = evaluate(program, sample.columns)
@@ -51,7 +54,7 @@ def maximize(
         if is_inside:
             likelihood = likelihood.fitted(sample, predicted, count)
         working, before = working_rows(likelihood, sample, predicted), predicted
-        moved = _least_squares(program, working, likelihood, fitter)
+        moved = _least_squares(program, working, likelihood, fitter, bounds)
         for _ in range(_HALVINGS):
             predicted = evaluate(moved, sample.columns)
             if not is_inside or _is_better(likelihood, sample, before, predicted):
@@ -60,7 +63,8 @@ def maximize(
         else:
             break
         if is_inside and likelihood.falls_short:
-            moved, predicted = _lengthened(program, Fitted(moved, likelihood, predicted), sample)
+            step = Fitted(moved, likelihood, predicted)
+            moved, predicted = _lengthened(program, step, sample, bounds)
         program, shift = moved, working.unit_weights * (predicted - before)
         if not shift @ shift > tolerance * working.loss(predicted) + EXACT_LOSS / 1e6:
             break
@@ -99,10 +103,10 @@ def working_rows(likelihood: Likelihood, sample: Sample, predicted: np.ndarray) 
 
 
 def _least_squares(
-    program: Program, working: Sample, likelihood: Likelihood, fitter: Fitter
+    program: Program, working: Sample, likelihood: Likelihood, fitter: Fitter, bounds: Bounds
 ) -> Program:
-    """A few steps in the kernels or, where rows are correlated, a Gauss-Newton step."""
-    if not likelihood.is_correlated:
+    """A few steps in the kernels or, with correlations or bounds, a Gauss-Newton step."""
+    if not (likelihood.is_correlated or bounds):
         return fitter.fit([program], working, _STEPS_PER_REWEIGHTING, 1e-18)[0].program
     constants, weights = Constants(program), working.unit_weights
     slopes = constants.slopes(constants.values, working.columns, weights)
@@ -110,6 +114,8 @@ def _least_squares(
     if not math.isfinite(residuals @ residuals):
         return program
     whitened = likelihood.whitened(working, np.vstack([slopes, residuals]))
+    if bounds:
+        return constants.at(bounds.step(constants, whitened[:-1], whitened[-1]))
     root = invert(whitened[:-1]).root
     return constants.at(constants.values + root @ (whitened[:-1] @ whitened[-1] @ root))
 
@@ -121,12 +127,14 @@ def _is_better(
     return is_possible and likelihood.improves(sample, before, after)
 
 
-def _lengthened(start: Program, step: Fitted, sample: Sample) -> tuple[Program, np.ndarray]:
+def _lengthened(
+    start: Program, step: Fitted, sample: Sample, bounds: Bounds
+) -> tuple[Program, np.ndarray]:
     """Double a step for as long as that raises the likelihood."""
     end, likelihood, predicted = step
     height = likelihood.log_likelihood(sample, predicted)
     for _ in range(_DOUBLINGS):
-        further = _along(start, end, 2)
+        further = bounds.clipped(_along(start, end, 2))
         values = evaluate(further, sample.columns)
         if not (reached := likelihood.log_likelihood(sample, values)) > height:
             break

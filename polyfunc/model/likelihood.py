@@ -75,6 +75,11 @@ class Likelihood(ABC):
         return (type(self),)
 
     @property
+    def constant_count(self) -> int:
+        """How many of its nuisance constants are fitted."""
+        return int(not self.has_known_scale)
+
+    @property
     def is_least_squares(self) -> bool:
         """Whether its working rows are the sample's own, whatever the formula."""
         return False

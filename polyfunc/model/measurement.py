@@ -86,6 +86,10 @@ class Even(Likelihood):
         return type(self), type(self.errors)
 
     @property
+    def constant_count(self) -> int:
+        return super().constant_count + self.errors.shape_constants
+
+    @property
     def is_least_squares(self) -> bool:
         return type(self.errors) is Normal
 
@@ -182,6 +186,10 @@ class Growing(Even):
         )
         moved = replace(self, floor=largest * float(floors[lengths.argmin()]))
         return Even.fitted(moved, sample, predicted, constants)
+
+    @property
+    def constant_count(self) -> int:
+        return super().constant_count + 1
 
     def improves(self, sample: Sample, before: np.ndarray, after: np.ndarray) -> bool:
         return True

@@ -1,7 +1,7 @@
 """All that a fit is asked: the rows, what is known of their noise, and the rules."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column, Program
 from polyfunc.language.rules import Rules
 from polyfunc.model.losses import LEAST_SQUARES, NoisePrior
+from polyfunc.stats.bounds import UNBOUNDED, Bounds
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Problem:
         copies: How often each of them stood in the table, if any was copied.
         guesses: The user's own formulas, as written.
         robust_errors: Whether standard errors are to be HC3.
+        bounds: Those on the constants of a given formula.
+        input_errors: The known standard deviations of its inputs, by the columns' indices.
     """
 
     columns: list[Column]
@@ -32,6 +35,8 @@ class Problem:
     guesses: Sequence[Program] = ()
     robust_errors: bool = False
     seed: int = 0
+    bounds: Bounds = UNBOUNDED
+    input_errors: Mapping[int, np.ndarray] = field(default_factory=dict)
 
     @property
     def copied_rows(self) -> int:

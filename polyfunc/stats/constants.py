@@ -6,11 +6,13 @@ from polyfunc.fitting.evaluation import jacobian
 from polyfunc.language import standard
 from polyfunc.language.canonical import is_call
 from polyfunc.language.program import (
+    Constant,
     Parameter,
     Path,
     Program,
     Threshold,
     columns_of,
+    with_leaves,
     with_parameters,
 )
 
@@ -46,6 +48,15 @@ class Constants:
     def at(self, values: np.ndarray) -> Program:
         return with_parameters(self.program, iter(values[self.slots].tolist()))
 
+    def holding(self, is_held: np.ndarray) -> Program:
+        """The program, with the marked constants fixed at their values."""
+        marks = iter(is_held[self.slots])
+
+        def hold(leaf: Program) -> Program:
+            return Constant(leaf.value) if isinstance(leaf, Parameter) and next(marks) else leaf
+
+        return with_leaves(self.program, hold)
+
     def slopes(self, values: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The weighted Jacobian, transposed. A slope that is not finite counts as zero."""
         each = jacobian(self.at(values), columns, weights)
@@ -71,15 +82,20 @@ def cut_paths(program: Program) -> list[Path]:
     ]
 
 
+def name_prefix(program: Program) -> str:
+    """As many c's as keep the names of constants apart from those of the columns."""
+    taken, prefix = [column.name for column in columns_of(program)], "c"
+    while any(name.removeprefix(prefix).isdigit() for name in taken if name.startswith(prefix)):
+        prefix += "c"
+    return prefix
+
+
 def constant_names(program: Program) -> list[tuple[str, Parameter | Threshold]]:
     """Each occurrence of a constant, in reading order, with the name that the user gave it.
 
-    The rest are c1, c2, ..., with as many c's as keep them apart from the columns.
+    The rest are numbered after the `name_prefix`: c1, c2, ...
     """
-    taken = [column.name for column in columns_of(program)]
-    prefix = "c"
-    while any(name.removeprefix(prefix).isdigit() for name in taken if name.startswith(prefix)):
-        prefix += "c"
+    prefix = name_prefix(program)
     fitted = [node for node in program.nodes() if isinstance(node, Parameter | Threshold)]
     keys = [getattr(node, "tie", 0) or -1 - place for place, node in enumerate(fitted)]
     numbers = {key: number for number, key in enumerate(dict.fromkeys(keys), 1)}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from polyfunc.classify.rule import Branch, Rule
-from polyfunc.inference.estimate import Estimate, Interval
+from polyfunc.inference.estimate import Estimate, Exponent, Interval
 from polyfunc.inference.permutation import Significance
 from polyfunc.inference.result import Finalist
 from polyfunc.inference.rivals import Rival
@@ -33,6 +33,8 @@ def write_estimate(estimate: Estimate, write: ProgramWriter) -> Saved:
         "log_likelihood": number(estimate.log_likelihood),
         "chi_squared": None if estimate.chi_squared is None else number(estimate.chi_squared),
         "robust": bool(estimate.robust),
+        "at_bounds": list(estimate.at_bounds),
+        "exponents": [[each.power, *map(number, each[1:])] for each in estimate.exponents],
     }
 
 
@@ -51,11 +53,18 @@ def read_estimate(saved: Saved, read: ProgramReader) -> Estimate:
         log_likelihood=float(saved.get("log_likelihood", "nan")),
         chi_squared=None if saved["chi_squared"] is None else float(saved["chi_squared"]),
         robust=bool(saved["robust"]),
+        at_bounds=tuple(map(str, saved.get("at_bounds", ()))),
+        exponents=tuple(
+            Exponent(str(power), float(value), float(error), float(freedom))
+            for power, value, error, freedom in saved.get("exponents", ())
+        ),
     )
     counts = {len(estimate.values), len(estimate.spread), len(estimate.blind)}
     has_cuts = len(estimate.thresholds) == len(cut_paths(estimate.program))
     if counts != {len(Constants(estimate.program))} or not has_cuts:
         raise ValueError("a formula and its statistics have different numbers of constants")
+    if not estimate.places.keys() >= set(estimate.at_bounds):
+        raise ValueError("a constant at its bound is not in the formula")
     return estimate
 
 
