@@ -233,7 +233,7 @@ def front(model):
 
 def assert_front_is_consistent(model, X, units):
     for member in front(model):
-        shown = member.coefficients_["unit"]
+        shown = member.coefficients_["unit"].drop(list(member.estimate_.named_exponents))
         value = with_pint(member.program_, X.to_numpy().T, units, shown)
         np.testing.assert_allclose(value, member.predict(X), 1e-7, err_msg=member.to_text())
 
