@@ -22,11 +22,12 @@ from polyfunc.language.program import (
 from polyfunc.model.fit import maximize
 from polyfunc.stats.constants import Constants
 
+_UNPRINTED = (1, 1 / 2)  # they show as a division, or as a root
 _STEPS, _TOLERANCE = 30, 1e-12
 
 
 def freed_exponents(found: Estimate, sample: Sample) -> tuple[Exponent, ...]:
-    """Its whole and half exponents but 1 and -1, from one fit in which all of them are free."""
+    """The whole and half exponents that it prints, from one fit in which all of them are free."""
     powers = [(path, node) for path, node in found.program.walk() if _is_pinned(node)]
     if not found.is_noisy or sample.resolution or not 0 < len(powers) < found.freedom:
         return ()
@@ -49,7 +50,7 @@ def _is_pinned(node: Program) -> bool:
     if not (isinstance(node, Power) and isinstance(node.exponent, Constant)):
         return False
     value = node.exponent.value
-    return (2 * value).is_integer() and abs(value) != 1 and bool(columns_of(node.base))
+    return (2 * value).is_integer() and abs(value) not in _UNPRINTED and bool(columns_of(node.base))
 
 
 def _freed(power: Program, name: str) -> Program:

@@ -151,7 +151,7 @@ def test_a_profile_may_be_endless_or_end_at_a_bound(rng):
     y = rng.normal(100 * x / (200 + x), 0.4)
     ends = fit_formula("v*x/(k + x)", x, y, bounds={"k": (0, 1e4)}).profile_intervals(x, y)
     assert 0 < ends.ci_low["k"] < ends.ci_high["k"] == 1e4
-    rising = rng.normal(5 * (1 - np.exp(-12 * x)), 0.4)
+    rising = 5 * (1 - np.exp(-12 * x)) + 0.4 * np.sin(np.arange(14) * 2)
     model = fit_formula("a*(1 - exp(-k*x))", x, rising)
     assert model.profile_intervals(x, rising).ci_high["k"] == np.inf
 

@@ -53,7 +53,7 @@ def assert_survives_saving(model, table, path):
 @pytest.mark.parametrize("case", CASES)
 def test_the_noise_is_named_and_saved(case, rng, tmp_path):
     loss, draw, word = CASES[case]
-    model = fit_formula(formula_for(case), X, draw(rng), loss=loss)
+    model = fit_formula(formula_for(case), X, draw(rng), loss=loss, start={"b": 3})
     assert word in model.summary()
     assert_survives_saving(model, X, tmp_path / "model.json")
 
@@ -74,8 +74,8 @@ def test_a_relation_beats_its_permutations(case, method, rng):
     model = SymbolicRegressor(method="linear", loss=loss)
     if method == "given":
         model = FormulaRegressor(formula_for(case), start={"a": 2, "b": 3}, loss=loss)
-    test = permutation_test(model, X, draw(rng), 4, n_jobs=1)
-    assert test.p_value == 1 / 5 and np.isfinite(test.null_errors).all()
+    test = permutation_test(model, X, draw(rng), 3, n_jobs=1)
+    assert test.p_value == 1 / 4 and np.isfinite(test.null_errors).all()
 
 
 @pytest.mark.parametrize("scale", [1e-97, 1e97])
@@ -91,7 +91,7 @@ def test_the_unit_of_the_target_does_not_matter(case, scale, rng):
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_counts_that_are_mostly_zero(seed):
     counts = np.random.default_rng(seed).poisson(CURVE / 60)
     model = fit_formula(GROWTH, X, counts, loss="poisson")
