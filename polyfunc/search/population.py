@@ -7,19 +7,14 @@ from operator import attrgetter
 
 from polyfunc.fitting.sample import Sample
 from polyfunc.model.candidate import Candidate
-
-# Losses this close, in their logarithm, are taken for one function written in two ways.
-_SAME_LOSS = 4e-4
-
-# What delays a root's turn, in nats: a nat of its cost, and explaining nothing.
-_DELAY_PER_COST, _DELAY_IF_VAGUE = 0.3, 6.0
+from polyfunc.settings import settings
 
 
 class Population:
     """Keeps the best fit of each structure to one sample."""
 
     def __init__(self, sample: Sample) -> None:
-        self._least_price = 3 / len(sample)
+        self._rows, self._least_price = len(sample), 3 / len(sample)
         self._by_code: dict[bytes, Candidate] = {}
         self._by_loss: dict[int, Candidate] = {}
         self._waiting: dict[bytes, Candidate] = {}
@@ -34,7 +29,7 @@ class Population:
             return
         self._by_code[code] = candidate
         self._front = front_of([*self._front, candidate], "cost")
-        place = round(candidate.log_loss / _SAME_LOSS)
+        place = round(candidate.log_loss / settings.roots.same_loss)
         twin = self._by_loss.get(place)
         if twin and twin.program.cost <= candidate.program.cost:
             return
@@ -47,6 +42,13 @@ class Population:
         if measure == "cost":
             return self._front
         return front_of(list(self._by_code.values()), measure)
+
+    def runners_up(self) -> list[Candidate]:
+        """The best few that chance alone may have kept off the front."""
+        price = 2 / self._rows
+        limit = self.best(price).score(price) + settings.rivals.close * price
+        close = [each for each in self._by_loss.values() if each.score(price) < limit]
+        return sorted(close, key=lambda each: each.score(price))[: settings.rivals.runners_up]
 
     def best(self, price: float) -> Candidate:
         return min(self._front, key=lambda candidate: candidate.score(price))
@@ -75,8 +77,9 @@ class Population:
             rival = self._front[bisect_right(costs, cost) - 1]
             return (
                 (candidate.log_loss - rival.log_loss) / price
-                + _DELAY_PER_COST * cost
-                + _DELAY_IF_VAGUE * math.exp((candidate.log_loss - self._mean.log_loss) / 2)
+                + settings.roots.delay_per_cost * cost
+                + settings.roots.delay_if_vague
+                * math.exp((candidate.log_loss - self._mean.log_loss) / 2)
             )
 
         return delay
@@ -85,6 +88,6 @@ class Population:
 def front_of(candidates: list[Candidate], measure: str) -> list[Candidate]:
     front: list[Candidate] = []
     for candidate in sorted(candidates, key=attrgetter(f"program.{measure}", "loss")):
-        if not front or candidate.log_loss < front[-1].log_loss - _SAME_LOSS:
+        if not front or candidate.log_loss < front[-1].log_loss - settings.roots.same_loss:
             front.append(candidate)
     return front

@@ -5,11 +5,27 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from polyfunc.settings import search
 from polyfunc.settings.selection import Noise, Policy, Prior, Reference, Rivals
 
 
 @dataclass(frozen=True)
 class Settings:
+    off: search.Off = field(default_factory=search.Off)
+    rows: search.Rows = field(default_factory=search.Rows)
+    plans: search.Plans = field(default_factory=search.Plans)
+    patience: search.Patience = field(default_factory=search.Patience)
+    work: search.Work = field(default_factory=search.Work)
+    columns: search.Columns = field(default_factory=search.Columns)
+    bank: search.Bank = field(default_factory=search.Bank)
+    roots: search.Roots = field(default_factory=search.Roots)
+    moves: search.Moves = field(default_factory=search.Moves)
+    children: search.Children = field(default_factory=search.Children)
+    starts: search.Starts = field(default_factory=search.Starts)
+    reductions: search.Reductions = field(default_factory=search.Reductions)
+    models: search.Models = field(default_factory=search.Models)
+    probes: search.Probes = field(default_factory=search.Probes)
+
     noise: Noise = field(default_factory=Noise)
     prior: Prior = field(default_factory=Prior)
     policy: Policy = field(default_factory=Policy)
