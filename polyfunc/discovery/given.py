@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from polyfunc.explain.domain import undefined_because
 from polyfunc.fitting.evaluation import evaluate
-from polyfunc.fitting.fitter import Fitter
+from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.parser import parse
 from polyfunc.language.primitive import Primitive
@@ -18,38 +19,90 @@ from polyfunc.model.fit import Fitted, at_constants, maximize, rows_near
 from polyfunc.model.problem import Problem
 from polyfunc.selection.criterion import Criterion
 from polyfunc.selection.noise import with_best_noise
+from polyfunc.stats.bounds import Bounds
 from polyfunc.stats.constants import Constants
 from polyfunc.stats.solve import Solution, solve
+from polyfunc.stats.starts import find_start
 
 MAX_CONSTANTS = 100
+
+_NEAR = 0.1  # in squared standard errors
 
 
 def fit_given(
     problem: Problem, program: Program, given: Collection[str], effort: float = 1
 ) -> tuple[Fitted, bool]:
     """The fit under the likeliest noise that the problem allows, and whether it converged."""
-    sample, likelihood = problem.sample, problem.noise.first
+    sample, likelihood, bounds = problem.sample, problem.noise.first, problem.bounds
     with np.errstate(all="ignore"):
-        rows = likelihood.working(sample, likelihood.start(sample))
-        solution = solved(program, rows, given, effort)
-        if likelihood.is_least_squares and not likelihood.is_correlated:
-            plain = fitted = at_constants(solution.program, sample, likelihood)
-        else:
-            plain, fitted = None, maximize(solution.program, sample, likelihood, Fitter())
-        if fitted is None:
+        solutions = [
+            solution
+            for rows in _first_rows(problem)
+            for solution in _solved_within(bounds, program, rows, given, effort)
+        ]
+        is_final = likelihood.is_ordinary and len(solutions) == 1
+        fits = [
+            at_constants(each.program, sample, likelihood)
+            if is_final
+            else maximize(each.program, sample, likelihood, Fitter(), bounds=bounds)
+            for each in solutions
+        ]
+        if not any(fits):
             raise ValueError(
-                "Found no constants for which the formula's values are possible under this loss on"
-                " every row: counts and amounts are above 0, and shares are between 0 and 1."
+                f"Found no constants{' within the bounds' * bool(bounds)} for which the formula's"
+                " values are possible under this loss on every row. They must be finite; counts"
+                " and amounts are above 0, and shares are between 0 and 1."
             )
+        fitted = first = max(
+            filter(None, fits), key=lambda fit: fit.likelihood.log_likelihood(sample, fit.predicted)
+        )
         if len(problem.noise.costs) > 1:
             rng = np.random.default_rng(0)
             criterion = Criterion(problem.columns, sample, problem.rules, rng, problem.noise)
-            fitted = with_best_noise(fitted, criterion)
-        if fitted is plain or fitted.likelihood.is_correlated:
-            return fitted, solution.converged
-        names = [str(node.name) for node in Constants(program).nodes]
-        rows = rows_near(fitted.program, sample, fitted.likelihood)
-        return fitted, solve(fitted.program, rows, names, effort / 10).converged
+            fitted = with_best_noise(first, criterion, bounds)
+        if (fitted is first and is_final) or fitted.likelihood.is_correlated:
+            return fitted, any(each.converged for each in solutions)
+        return fitted, _has_converged(fitted, problem, effort)
+
+
+def _first_rows(problem: Problem) -> list[Sample]:
+    """Least-squares problems that lead towards the likelihood's maximum.
+
+    Zeros can pull a curve so near the edge of the domain that it never comes back. So where the
+    likelihood's start differs from the target, that is fitted as well.
+    """
+    sample, likelihood = problem.sample, problem.noise.first
+    start = likelihood.start(sample)
+    rows = likelihood.working(sample, start)
+    return [rows] if start is sample.target else [rows, replace(rows, target=start)]
+
+
+def _solved_within(
+    bounds: Bounds, program: Program, sample: Sample, given: Collection[str], effort: float
+) -> list[Solution]:
+    """The least-squares fit if it keeps to the bounds, and otherwise starts that do.
+
+    The best fit may then be on the bound that is nearest to it, or in another valley altogether.
+    """
+    free = solved(program, sample, given, effort)
+    if (nearest := bounds.clipped(free.program)) == free.program:
+        return [free]
+    folded = Constants(bounds.folded(program))
+    unknown = np.array([node.name not in given for node in folded.nodes])
+    (inside,) = Fitter().fit([folded.at(find_start(folded, sample, unknown, effort))], sample)
+    return [free._replace(program=p) for p in (nearest, bounds.unfolded(inside.program, program))]
+
+
+def _has_converged(fitted: Fitted, problem: Problem, effort: float) -> bool:
+    """Whether a fit to its working rows would stay where it is."""
+    rows, constants = (
+        rows_near(fitted.program, problem.sample, fitted.likelihood),
+        Constants(fitted.program),
+    )
+    names = [str(node.name) for node in constants.nodes]
+    further = solve(constants.holding(problem.bounds.reached(constants)), rows, names, effort / 10)
+    loss = rows.loss(evaluate(fitted.program, rows.columns))
+    return further.converged and loss <= further.loss * (1 + _NEAR / len(rows)) + 100 * EXACT_LOSS
 
 
 def numeric_formula(

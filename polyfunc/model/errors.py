@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
@@ -12,6 +13,7 @@ _MOST_ROWS = 32_768  # enough to place a constant on a grid
 _SCALE_UPDATES = 3
 _NO_SAY = 1 / 50  # of a typical row's weight
 _MOST_STRAYS = 0.3
+_LEAST_MISSES = 0.2  # of an interval's misses, the share that is left to rows that do not stray
 _LEAST_REACH = 30.0  # of stray rows, in median errors: a mistake is seldom a small one
 
 
@@ -20,6 +22,7 @@ class Normal:
     """Gaussian errors."""
 
     scale: float = 1.0
+    shape_constants: ClassVar[int] = 0  # those that are fitted besides the scale
 
     def fitted(self, errors: np.ndarray, constants: int) -> "Normal":
         return Normal(math.sqrt(errors @ errors / max(len(errors) - constants, 1)))
@@ -53,6 +56,7 @@ class Student(Normal):
     """Heavy tails: Student's t, with `degrees` of freedom."""
 
     degrees: float = 4.0
+    shape_constants: ClassVar[int] = 1
 
     def fitted(self, errors: np.ndarray, constants: int) -> "Student":
         squares, degrees = thinned(errors) ** 2, _DEGREES[:, None]
@@ -97,6 +101,7 @@ class Contaminated(Normal):
     share: float = 0.0
     width: float = 1.0
     cutoff: float = math.inf
+    shape_constants: ClassVar[int] = 2
 
     def fitted(self, errors: np.ndarray, constants: int) -> "Contaminated":
         rows, squares = len(errors), np.sort(errors**2)
@@ -126,6 +131,11 @@ class Contaminated(Normal):
 
     def weights(self, errors: np.ndarray) -> np.ndarray:
         return (errors <= self.cutoff).astype(float)
+
+    def margin(self, level: float, freedom: float) -> float:
+        """New rows stray too, so more of the others must fit in, as far as they can make up."""
+        most = 1 - _LEAST_MISSES * (1 - level)
+        return super().margin(min(level / (1 - self.share), most), freedom)
 
 
 def thinned(values: np.ndarray) -> np.ndarray:
