@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, lru_cache, partial
-from multiprocessing import current_process
+from multiprocessing import current_process, parent_process
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -20,6 +20,8 @@ from threadpoolctl import ThreadpoolController
 from polyfunc.fitting.warmup import warm_up
 
 _OBJECTS_PER_SWEEP = 50_000
+# A child of multiprocessing cannot exit before its workers, which otherwise idle for five minutes.
+_IDLE_SECONDS_IN_A_CHILD = 5
 
 Result = TypeVar("Result")
 # A task for a pool. It gets the shared value, and a test of whether it has been recalled.
@@ -35,9 +37,15 @@ def in_parallel(
     do not take; and Dask would scatter them, and lose them with a worker that dies.
     """
     warm_up()  # or each worker would compile the kernels for itself
-    # A terminal sends Ctrl-C to the workers too, but what it means is for this process to decide.
-    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-    parallel = Parallel(n_jobs, backend, max_nbytes=None, **deaf)
+    parallel = Parallel(
+        n_jobs,
+        backend,
+        max_nbytes=None,
+        # A terminal sends Ctrl-C to the workers too, but only this process should act on it.
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+        **({"idle_worker_timeout": _IDLE_SECONDS_IN_A_CHILD} if parent_process() else {}),
+    )
     return list(parallel(delayed(task)() for task in tasks))
 
 

@@ -1,4 +1,4 @@
-"""The full search's calls: functions of small programs, and conditions on columns."""
+"""The bank's calls: functions of small programs, and conditions on columns."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, permutations

@@ -72,7 +72,7 @@ class Iteration(Scheme):
 
 
 def _recurrences(inputs: Inputs) -> Iterator[Program]:
-    """Over the columns that have lags, and over the target's last value."""
+    """Recurrences over the columns that have lags, and over the target's last value."""
     if not isinstance(inputs.rows, Timeline):
         return
     lags = [c.definition for c in inputs.numbers if isinstance(c.definition, Lag)]
@@ -125,7 +125,7 @@ def _while_loops(element: Element, inputs: Inputs) -> Iterator[Program]:
 
 
 def _searched_folds(elements: list[Element], inputs: Inputs) -> Iterator[Program]:
-    """Loops whose bodies come from the full search, run on a table with a row for each element."""
+    """Loops whose bodies are enumerated as the bank is, on a table with a row for each element."""
     vector = elements[0].vector
     turns, rows = range(len(vector)), np.asarray(inputs.rows)[:, :64]
     variables: list[Program] = list(elements)

@@ -1,33 +1,54 @@
-"""Closed forms that tend to 1 as their constant tends to 0, so that they can multiply a node."""
+"""Closed forms that tend to 1 as their constant tends to 0, so that they can multiply a node.
+
+In each, `t` is the new constant times the hint's program.
+"""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from polyfunc.language import standard
-from polyfunc.language.canonical import (
-    add,
-    call,
-    divide,
-    multiply,
-    negate,
-    power,
-)
-from polyfunc.language.program import (
-    MINUS_ONE,
-    ONE,
-    Constant,
-    Parameter,
-    Program,
-)
+from polyfunc.language.canonical import add, call, divide, multiply, negate, power
+from polyfunc.language.primitive import Primitive
+from polyfunc.language.program import MINUS_ONE, ONE, Constant, Parameter, Program
 from polyfunc.schemes.scheme import Derived, Hint
 
-_STEEPENING = [standard.asin, standard.sinh, standard.tan, standard.atanh]
-_FLATTENING = [standard.sin, standard.tanh, standard.atan, standard.asinh]
+
+class EvenShape(NamedTuple):
+    """`(f(t)/t)**exponent` for an odd function, or `f(t)**exponent` for an even one.
+
+    Attributes:
+        rises: Whether it grows with `t**2`.
+        reach: The largest `t` at the start, short of a pole. Without one, the mean `t` is 1.
+    """
+
+    function: Primitive
+    rises: bool
+    exponent: float = 1.0
+    reach: float | None = None
+    is_odd: bool = True
+
+
+EVEN_SHAPES = (
+    EvenShape(standard.asin, rises=True, reach=0.9),
+    EvenShape(standard.sinh, rises=True, reach=0.9),
+    EvenShape(standard.tan, rises=True, reach=0.9),
+    EvenShape(standard.atanh, rises=True, reach=0.9),
+    EvenShape(standard.sin, rises=True, exponent=-2.0, reach=1.4),
+    EvenShape(standard.cosh, rises=True, reach=0.9, is_odd=False),
+    EvenShape(standard.sin, rises=False),
+    EvenShape(standard.tanh, rises=False),
+    EvenShape(standard.atan, rises=False),
+    EvenShape(standard.asinh, rises=False),
+    EvenShape(standard.sin, rises=False, exponent=2.0, reach=1.4),
+    EvenShape(standard.cos, rises=False, is_odd=False),
+    EvenShape(standard.cosh, rises=False, exponent=-1.0, is_odd=False),
+)
 
 
 def first_order_shapes(hint: Hint) -> Iterator[Derived]:
-    """With t = c*g: (exp(t) - 1)/t, its reciprocal, a logistic step, and log(1 + t)/t."""
+    """(exp(t) - 1)/t, its reciprocal, a logistic step, and log(1 + t)/t."""
     scale = hint.boldness / _typical(hint.values) * (1 if hint.rising else -1)
     one_signed = hint.values.min() >= 0
     for rate, exponent in ((scale, 1.0), (-scale, -1.0)):
@@ -49,25 +70,16 @@ def first_order_shapes(hint: Hint) -> Iterator[Derived]:
 
 
 def second_order_shapes(hint: Hint, argument: Program, values: np.ndarray) -> Iterator[Derived]:
-    """With t = c*h: f(t)/t for an odd function f, and f(t) for an even one."""
-    if hint.rising:
-        scale = hint.boldness * 0.9 / float(np.abs(values).max())
-        odd, even = _STEEPENING, [(standard.cosh, ONE)]
-    else:
-        scale = hint.boldness / _typical(values)
-        odd, even = _FLATTENING, [(standard.cos, ONE), (standard.cosh, MINUS_ONE)]
-    scaled = multiply(Parameter(scale), argument)
-    rest = divide(hint.node, argument)
-    for function in odd:
-        yield Derived(function.name, multiply(rest, Parameter(1 / scale), call(function, scaled)))
-    narrow = hint.boldness * 1.4 / float(np.abs(values).max())
-    exponent = -2.0 if hint.rising else 2.0
-    sine = call(standard.sin, multiply(Parameter(narrow), argument))
-    sine = power(sine, _exponent(exponent, values.min() > 0))
-    angle = power(multiply(Parameter(narrow), argument), Constant(-exponent))
-    yield Derived("sin", multiply(hint.node, sine, angle))
-    for function, raised in even:
-        yield Derived(function.name, multiply(hint.node, power(call(function, scaled), raised)))
+    """The even shapes that bend the way the hint does, on an argument with these values."""
+    largest, typical = float(np.abs(values).max()), _typical(values)
+    for function, rises, exponent, reach, is_odd in EVEN_SHAPES:
+        if rises == hint.rising:
+            scale = hint.boldness * reach / largest if reach else hint.boldness / typical
+            t = multiply(Parameter(scale), argument)
+            can_vary = abs(exponent) > 1 and values.min() > 0
+            shape = power(call(function, t), _exponent(exponent, can_vary))
+            divisor = power(t, Constant(-exponent)) if is_odd else ONE
+            yield Derived(function.name, multiply(hint.node, shape, divisor))
 
 
 def _exponent(value: float, can_vary: bool) -> Program:

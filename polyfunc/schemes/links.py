@@ -14,7 +14,10 @@ from polyfunc.settings import settings
 
 
 class Link(NamedTuple):
-    """`y = outer(inner)`: how to get `inner` from `y`, and the slope of `outer` there."""
+    """`y = outer(inner)`: how to get `inner` from `y`, and the slope of `outer` there.
+
+    A `one_signed` link gives only positive values, so a negative target is negated first.
+    """
 
     name: str
     outer: Callable[[Program], Program]

@@ -1,4 +1,4 @@
-"""Products of powers of columns, in order of size. Both schemes build on them."""
+"""Products of powers of columns, in order of size."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations

@@ -35,7 +35,7 @@ class Rational(Scheme):
             )
 
     def limits(self, hint: Hint) -> Iterator[Derived]:
-        """Saturation, or a pole just beyond the rows: both are far from the first-order step."""
+        """Powers of a binomial, started where they saturate or have a pole just beyond the rows."""
         for argument, values in (
             (hint.program, hint.values),
             (power(hint.program, TWO), hint.values**2),

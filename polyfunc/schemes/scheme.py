@@ -77,7 +77,7 @@ class Scheme:
     """A way of building programs. A scheme overrides the parts that it has."""
 
     def ingredients(self, inputs: Inputs, quota: int) -> Iterator[Program]:
-        """Its share of the full search: about `quota` programs for the bank, simplest first."""
+        """About `quota` programs for the bank, the simplest first."""
         yield from ()
 
     def elaborations(self, program: Program, inputs: Inputs) -> Iterator[Program]:

@@ -1,4 +1,4 @@
-"""The full search: every scheme's programs in order of size, as far as a quota allows."""
+"""Build the bank: every scheme's programs in order of size, as far as a quota allows."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -56,6 +56,7 @@ class FullSearch:
 
     @cached_property
     def _shifts(self) -> list[Program]:
+        """The small monomials that may be added to a factor."""
         numbers = self.inputs.numbers
         return [ONE, *islice(monomials(numbers), min(2 * len(numbers) * (len(numbers) + 2), 400))]
 

@@ -1,4 +1,4 @@
-"""Holds a search to the user's units and constraints. Without any, it changes nothing."""
+"""Hold a search to the user's units and constraints. Without any, it changes nothing."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
@@ -21,7 +21,7 @@ from polyfunc.search.reduction import Reduction
 
 @dataclass(frozen=True)
 class _LocalRules(Rules):
-    """They keep programs that the referee can still amend, and that pass a test of their values."""
+    """A local search's rules: they admit what can still be amended, if it `passes` a test."""
 
     passes: Callable[[Program], bool] | None = None
 
@@ -45,7 +45,7 @@ class ConstraintCheck:
             self._dimensionless = next(found, None)
 
     def local_rules(self, is_strict: bool) -> Rules:
-        """Strict ones prune children of the wrong dimension, sign or direction."""
+        """The rules of a local search. Strict ones prune children that break a constraint."""
         rules = self._rules
         if rules.dimensions is None and rules.restrictions is None:
             return rules

@@ -1,4 +1,4 @@
-"""Where children are fitted, specialized and archived. All of it happens on one sample."""
+"""Fit and simplify children on one sample, and add the best to the population."""
 
 import math
 from collections import Counter
@@ -37,13 +37,18 @@ class Evaluator:
         relax: int,
         ceiling: float = math.inf,
     ) -> None:
-        """Fit children briefly, specialize the best under the ceiling, and relax the very best."""
+        """Fit children briefly, and specialize the best `keep` whose loss is under the ceiling.
+
+        The best `relax` of those also have their exponents freed.
+        """
         new = [child for child in children if child.is_on and self.is_new(child.program)]
         fits = self._fitted([child.program for child in new])
         price = self.population.price(0.3)
         fits = self._with_thresholds_placed(fits, price)
         chosen: list[Candidate] = []
-        for child, fit in sorted(zip(new, fits, strict=True), key=lambda p: _promise(p[1], price)):
+        for child, fit in sorted(
+            zip(new, fits, strict=True), key=lambda p: _optimistic_score(p[1], price)
+        ):
             margin = settings.children.tolerance * fit.loss
             is_novel = all(abs(fit.loss - other.loss) > margin for other in chosen)
             if fit.loss < ceiling and is_novel and len(chosen) < keep:
@@ -75,10 +80,10 @@ class Evaluator:
         )
 
     def specialize(self, candidates: list[Candidate]) -> list[Candidate]:
-        """Population each candidate as its rows support it, and again more boldly simplified.
+        """Keep each candidate as simple as its rows allow, and also simpler than that.
 
         While the law is incomplete its errors are not noise, and they make spurious detail look
-        significant. The bolder version treats the sample as if it had few rows.
+        significant. The simpler version treats the sample as if it had few rows.
         """
         supported = self._simplified(candidates, len(self.sample), is_settled=False)
         self._simplified(supported, settings.children.bold_rows, is_settled=True)
@@ -102,7 +107,9 @@ class Evaluator:
         cutting = [
             k for k, fit in enumerate(fits) if fit.start.uses & _COMPARES and fit.loss < math.inf
         ]
-        best = sorted(cutting, key=lambda k: _promise(fits[k], price))[: settings.children.scans]
+        best = sorted(cutting, key=lambda k: _optimistic_score(fits[k], price))[
+            : settings.children.scans
+        ]
         placed = [place_thresholds(fits[k].program, self.sample) for k in best]
         refits = dict(zip(best, self._fitted(placed), strict=True))
         return [refits.get(k, fit) for k, fit in enumerate(fits)]
@@ -133,6 +140,6 @@ class Evaluator:
         return wide if fits else free_exponents(loose, [], is_never_negative)
 
 
-def _promise(fit: Fit, price: float) -> float:
+def _optimistic_score(fit: Fit, price: float) -> float:
     """A score that leaves out the cost of parameters, most of which will be pinned."""
     return log_loss(fit.loss) + price * (fit.start.cost - PARAMETER_COST * len(fit.values))

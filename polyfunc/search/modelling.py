@@ -37,7 +37,7 @@ _MOVE = "remodel"
 
 
 class ProjectionSearch:
-    """An expedition on rows of a reference's projection. It keeps the best fit of each size."""
+    """A local search for the formulas nearest to the reference model, one of each size."""
 
     def __init__(
         self,
@@ -51,11 +51,11 @@ class ProjectionSearch:
     ) -> None:
         self.inputs, self.sample, self.fitter, self.rules = inputs, sample, fitter, rules
         self.reference, self.rng, self._markup = reference, rng, 1.0
-        bends = Bank.of(
+        knots = Bank.of(
             list(filter(rules.admits_part, kinks(inputs, settings.models.knots))), sample.columns
         )
-        tame = screen.within(~WAVES)
-        self.screen = replace(tame, bank=tame.bank + bends, work=screen.work)
+        waveless = screen.within(~WAVES)
+        self.screen = replace(waveless, bank=waveless.bank + knots, work=screen.work)
         self._term_price = reference.price(multiply(Parameter(1.0), inputs.columns[0]))
         self._by_size = {1: Candidate.mean_of(sample)}
 
@@ -67,7 +67,7 @@ class ProjectionSearch:
         while True:
             low, high = settings.models.cheapest, settings.models.dearest
             self._markup = low * (high / low) ** self.rng.random()
-            model = min(self._by_size.values(), key=self._excess)
+            model = min(self._by_size.values(), key=self._score)
             for _ in range(self.rng.integers(settings.models.removals + 1)):
                 model = self._pruned(model) or model
             while grown := self._grown(model):
@@ -78,29 +78,30 @@ class ProjectionSearch:
     def findings(self) -> list[Candidate]:
         """The best few, and some of every length."""
         self._markup = 1.0
-        ranked = sorted(front_of(list(self._by_size.values()), "size"), key=self._excess)
+        ranked = sorted(front_of(list(self._by_size.values()), "size"), key=self._score)
         best, apart = settings.models.best, settings.models.others_apart
         return ranked[:best] + ranked[best::apart]
 
-    def _excess(self, model: Candidate | Fit) -> float:
+    def _score(self, model: Candidate | Fit) -> float:
+        """The loss plus this turn's price of the nodes. Lower is better."""
         program = model.start if isinstance(model, Fit) else model.program
         return model.loss / self.sample.resolution + self._markup * self.reference.price(program)
 
     def _pruned(self, model: Candidate) -> Candidate | None:
-        """Without the least needed of a few random parts."""
+        """The model without the least needed of a few random parts."""
         ways = removals(Linearization(model.program, self.sample), self.rng, settings.models.tried)
         return next(self._fitted(model, ways, math.inf), None)
 
     def _grown(self, model: Candidate) -> Candidate | None:
-        """With a small step that pays, if one is found."""
+        """The model with a small addition that is worth its price, if one is found."""
         root = Linearization(model.program, self.sample)
         node = self._markup * self.reference.node_price
         room = self.rules.max_size - model.program.size
         steps = small_steps(root, self.inputs, self.screen, self.rng, room)
         ceiling = model.loss - node * self.sample.resolution
         children = self._fitted(model, (step.program for step in steps if step.is_on), ceiling)
-        enough = self._excess(model) - node / 4
-        return next((child for child in children if self._excess(child) < enough), None)
+        enough = self._score(model) - node / 4
+        return next((child for child in children if self._score(child) < enough), None)
 
     def _fitted(
         self, root: Candidate, children: Iterable[Program], ceiling: float
@@ -115,7 +116,7 @@ class ProjectionSearch:
         fits = self.fitter.fit(
             children, self.sample, settings.models.steps, settings.children.tolerance
         )
-        for fit in sorted(fits, key=self._excess)[: settings.models.tried]:
+        for fit in sorted(fits, key=self._score)[: settings.models.tried]:
             if fit.loss < ceiling:
                 program = place_thresholds(settled(fit), self.sample)
                 if kept := self._kept(Candidate(program, fit.loss, _MOVE, origin)):

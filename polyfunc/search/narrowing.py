@@ -42,14 +42,16 @@ class Narrower:
         return min(filter(self._is_smaller, rivals), key=self._delay, default=None)
 
     def inside_a_link(self, guide: Candidate, rows: Sample) -> tuple[Reduction, Sample] | None:
-        """The surest of the problems, and its rows, with the next outer function undone."""
+        """The smallest problem that the guide clearly shows, inside the next link, and its rows."""
         tolerance = min(
             settings.reductions.sure * guide.loss,
             settings.reductions.widest_tolerance * rows.spread,
         )
-        for surest in _furthest(Peeled(ZERO, ONE, guide.program), rows, np.array([tolerance])):
-            reduced = surest.sample(rows)
-            problems = (surest.through(link, reduced) for link in islice(self._links, len(LINKS)))
+        for reduction in _furthest(Peeled(ZERO, ONE, guide.program), rows, np.array([tolerance])):
+            reduced = reduction.sample(rows)
+            problems = (
+                reduction.through(link, reduced) for link in islice(self._links, len(LINKS))
+            )
             return next(filter(None, problems), None)
         return None
 

@@ -1,6 +1,7 @@
 """Set aside the parts of a formula that look right, so that a search can dwell on the rest.
 
-A formula that imitates a law usually has most of it, and a tangle where one curve should be.
+A formula that imitates a law usually has most of it, and many mentions of one column where a
+single function of it should be.
 """
 
 from collections import Counter
@@ -22,17 +23,17 @@ class Peeled(NamedTuple):
 
 
 def peel(program: Program, rng: np.random.Generator) -> Peeled:
-    """Keep in the core what reads one column, which is likelier the more tangled it is."""
+    """Keep in the core what reads one random column, favouring those that are read most often."""
     mentions = Counter(node for node in program.nodes() if isinstance(node, Column))
     if not mentions:
         return Peeled(ZERO, ONE, program)
     odds = np.array([*mentions.values()], float) ** 3
-    knot = [*mentions][rng.choice(len(odds), p=odds / odds.sum())]
+    chosen = [*mentions][rng.choice(len(odds), p=odds / odds.sum())]
     offset: Program = ZERO
     scale: Program = ONE
     while program.args:
         parts = program.args if type(program) is Sum else _factors(program)
-        kept = [part for part in parts if knot in columns_of(part)]
+        kept = [part for part in parts if chosen in columns_of(part)]
         kept = [part for part in kept if not _stands_apart(part, kept)] or kept
         others = [part for part in parts if part not in kept]
         if type(program) is Sum:
@@ -55,6 +56,6 @@ def _factors(term: Program) -> list[Program]:
 
 
 def _stands_apart(part: Program, parts: list[Program]) -> bool:
-    """Whether it has a column of its own and one constant at most: it is no piece of a tangle."""
+    """Whether it has a column of its own and one constant at most, and so is probably right."""
     elsewhere = {column for other in parts if other is not part for column in columns_of(other)}
     return len(part.parameters) < 2 and not elsewhere.issuperset(columns_of(part))

@@ -47,10 +47,13 @@ class Population:
         return min(self._front, key=lambda candidate: candidate.score(price))
 
     def price(self, share: float) -> float:
-        """This share of what a nat of cost has bought so far, and at least what chance buys."""
+        """The fall in log loss that a nat of cost must bring.
+
+        It is this share of the best program's fall per nat, and at least what chance would bring.
+        """
         best = self.best(max(self._least_price, 0.02))
-        bought = (self._mean.log_loss - best.log_loss) / (best.program.cost + 10)
-        return max(share * bought, self._least_price)
+        fall = (self._mean.log_loss - best.log_loss) / (best.program.cost + 10)
+        return max(share * fall, self._least_price)
 
     def next_root(self, share: float | None) -> Candidate | None:
         """Take the best waiting program at this share of the price or, with None, a cheap one."""

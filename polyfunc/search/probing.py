@@ -43,7 +43,7 @@ class Box:
         self._glance = self._probes[:, : settings.probes.glance].copy()
 
     def seems_to_hold_for(self, program: Program) -> bool:
-        """A quick look, which finds most of the programs that break them."""
+        """A quick test, which rejects most of the programs that break the restrictions."""
         return all(margin(self._glance).min() >= 0 for margin in self._margins(program))
 
     def holds_for(self, program: Program) -> bool:
@@ -54,7 +54,7 @@ class Box:
             bool(np.isfinite(values[-1]).all())
             and not has_pole(program, values)
             and all(self._stays_above_zero(margin, probes) for margin in self._margins(program))
-            and all(self._has_no_step_back(program, *d) for d in self._restrictions.directions)
+            and all(self._is_monotone(program, *d) for d in self._restrictions.directions)
         )
 
     def _margins(self, program: Program) -> list[Margin]:
@@ -81,7 +81,7 @@ class Box:
             points = points.clip(self._low, self._high)
         return True
 
-    def _has_no_step_back(self, program: Program, column: Column, direction: int) -> bool:
+    def _is_monotone(self, program: Program, column: Column, direction: int) -> bool:
         """Follow lines along the column, since slopes do not show the jump at a condition."""
         low, high = self._low[column.index, 0], self._high[column.index, 0]
         lines, count = settings.probes.lines, settings.probes.points_on_a_line

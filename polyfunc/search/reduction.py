@@ -73,13 +73,13 @@ class _Variable(NamedTuple):
     slope: np.ndarray  # weighted, of the whole formula
 
     @property
-    def stretch(self) -> np.ndarray:
+    def log_slope(self) -> np.ndarray:
         """The slope along the variable's logarithm."""
         return self.values * self.slope
 
 
 class _Merger(NamedTuple):
-    """Variable `gone` leaves its `power` in the scale, and may join variable `kept`.
+    """A way to remove a variable: `gone**power` moves into the scale, and it may join `kept`.
 
     It joins as a factor with the exponent `joined` or, if `is_sum`, as a term with that sign.
     """
@@ -123,17 +123,17 @@ def reductions(formula: Peeled, sample: Sample) -> Iterator[tuple[float, Reducti
 
 
 def _mergers(variables: list[_Variable], output: np.ndarray) -> Iterator[_Merger]:
-    stretches = [variable.stretch for variable in variables]
-    shapes = [stretch - output * (stretch @ output) / (output @ output) for stretch in stretches]
+    log_slopes = [variable.log_slope for variable in variables]
+    shapes = [slope - output * (slope @ output) / (output @ output) for slope in log_slopes]
     spreads = [variable.values.std() for variable in variables]
     for gone, variable in enumerate(variables):
-        p = _exponent(variable, stretches[gone], output)
-        yield _Merger(_squared(stretches[gone] - p * output), gone, p)
+        p = _exponent(variable, log_slopes[gone], output)
+        yield _Merger(_squared(log_slopes[gone] - p * output), gone, p)
     for (gone, a), (kept, b) in permutations(enumerate(variables), 2):
-        # f = a**p * F(b * a**q) has stretch(a) = p*f + q*stretch(b).
-        q = _exponent(a, stretches[gone], shapes[kept])
+        # f = a**p * F(b * a**q) has log_slope(a) = p*f + q*log_slope(b).
+        q = _exponent(a, log_slopes[gone], shapes[kept])
         if abs(q) >= 1:
-            rest = stretches[gone] - q * stretches[kept]
+            rest = log_slopes[gone] - q * log_slopes[kept]
             p = _exponent(a, rest, output)
             yield _Merger(2 * _squared(rest - p * output), gone, p, kept, q)
         sign = 1.0 if a.slope @ b.slope > 0 else -1.0
@@ -147,7 +147,7 @@ def _merged(kept: _Variable, gone: _Variable, merger: _Merger) -> _Variable:
         return _Variable(total, kept.values + merger.joined * gone.values, kept.slope)
     values = kept.values * gone.values**merger.joined
     product = multiply(kept.program, power(gone.program, Constant(merger.joined)))
-    return _Variable(product, values, kept.stretch / values)
+    return _Variable(product, values, kept.log_slope / values)
 
 
 def _exponent(variable: _Variable, wanted: np.ndarray, along: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""One stretch of the search: pick a root, transform it, population its best children, repeat."""
+"""The local search for laws: pick a root, transform it, keep its best children, and repeat."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, cycle, islice, zip_longest
@@ -40,7 +40,7 @@ class TransformationSearch:
         self._shortened: Candidate | None = None
 
     def steps(self, seeds: Sequence[Candidate]) -> Iterator[None]:
-        """Pause after each step, until an exact program has outlasted the doubts about its form."""
+        """Pause after each step. An exact program ends it, after `suspicion` more steps."""
         self._carry_over(seeds)
         since_exact = 0
         for _ in self._explore():
@@ -81,6 +81,7 @@ class TransformationSearch:
             self.evaluator.admit(exact, children, keep=3, relax=0)
 
     def _carry_over(self, seeds: Sequence[Candidate]) -> None:
+        """Refit the seeds to this sample."""
         programs = [seed.program for seed in seeds]
         results = specialize(programs, self.sample, self.evaluator.fitter, len(self.sample))
         for seed, (program, loss) in zip(seeds, results, strict=True):
@@ -118,7 +119,7 @@ class TransformationSearch:
 
 
 def suspicion(program: Program) -> int:
-    """How likely it is, in steps worth taking, that an exact program has a shorter form."""
+    """How many more steps an exact program is worth: repeats and nesting hint at a shorter form."""
     mentions = sum(isinstance(node, Column) for node in program.nodes())
     loops = sum(isinstance(node, Loop) for node in program.nodes())
     if program.size <= settings.patience.plain_size and program.nesting < 2 and not loops:

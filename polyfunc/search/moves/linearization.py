@@ -1,4 +1,4 @@
-"""A root as the transformations see it: what each node is worth, and what is left to explain."""
+"""A program linearized at its fitted constants, which is what the score test needs."""
 
 from typing import NamedTuple
 

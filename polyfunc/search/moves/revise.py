@@ -55,7 +55,7 @@ def removals(root: Linearization, rng: np.random.Generator, count: int) -> Itera
 
 
 def _flattened(root: Linearization, position: int) -> Program:
-    """The root with a node held at its typical value, where it matters."""
+    """The root with a node replaced by its mean, weighted by its effect on the output."""
     importance = root.adjoints[position] ** 2
     typical = float(importance @ root.values[position] / importance.sum())
     return replace(root.program, root.nodes[position][0], Parameter(typical))

@@ -1,4 +1,4 @@
-"""The way back from a good fit to a law: pin what the data does not need, and refit."""
+"""Simplify a fit: pin each constant that a Wald test finds needless at a plain value, and refit."""
 
 import math
 from collections.abc import Sequence
