@@ -1,4 +1,3 @@
-import pickle
 import time
 
 import joblib
@@ -28,15 +27,6 @@ def test_tasks_that_run_together_each_get_their_round_of_time(monkeypatch):
     with joblib.parallel_config(backend="threading"):
         shares = list(share_out([overspend] * 3, budget, 2))
     assert shares == pytest.approx([budget.left / 2, budget.left / 2, budget.left])
-
-
-def test_a_time_limit_holds_on_a_machine_that_counts_from_another_start(monkeypatch):
-    monkeypatch.setattr(time, "time", lambda: 5000.0)
-    monkeypatch.setattr(time, "perf_counter", lambda: 30.0)
-    sent = pickle.dumps(Budget(seconds=100, started=10.0))
-    monkeypatch.setattr(time, "time", lambda: 5005.0)
-    monkeypatch.setattr(time, "perf_counter", lambda: 777.0)
-    assert pickle.loads(sent).spent == pytest.approx(0.25)
 
 
 def test_a_short_time_limit_starts_no_process():

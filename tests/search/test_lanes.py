@@ -1,6 +1,9 @@
 """One search on several processes."""
 
 import math
+import os
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -66,3 +69,36 @@ def test_ctrl_c_recalls_the_workers_and_leaves_no_file(sent, table, monkeypatch,
     assert all(job.outcome.done() for job in sent)
     assert model.score(*table) > 0.4
     assert not list(tmp_path.glob("polyfunc-*"))
+
+
+INTERRUPTED_AT_THE_START = """
+import multiprocessing, os, signal, time
+import numpy as np
+from polyfunc import SymbolicRegressor
+from polyfunc.runtime import executor
+from polyfunc.search import strategy
+
+def ctrl_c(jobs, pool):
+    while not multiprocessing.active_children():
+        time.sleep(0.001)
+    os.killpg(0, signal.SIGINT)
+    time.sleep(60)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+executor.cpu_count = lambda: 2
+X = np.random.default_rng(0).uniform(1, 5, (50, 2))
+model = SymbolicRegressor(n_jobs=2)
+advance, strategy.advance = strategy.advance, ctrl_c
+model.fit(X, X[:, 0] / X[:, 1])
+strategy.advance = advance
+print(model.fit(X, X[:, 0] / X[:, 1]).to_text())
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends Ctrl-C to a process group")
+def test_ctrl_c_while_workers_start_does_not_break_the_next_fit():
+    command = [sys.executable, "-c", INTERRUPTED_AT_THE_START]
+    done = subprocess.run(command, capture_output=True, text=True, start_new_session=True)
+    assert "Interrupted" in done.stderr
+    assert done.stdout == "x0/x1\n", done.stderr
+    assert "leaked" not in done.stderr
