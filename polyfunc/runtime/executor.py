@@ -29,7 +29,7 @@ Task = Callable[[Any, Callable[[], bool]], Result]
 
 
 def in_parallel(
-    tasks: Iterable[Callable[[], Result]], n_jobs: int | None, backend: str | None = None
+    tasks: Iterable[Callable[[], Result]], n_jobs: int | None, **options: Any
 ) -> list[Result]:
     """The tasks' results in order, from processes or from the backend that the user has set.
 
@@ -37,15 +37,9 @@ def in_parallel(
     do not take; and Dask would scatter them, and lose them with a worker that dies.
     """
     warm_up()  # or each worker would compile the kernels for itself
-    parallel = Parallel(
-        n_jobs,
-        backend,
-        max_nbytes=None,
-        # A terminal sends Ctrl-C to the workers too, but only this process should act on it.
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),
-        **({"idle_worker_timeout": _IDLE_SECONDS_IN_A_CHILD} if parent_process() else {}),
-    )
+    # A terminal sends Ctrl-C to the workers too, but only this process should act on it.
+    options |= {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    parallel = Parallel(n_jobs, max_nbytes=None, **options)
     return list(parallel(delayed(task)() for task in tasks))
 
 
@@ -64,7 +58,8 @@ class WorkerPool:
     def __init__(self, shared: object, cores: int, path: Path) -> None:
         path.write_bytes(cloudpickle.dumps(shared))
         self._path, self._threads = path, ThreadPoolExecutor(cores - 1)
-        self._run = partial(in_parallel, n_jobs=cores, backend="loky")
+        idle = _IDLE_SECONDS_IN_A_CHILD if parent_process() else None
+        self._run = partial(in_parallel, n_jobs=cores, backend="loky", idle_worker_timeout=idle)
         # New workers take a second or so to load, and count as busy until then.
         loading = self._threads.submit(self._run, [partial(_load, path)] * cores)
         self._running: list[Future[Any]] = [loading] * (cores - 1)
