@@ -25,11 +25,12 @@ from polyfunc.language.program import (
 from polyfunc.language.rules import Rules
 from polyfunc.model.candidate import Candidate, Form
 from polyfunc.schemes.shapes import BASELINE_COST, SHAPES, SUM_COST, Shape
+from polyfunc.selection.prior import cost_of_choice
 from polyfunc.stats.constants import Constants
 
 _X = Column(0, "x")
 _FIRST_STEPS, _FINALISTS, _LAST_STEPS = 4, 4, 60
-_MOST_CYCLES = 60
+_FEWEST_VALUES, _MOST_CYCLES = 3, 60
 _MOST_ADDED, _BEAM, _ROWS_PER_CONSTANT = 3, 2, 3
 _FARTHEST = 100.0  # times its furthest start: a constant beyond that has left for a simpler shape
 _WORK_PER_SHAPE = 4e5
@@ -43,7 +44,9 @@ class _Curve(NamedTuple):
 
 
 def fit_shapes(column: Column, rows: Sample, rules: Rules, fitter: Fitter) -> list[Candidate]:
-    """Each shape of this column that the rules allow, and the sums that fit much better."""
+    """Each shape of this column that the rules allow, and the sums that fit better; best first."""
+    if len(np.unique(rows.columns[column.index])) < _FEWEST_VALUES:
+        return []
     fit = _ShapeFitter(column, rows, rules, fitter)
     singles = [curve for shape in SHAPES for curve in fit.alone(shape)]
     backgrounds = {name for shape in SHAPES if shape.adds for name in (shape.name, shape.raised)}
@@ -59,10 +62,10 @@ def fit_shapes(column: Column, rows: Sample, rules: Rules, fitter: Fitter) -> li
         if not hosts or fit.length(hosts[0]) > best:
             break
         best = fit.length(hosts[0])
-    choice = column.cost - _X.cost
+    choice = cost_of_choice(column)
     return [
         Candidate(_tidied(c.program), c.loss, name, form=Form(name, c.cost + choice))
-        for c in curves
+        for c in sorted(curves, key=fit.length)
         for name in [" + ".join(c.names)]
     ]
 

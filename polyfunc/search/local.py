@@ -13,6 +13,7 @@ from polyfunc.schemes.shape_fits import fit_shapes
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.evaluator import Evaluator
 from polyfunc.search.modelling import ProjectionSearch
+from polyfunc.search.moves.curves import with_shapes
 from polyfunc.search.planner import Plan
 from polyfunc.search.population import Population
 from polyfunc.search.ranking import Ranking
@@ -53,8 +54,12 @@ class LocalSearch:
     def steps(self) -> Iterator[None]:
         """Pause often, until the plan's work is done or the law is found."""
         plan = self.plan
-        if plan.shapes_of:
-            self._shapes = fit_shapes(plan.shapes_of, plan.rows, self.space.rules, self._fitter)
+        if of := plan.shapes_of:
+            problem = plan.rows, self.space.rules, self._fitter
+            found = (
+                with_shapes(of, *problem) if isinstance(of, Candidate) else fit_shapes(of, *problem)
+            )
+            self._shapes = list(found)
             return
         self._method = method = self._prepared()
         yield

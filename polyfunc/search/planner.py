@@ -25,7 +25,6 @@ from polyfunc.selection.entry import Entry
 from polyfunc.selection.reference import ReferenceModel
 from polyfunc.settings import settings
 
-_FEWEST_VALUES = 3
 _MOST_MISSES = 100
 
 
@@ -42,7 +41,8 @@ class Plan(NamedTuple):
             such programs, which are often the way to a good one.
         columns: The only ones that its bank may read, if not all.
         reference: If it is to build models, the one whose projection the `rows` are from.
-        shapes_of: If it is only to fit the standard shapes, their variable.
+        shapes_of: If it is only to fit the standard shapes, their variable, or the formula in
+            whose parts to try them.
         preparation: The work that it took to draw up.
     """
 
@@ -56,13 +56,13 @@ class Plan(NamedTuple):
     is_strict: bool = False
     columns: list[Column] | None = None
     reference: ReferenceModel | None = None
-    shapes_of: Column | None = None
+    shapes_of: Column | Candidate | None = None
     seed: int = 0
     preparation: float = 0.0
 
     def __str__(self) -> str:
         if self.shapes_of:
-            return f"Shapes of {self.shapes_of.name!r}"
+            return "Standard shapes"
         if self.reduction:
             return f"A search of {len(self.reduction.variables)} derived columns"
         return "Models" if self.reference else "A fresh search" if self.is_fresh else "Refining"
@@ -84,7 +84,7 @@ class Planner:
         self._dimensionless = dimensionless
         self._narrower = Narrower(len(self.columns))
         self._is_bold = cycle([True, False])
-        self._shaped: set[tuple[Column, tuple[type, ...]]] = set()
+        self._shaped: set[tuple[bytes, tuple[type, ...]]] = set()
 
     def plans(self) -> Iterator[Plan]:
         """They end only if the target varies on so few rows that samples keep missing them."""
@@ -139,20 +139,15 @@ class Planner:
         yield plan._replace(seeds=self.starts, columns=self._focus(settings.plans.wide))
 
     def _shapes(self) -> Iterator[Plan]:
-        """The standard shapes of the one column that seems to matter, once under each noise."""
+        """The standard shapes: of the one column that seems to matter, or in a formula's parts."""
         guide = self.archive.best_law
         read = self.columns if len(self.columns) == 1 else columns_of(guide.candidate.program)
-        if (
-            len(read) != 1
-            or type(column := read[0]) is not Column
-            or column.type is not Type.NUMBER
-        ):
-            return
-        if (column, guide.likelihood.kind) not in self._shaped:
-            self._shaped.add((column, guide.likelihood.kind))
+        is_curve = len(read) == 1 and type(read[0]) is Column and read[0].type is Type.NUMBER
+        key = (read[0].code if is_curve else guide.candidate.program.code), guide.likelihood.kind
+        if key not in self._shaped and read and (is_curve or not self._is_lawless):
+            self._shaped.add(key)
             plan = self._plan(settings.rows.shapes, 0, settings.plans.shape_work, guide)
-            if len(np.unique(plan.rows.columns[column.index])) >= _FEWEST_VALUES:
-                yield plan._replace(shapes_of=column)
+            yield plan._replace(shapes_of=read[0] if is_curve else guide.candidate.canonical())
 
     def _fresh(self, stage: int, work: float) -> Iterator[Plan]:
         is_odd, bank = (

@@ -14,7 +14,7 @@ class Population:
     """Keeps the best fit of each structure to one sample."""
 
     def __init__(self, sample: Sample) -> None:
-        self._least_price = 3 / len(sample)
+        self._rows, self._least_price = len(sample), 3 / len(sample)
         self._by_code: dict[bytes, Candidate] = {}
         self._by_loss: dict[int, Candidate] = {}
         self._waiting: dict[bytes, Candidate] = {}
@@ -42,6 +42,13 @@ class Population:
         if measure == "cost":
             return self._front
         return front_of(list(self._by_code.values()), measure)
+
+    def runners_up(self) -> list[Candidate]:
+        """The best few that chance alone may have kept off the front."""
+        price = 2 / self._rows
+        limit = self.best(price).score(price) + settings.rivals.close * price
+        close = [each for each in self._by_loss.values() if each.score(price) < limit]
+        return sorted(close, key=lambda each: each.score(price))[: settings.rivals.runners_up]
 
     def best(self, price: float) -> Candidate:
         return min(self._front, key=lambda candidate: candidate.score(price))

@@ -229,6 +229,6 @@ class Search:
             return settings.patience.exact_work * (suspicion(program) - 3)
         calls = sum(isinstance(node, Call) for node in program.nodes())
         doubt = 1 + len(program.parameters) + 2 * calls + suspicion(program) / 2
-        doubt *= min(0.5 + len(self.sample) / 40, 1)  # a few rows cannot support a subtler formula
         looseness = 1 + settings.patience.unexplained * best.loss / self.sample.spread
-        return settings.patience.work * self.persistence * doubt * looseness
+        supported = settings.patience.per_squared_row * len(self.sample) ** 2
+        return self.persistence * min(settings.patience.work * doubt * looseness, supported)
