@@ -58,26 +58,22 @@ def _saturation(inner: Program) -> Program:
 IDENTITY = Link("identity", lambda u: u, np.positive, np.ones_like)
 EXPONENTIAL = Link("exponential", lambda u: call(standard.exp, u), np.log, np.abs, True)
 ROOT = Link("root", lambda u: power(u, HALF), np.square, lambda y: 1 / (y + y.std() / 4), True)
-# Those that are common enough for a local search of their own, besides the exponential.
-LINKS = (
-    ROOT,
-    Link("reciprocal", lambda u: power(u, MINUS_ONE), np.reciprocal, np.square),
-    Link(
-        "inverse root", lambda u: power(u, Constant(-0.5)), lambda y: y**-2.0, lambda y: y**3, True
-    ),
-    Link("square", lambda u: power(u, Constant(2)), np.sqrt, np.sqrt, True),
-    Link("logistic", _logistic, lambda y: np.log(1 / y - 1), lambda y: y * (1 - y)),
-    Link("saturation", _saturation, lambda y: np.log1p(-y), lambda y: 1 - y),
+RECIPROCAL = Link("reciprocal", lambda u: power(u, MINUS_ONE), np.reciprocal, np.square)
+INVERSE_ROOT = Link(
+    "inverse root", lambda u: power(u, Constant(-0.5)), lambda y: y**-2.0, lambda y: y**3, True
 )
+SQUARE = Link("square", lambda u: power(u, Constant(2)), np.sqrt, np.sqrt, True)
+LOGISTIC = Link("logistic", _logistic, lambda y: np.log(1 / y - 1), lambda y: y * (1 - y))
+SATURATION = Link("saturation", _saturation, lambda y: np.log1p(-y), lambda y: 1 - y)
+LOGARITHM = Link("logarithm", lambda u: call(standard.log, u), np.exp, lambda y: np.exp(-y))
+ARCSINE = Link(
+    "arcsine", lambda u: call(standard.asin, u), np.sin, lambda y: (np.pi**2 / 4 - y**2) ** 0.5
+)
+
+# Those that are common enough for a local search of their own, besides the exponential.
+LINKS = (ROOT, RECIPROCAL, INVERSE_ROOT, SQUARE, LOGISTIC, SATURATION)
 # By the names that generalized linear models give them.
 GENERALIZED_LINKS = {
     "log": EXPONENTIAL,
     "logit": Link("logit", lambda u: _logistic(negate(u)), special.logit, lambda y: y * (1 - y)),
 }
-LOGARITHM = Link("logarithm", lambda u: call(standard.log, u), np.exp, lambda y: np.exp(-y))
-ARCSINE = Link(
-    "arcsine", lambda u: call(standard.asin, u), np.sin, lambda y: (np.pi**2 / 4 - y**2) ** 0.5
-)
-ARCCOSINE = Link(
-    "arccosine", lambda u: call(standard.acos, u), np.cos, lambda y: (y * (np.pi - y)) ** 0.5
-)

@@ -45,16 +45,13 @@ COMPOSED_STARTS = (
     Start("sum of exponentials", bits(standard.exp)),
     Start("sum of waves", _WAVES),
     Start("ratio of waves", _WAVES, is_ratio=True),
-    *(Start(f"{link.name} of a sum", _WAVES | _LOGS, link) for link in links.LINKS),
+    Start("root of a sum", _WAVES | _LOGS, links.ROOT),
+    Start("inverse root of a sum", _WAVES | _LOGS, links.INVERSE_ROOT),
+    Start("logistic of a sum", _WAVES | _LOGS, links.LOGISTIC),
+    Start("saturation of a sum", _WAVES | _LOGS, links.SATURATION),
     Start("logarithm of a sum", _WAVES | _LOGS, links.LOGARITHM),
     Start("arcsine of a sum", _WAVES | _LOGS, links.ARCSINE),
-    Start("arccosine of a sum", _WAVES | _LOGS, links.ARCCOSINE),
-    Start("exponential of programs", ANYTHING, links.EXPONENTIAL, has_logs=True),
     Start("exponential of a ratio", SUMS, links.EXPONENTIAL, is_ratio=True),
-    Start("root of a ratio", SUMS, links.ROOT, is_ratio=True),
-    Start("arcsine of a ratio", _WAVES, links.ARCSINE, is_ratio=True),
-    Start("arccosine of a ratio", _WAVES, links.ARCCOSINE, is_ratio=True),
-    Start("ratio of logarithms", _LOGS | bits(standard.tanh), is_ratio=True),
 )
 
 
