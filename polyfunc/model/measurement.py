@@ -172,10 +172,15 @@ class Growing(Even):
     def fitted(self, sample: Sample, predicted: np.ndarray, constants: int) -> Self:
         values = np.abs(thinned(predicted))
         largest = float(values.max()) or 1.0
+        # A row that is exactly zero, as at time zero, must not seem to be known without error.
+        sizes = np.abs(thinned(sample.target))
+        lowest = max(np.quantile(sizes[sizes > 0], 0.02) / largest if sizes.any() else 1, 1e-9) / 2
         if math.isinf(self.floor):
-            floors = np.geomspace(max(np.quantile(values, 0.02) / largest, 1e-9) / 2, 1, _FLOORS)
+            floors = np.geomspace(lowest, 1, _FLOORS)
         else:
-            floors = (self.floor / largest * np.geomspace(0.4, 2.5, _FLOORS - 1)).clip(1e-9, 4)
+            floors = (self.floor / largest * np.geomspace(0.4, 2.5, _FLOORS - 1)).clip(
+                lowest / 2, 4
+            )
         errors = np.abs(thinned(sample.target - predicted) * thinned(sample.weights))
         errors = errors / errors.max() + 1e-100
         if math.isfinite(self.floor):

@@ -91,7 +91,10 @@ class _ShapeFitter:
         self._column, self._rows, self._rules, self._fitter = column, rows, rules, fitter
         self._x = np.asarray(rows.columns[column.index])
         distinct = np.unique(self._x)
-        self._starts, self._inner = _starts(distinct), (distinct[:-1] + np.diff(distinct) / 2)[[1, -2]]
+        self._starts, self._inner = (
+            _starts(distinct),
+            (distinct[:-1] + np.diff(distinct) / 2)[[1, -2]],
+        )
 
     def length(self, curve: _Curve) -> float:
         """Schwarz's criterion, which is enough to steer by."""

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.thresholds import place_thresholds
-from polyfunc.model.candidate import Candidate
+from polyfunc.model.candidate import GUESS, Candidate
 from polyfunc.model.fit import at_constants, maximize, rows_near
 from polyfunc.model.likelihood import Likelihood
 from polyfunc.search.constraints import ConstraintCheck
@@ -17,6 +17,8 @@ from polyfunc.search.population import front_of
 from polyfunc.selection.criterion import Criterion
 from polyfunc.selection.entry import Entry
 from polyfunc.selection.noise import alternatives
+from polyfunc.settings import settings
+from polyfunc.stats.constants import Constants
 
 _STEPS, _UNSPECIALIZED_STEPS, _TOLERANCE = 3, 25, 1e-6
 _SIMPLER_RIVALS = 3
@@ -37,6 +39,8 @@ class Ranking:
         """Each at its simplest, unless it is to stay as it is written."""
         entries: list[Entry] = []
         for candidate in candidates:
+            if candidate.form and candidate.form.name != GUESS:
+                candidate = self._special_case(candidate, likelihood, fitter)
             if candidate.form:
                 entries += self._entry(candidate, likelihood, fitter, _UNSPECIALIZED_STEPS)
                 continue
@@ -45,6 +49,21 @@ class Ranking:
             (simplest,) = specialize([placed], rows, fitter, len(rows))
             entries += self._entry(candidate.refitted(*simplest), likelihood, fitter, _STEPS)
         return entries
+
+    def _special_case(self, shape: Candidate, likelihood: Likelihood, fitter: Fitter) -> Candidate:
+        """A standard shape without a phase of 0, say, where the rows leave no doubt of it."""
+        sample, prior = self.criterion.sample, settings.prior
+        if not shape.form or (len(sample) < prior.rows_for_special_cases and not shape.is_exact):
+            return shape
+        rows = rows_near(shape.program, sample, likelihood)
+        simplest = specialize([shape.canonical().program], rows, fitter, len(rows))[0]
+        special = Candidate(*simplest, "specialize", shape.canonical())
+        pins = len(Constants(shape.program)) - len(special.program.parameters)
+        if pins <= 0:
+            return shape
+        if not special.is_exact:
+            special.form = shape.form._replace(cost=shape.form.cost + prior.special_case * pins)
+        return special
 
     def models(self, candidates: Iterable[Candidate], fitter: Fitter) -> list[Entry]:
         """Each with its weak terms, by least squares."""

@@ -231,6 +231,7 @@ class Search:
         doubt = 1 + len(program.parameters) + 2 * calls + suspicion(program) / 2
         looseness = 1 + settings.patience.unexplained * best.loss / self.sample.spread
         supported = (
-            settings.patience.fewest_rows + settings.patience.per_squared_row * len(self.sample) ** 2
+            settings.patience.fewest_rows
+            + settings.patience.per_squared_row * len(self.sample) ** 2
         )
         return self.persistence * min(settings.patience.work * doubt * looseness, supported)

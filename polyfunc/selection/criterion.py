@@ -84,39 +84,22 @@ class Criterion:
         return not (self.noise.is_open and hides_signal(fitted, self.sample, self.columns))
 
     def _cost_of_constants(self, fitted: Fitted) -> float:
-        """The Occam factor, under the better of two priors.
-
-        By one, a constant may as well be twice as large. By the other, Zellner's, its effect is as
-        large as the target's variation, which holds wherever a column such as a year has its zero.
-        """
+        """The Occam factor: how much narrower the rows make the constants than their prior is."""
         program, likelihood, predicted = fitted
         rows, constants = likelihood.working(self.sample, predicted), Constants(program)
-        values = constants.values
-        freedom = int(np.count_nonzero(rows.weights)) - len(values)
-        if freedom < 1 and not isinstance(program, Number):
+        freedom = int(np.count_nonzero(rows.weights)) - len(constants)
+        slopes = constants.slopes(constants.values, rows.columns, rows.unit_weights)
+        influences = likelihood.whitened(rows, slopes * constants.values[:, None])
+        if not (np.isfinite(influences).all() and (freedom > 0 or isinstance(program, Number))):
             return math.inf
-        slopes = constants.slopes(values, rows.columns, rows.unit_weights)
-        influences = likelihood.whitened(rows, slopes * values[:, None])
         if likelihood.has_known_scale:
             variance, of_scale = rows.unit**-2, 0.0
         else:
             residuals = likelihood.whitened(rows, rows.residuals(predicted))
             variance = (residuals @ residuals + rows.resolution + EXACT_LOSS) / max(freedom, 1)
             of_scale = math.log(max(freedom, 1)) / 2
-        if not np.isfinite(influences).all():
-            return math.inf
-        strengths = linalg.svdvals(influences, check_finite=False) if len(values) else values
-        digits = np.log1p(strengths**2 / variance).sum() / 2
-        of_level, of_effect = np.log1p(np.array([1, rows.spread]) / variance) / 2
-        if len(values) > 1:
-            digits = min(
-                digits,
-                of_level
-                + (len(values) - 1) * of_effect
-                + len(values) * settings.prior.plain_effects,
-            )
-        digits += _single_cases(program, rows) * of_effect
-        return float(digits) + of_scale + len(values) / 2
+        hidden = _single_cases(program, rows) * math.log1p(rows.spread / variance) / 2
+        return _digits(influences, rows, variance) + hidden + of_scale
 
     def _policy(self, fitted: Fitted, form: Form | None) -> float:
         """A long table makes trifles significant, so a long formula's nodes must also pay."""
@@ -129,6 +112,23 @@ class Criterion:
         if not self._probes.admit(program):
             share += math.log(policy.danger)
         return len(self.sample) / 2 * share
+
+
+def _digits(influences: np.ndarray, rows: Sample, variance: float) -> float:
+    """The nats that constants take, given each one's value times its column of the Jacobian.
+
+    By one prior, a constant may as well be twice as large. By another, Zellner's, its effect is as
+    large as the target's variation, which holds wherever a column such as a year has its zero. The
+    better is taken, and tempered by Schwarz's, since both are too wide for precise rows.
+    """
+    count, prior = len(influences), settings.prior
+    if not count:
+        return 0.0
+    digits = np.log1p(linalg.svdvals(influences, check_finite=False) ** 2 / variance).sum() / 2
+    of_level, of_effect = np.log1p(np.array([1, rows.spread]) / variance) / 2
+    digits = min(digits, of_level + (count - 1) * of_effect + count * prior.plain_effects)
+    schwarz = count * math.log(len(rows)) / 2
+    return float(digits + prior.schwarz * (schwarz - digits)) + count / 2
 
 
 def _single_cases(program: Program, rows: Sample) -> int:

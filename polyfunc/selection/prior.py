@@ -70,7 +70,8 @@ def cost_of_behavior(program: Program, sample: Sample) -> float:
     excess = np.maximum(values - high, low - values).clip(0).max() / (high - low)
     turns_negative = low >= 0 and (values < -_CLEARLY * high).any()
     return float(
-        np.fmin(np.log1p(excess), prior.undefined_beyond) + prior.sign_beyond * turns_negative
+        np.fmin(prior.range_beyond * np.log1p(excess), prior.undefined_beyond)
+        + prior.sign_beyond * turns_negative
     )
 
 

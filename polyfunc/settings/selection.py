@@ -26,8 +26,12 @@ class Prior:
     )
     indefinite: float = 3.0  # for counts or amounts, a form that is not positive by construction
     plain_effects: float = 1.0  # for each constant, under the prior that knows only the variance
+    schwarz: float = 0.2  # the share of BIC in the cost of constants
+    special_case: float = 1.0  # for each constant of a standard shape that has a simple value
+    rows_for_special_cases: int = 100  # on fewer, most constants could have one by chance
     power_of_sum: float = 2.0  # it bends a fitted sum as a function would
-    undefined_beyond: float = 4.0  # the most that a curve pays for leaving its range, past the rows
+    range_beyond: float = 2.0  # for a curve that, past the rows, leaves their range by e - 1 widths
+    undefined_beyond: float = 6.0  # the most that it pays for that
     sign_beyond: float = 2.0  # a quantity that is never negative in the rows seldom becomes so
     large_exponent: float = 1.0  # for each unit past 2: x**17/y**16 is two constants in disguise
     piece_of_wave: float = 4.0  # a wave that never turns back can stand for any gentle curve
