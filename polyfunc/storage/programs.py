@@ -87,7 +87,7 @@ def _number(node: Number) -> list[Any]:
         return ["level", node.label]
     if isinstance(node, Parameter):
         tag = "recognized" if isinstance(node, Recognized) else "fitted"
-        return [tag, number(node.value), *([node.name, node.tie] if node.name else [])]
+        return [tag, number(node.value), *([node.name, node.tie] if node.name or node.tie else [])]
     return ["threshold" if isinstance(node, Threshold) else "constant", number(node.value)]
 
 
