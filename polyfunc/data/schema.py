@@ -28,14 +28,13 @@ class LeftOutWarning(UserWarning):
 
 def as_frame(X: Any) -> pd.DataFrame:
     """Any table as a DataFrame with text names. Unnamed columns become x0, x1, and so on."""
+    X = collected(X)
     if _is_dict(X):
         X = pd.DataFrame(X if any(map(np.ndim, X.values())) else [X])
     elif hasattr(type(X), "to_frame") and has_names(X):
         return as_frame(X.to_frame())
     elif hasattr(type(X), "column_names"):  # pyarrow
         X = X.to_pandas(ignore_metadata=True)
-    elif hasattr(type(X), "collect"):  # a lazy frame
-        return as_frame(X.collect())
     elif not hasattr(X, "columns"):
         array = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
         # NumPy turns the numbers in a list of rows into words if there are words beside them,
@@ -50,6 +49,11 @@ def as_frame(X: Any) -> pd.DataFrame:
     frame = X.copy(deep=False)
     frame.columns = names
     return frame
+
+
+def collected(table: Any) -> Any:
+    """A lazy frame's rows, or any other table as it is."""
+    return table.collect() if hasattr(type(table), "collect") else table
 
 
 def _is_dict(X: Any) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api import types
 
 from polyfunc.data.rates import FEWEST_ROWS, rates_of_change
-from polyfunc.data.schema import as_frame
+from polyfunc.data.schema import as_frame, collected
 from polyfunc.data.structure import Arrangement, Structure
 from polyfunc.data.training import training_sample
 from polyfunc.fitting.evaluation import evaluate
@@ -25,6 +25,7 @@ def series_frame(X: Any, y: Any, arrangement: Arrangement) -> pd.DataFrame:
     if time in frame and types.is_integer_dtype(frame[time]):
         frame[time] = frame[time].astype(float)  # or it might be taken for a row number
     if past is not None and y is not None:
+        y = collected(y)
         if len(y) != len(frame):
             raise ValueError(f"X has {len(frame)} rows, but the target {past!r} has {len(y)}.")
         frame[past] = np.asarray(y, dtype=float).ravel()

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from polyfunc.data.limits import check_magnitude
-from polyfunc.data.schema import as_frame, has_names
+from polyfunc.data.schema import as_frame, collected, has_names
 from polyfunc.data.values import numbers_of
 from polyfunc.fitting.sample import Sample
 
@@ -38,7 +38,7 @@ def _as_series(values: Any, what: str) -> pd.Series:
     # NumPy would forget a mask, and turn a NaN among labels into the label "nan".
     if isinstance(values, list | tuple | np.ma.MaskedArray) and np.ndim(values) == 1:
         return pd.Series(values)
-    array = np.asarray(values.collect() if hasattr(type(values), "collect") else values)
+    array = np.asarray(collected(values))
     if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
         raise ValueError(
             f"There must be one value of {what} for each row, in a 1d array,"
@@ -58,6 +58,12 @@ def numeric_target(y: Any, rows: int) -> np.ndarray:
     numbers = numbers_of(target_column(y, rows), what)
     check_magnitude(numbers, what)
     return numbers
+
+
+def row_labels(X: Any, y: Any, places: np.ndarray) -> pd.Index:
+    """What the user calls the rows in these places."""
+    labels = next((t.index for t in (X, y) if isinstance(t, pd.DataFrame | pd.Series)), None)
+    return pd.Index(places) if labels is None else labels[places]
 
 
 def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:

@@ -93,16 +93,21 @@ class TableModel(BaseEstimator):
         """New inputs, in a form in which the schema finds the `used` columns."""
         if not hasattr(self, "schema_"):  # check_is_fitted costs more than predicting one row
             check_is_fitted(self, "schema_")
-        self._check_names(X)
+        X = self._with_names(X)
         if self.schema_.is_plain(X):
             return X
         return self.schema_.select(X, hasattr(self, "feature_names_in_"), type(self).__name__, used)
 
-    def _check_names(self, X: Any) -> None:
-        """Warn where columns that had names in training can be told apart only by their order."""
+    def _with_names(self, X: Any) -> Any:
+        """The table, whose labels 0, 1, ... count as names if training had them as names.
+
+        It warns where columns that had names can be told apart only by their order.
+        """
         if not hasattr(self, "feature_names_in_") or has_names(X) or getattr(X, "empty", False):
-            return
+            return X
         headers = self.schema_.headers
+        if isinstance(X, pd.DataFrame) and set(headers) <= set(map(str, X.columns)):
+            return X.rename(columns=str)
         # These are the names that an array gets.
         if headers not in (["x"], [f"x{place}" for place in range(len(headers))]):
             warnings.warn(
@@ -110,6 +115,7 @@ class TableModel(BaseEstimator):
                 f" feature names. Its columns are taken to be {listed(headers)}.",
                 stacklevel=4,
             )
+        return X
 
 
 def defined_values(program: Program, columns: np.ndarray) -> np.ndarray:

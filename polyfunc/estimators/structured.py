@@ -116,7 +116,7 @@ class StructuredModel(FormulaModel):
 
     def _frame(self, X: Any, y: Any) -> pd.DataFrame:
         assert self.structure_
-        self._check_names(X)
+        X = self._with_names(X)
         frame = series.series_frame(X, y, self.structure_.arrangement)
         return self.schema_.select(frame, has_names(X), type(self).__name__)
 

@@ -9,13 +9,14 @@ from joblib import effective_n_jobs
 from sklearn.base import clone
 from sklearn.utils import Tags
 
-from polyfunc.data.schema import as_frame, has_names
+from polyfunc.data.schema import as_frame, collected, has_names
 from polyfunc.estimators.structured import StructuredModel
 from polyfunc.runtime.executor import in_parallel
 
 
 def several_targets(y: Any) -> pd.DataFrame | None:
     """The targets as named columns, if there is more than one."""
+    y = collected(y)
     shape = getattr(y, "shape", None) or np.asarray(y, dtype=object).shape
     if len(shape) != 2 or shape[1] < 2:
         return None
@@ -105,7 +106,8 @@ class SeveralTargets(StructuredModel):
         if y is None:
             return dict.fromkeys(self.models_)
         if has_names(y):
-            return {name: as_frame(y)[name] for name in self.models_}
+            frame = as_frame(y)
+            return {name: frame[name] for name in self.models_}
         return dict(zip(self.models_, np.asarray(y).T, strict=True))
 
     def to_text(self) -> str:
