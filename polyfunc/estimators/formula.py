@@ -10,6 +10,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from polyfunc.data.schema import as_frame, has_names
+from polyfunc.data.training import row_labels
 from polyfunc.estimators.base import defined_values
 from polyfunc.estimators.explanations import ExplainedModel
 from polyfunc.estimators.noise import precisions
@@ -106,8 +107,7 @@ class FormulaModel(RegressorMixin, ExplainedModel):
     def _curve(self, X: Any, level: float) -> Band:
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-        program = self._predicting()
-        rivals = [rival for rival in self._rivals() if self._can_read(X, rival.estimate.program)]
+        program, rivals = self._predicting(), self._rivals_for(X)
         used = columns_of(Sum((program, *(rival.estimate.program for rival in rivals))))
         columns = self._read_columns(X, used)
         undefined = 0 * defined_values(program, columns)
@@ -117,6 +117,9 @@ class FormulaModel(RegressorMixin, ExplainedModel):
     def _rivals(self) -> Sequence[Rival]:
         """Those whose doubt the intervals include."""
         return ()
+
+    def _rivals_for(self, X: Any) -> list[Rival]:
+        return [rival for rival in self._rivals() if self._can_read(X, rival.estimate.program)]
 
     def _can_read(self, X: Any, program: Program) -> bool:
         """A table need hold only the chosen formula's columns."""
@@ -130,8 +133,7 @@ class FormulaModel(RegressorMixin, ExplainedModel):
     def _learn_outliers(self, sample: Sample, X: Any, y: Any) -> None:
         with np.errstate(all="ignore"):
             places, self.on_all_rows_ = outliers_of(self.estimate_, sample)
-        labels = next((t.index for t in (X, y) if isinstance(t, pd.DataFrame | pd.Series)), None)
-        self.outliers_ = pd.Index(places) if labels is None else labels[places]
+        self.outliers_ = row_labels(X, y, places)
         self.outliers_left_out_ = self.on_all_rows_ is not None
         if self.outliers_left_out_:
             warnings.warn(outlier_lines(self)[0], OutlierWarning, stacklevel=4)

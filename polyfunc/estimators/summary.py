@@ -93,6 +93,10 @@ def outlier_lines(model: Any) -> list[str]:
     return lines
 
 
+def is_decided(chosen: Estimate, rivals: Sequence[Rival]) -> bool:
+    return any(rival.estimate is chosen and rival.probability >= _DECIDED for rival in rivals)
+
+
 def rival_lines(chosen: Estimate, rivals: Sequence[Rival]) -> list[str]:
     """The shape's name and, where the data do not decide, the likeliest formulas."""
     own = next(rival for rival in rivals if rival.estimate is chosen)
@@ -100,7 +104,7 @@ def rival_lines(chosen: Estimate, rivals: Sequence[Rival]) -> list[str]:
     if not columns_of(chosen.program):
         lines.append("No relation to the inputs was found.")
     shown = [r for place, r in enumerate(rivals) if place < _RIVALS_SHOWN or r.name == GUESS]
-    if own.probability < _DECIDED:
+    if not is_decided(chosen, rivals):
         lines.append("The data do not decide the form. These are the likeliest (see rivals_):")
     elif shown := [rival for rival in shown if rival.name == GUESS]:
         lines.append("The probabilities of your guesses:")
