@@ -16,8 +16,10 @@ from polyfunc.estimators.regressor import SymbolicRegressor
 from polyfunc.estimators.rule import RuleModel
 from polyfunc.estimators.saving import FACTS, as_list
 from polyfunc.extend import resolve_primitives
+from polyfunc.extend.resolution import added_primitives
 from polyfunc.inference.result import Result
 from polyfunc.inference.rivals import Rival
+from polyfunc.language.optional import OPTIONAL
 from polyfunc.storage import document, results, tables
 from polyfunc.storage.programs import ProgramReader
 from polyfunc.storage.results import Saved
@@ -47,18 +49,22 @@ def load(path: str | os.PathLike[str], primitives: Any = None) -> Any:
         )
     with document.understanding(path):
         shipped = {module.name for module in pkgutil.iter_modules(polyfunc.packs.__path__)}
-        packs = [name for name in content["packs"] if name in shipped]
+        packs = [name for name in content["packs"] if name in shipped or name in OPTIONAL]
         needed = list(map(str, content["primitives"]))
     given = as_list(primitives)
-    if _lacking(needed, given):
-        given = [*packs, *given]
+    # What the caller supplies takes the place of a pack with the same names.
+    given = [*(pack for pack in packs if not _names(pack) & _names(given)), *given]
     if lacking := _lacking(needed, given):
         raise ValueError(
             f"The model in {path} calls {', '.join(map(repr, lacking))}, and a file holds no code."
             " Pass the same functions to load, as primitives=[...]."
         )
     with document.understanding(path):
-        return _read(content, given or packs)
+        return _read(content, given)
+
+
+def _names(primitives: Any) -> set[str]:
+    return {each.name for each in added_primitives(primitives)}
 
 
 def _lacking(needed: list[str], given: list[Any]) -> list[str]:

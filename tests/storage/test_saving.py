@@ -112,6 +112,23 @@ def test_files_of_version_1_still_open(name):
     assert same(predicted, expected["last"])
 
 
+def test_a_constant_that_a_shape_repeats_stays_one(tmp_path):
+    X = pd.DataFrame({"dose": np.geomspace(0.3, 30, 16)})
+    y = 9 * X.dose**2.6 / (4**2.6 + X.dose**2.6) + table()[1][:16]
+    model = SymbolicRegressor(effort=0.05).fit(X, y)
+    assert model.rivals_["shape"].str.contains("^Hill").any()
+    model.save(tmp_path / "model.json")
+    pd.testing.assert_frame_equal(polyfunc.load(tmp_path / "model.json").rivals_, model.rivals_)
+
+
+def test_a_loaded_model_keeps_the_functions_that_it_asked_for_by_name(tmp_path):
+    X, noise = table()
+    model = SymbolicRegressor(method="linear", primitives=["erf", ripple]).fit(X, X.a + noise)
+    model.save(tmp_path / "model.json")
+    assert polyfunc.load(tmp_path / "model.json").primitives == ["erf"]
+    assert polyfunc.load(tmp_path / "model.json", [ripple]).primitives == ["erf", ripple]
+
+
 def test_a_users_primitive_is_named_and_must_be_supplied():
     with pytest.raises(ValueError, match=r"calls 'ripple'.*primitives="):
         polyfunc.load(KEPT / "primitive.json")
