@@ -25,12 +25,15 @@ def without_copies(sample: Sample) -> tuple[Sample, np.ndarray | None]:
     return replace(merged, weights=merged.weights / np.sqrt(counts)), counts
 
 
-def pooled(sample: Sample) -> Sample:
-    """Equal rows as one with their total weight, unless the table is a few discrete cases."""
+def pooled(sample: Sample, weights: np.ndarray | None = None) -> Sample:
+    """Equal rows as one with their total weight, unless the table is a few discrete cases.
+
+    The sample holds the roots of its rows' `weights`. Give these where the last bit matters.
+    """
     firsts = _firsts(sample)
     if firsts is None or len(sample) > _FEW_REPEATS * len(firsts):
         return sample
-    return _merged(sample, firsts)
+    return _merged(sample, firsts, weights)
 
 
 def _firsts(sample: Sample) -> np.ndarray | None:
@@ -43,8 +46,9 @@ def _firsts(sample: Sample) -> np.ndarray | None:
     return firsts if len(np.unique(inputs)) == len(firsts) < len(sample) else None
 
 
-def _merged(sample: Sample, firsts: np.ndarray) -> Sample:
-    return replace(sample.take(firsts), weights=np.sqrt(np.add.reduceat(sample.weights**2, firsts)))
+def _merged(sample: Sample, firsts: np.ndarray, weights: np.ndarray | None = None) -> Sample:
+    totals = np.add.reduceat(sample.weights**2 if weights is None else weights, firsts)
+    return replace(sample.take(firsts), weights=np.sqrt(totals))
 
 
 def _chance_of_ties(distinct: Sample, rows: int) -> float:

@@ -30,6 +30,7 @@ class Field:
         column: What stands for it in formulas.
         origin: For a date, the day that counts as 0, in ISO 8601.
         spelling: How the training file wrote it. A saved model need not say.
+        is_whole: Whether training had only whole numbers, or whole days or seconds.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Field:
     column: Column
     origin: str | None = None
     spelling: Spelling | None = None
+    is_whole: bool = False
 
     @classmethod
     def learn(cls, values: pd.Series, kind: Kind, position: int, index: int, among: int) -> "Field":
@@ -64,7 +66,8 @@ class Field:
             has_gaps=has_gaps,
             among=among,
         )
-        return cls(name, position, kind, column, origin, spelling)
+        is_whole = bool((present == np.round(present)).all())
+        return cls(name, position, kind, column, origin, spelling, is_whole)
 
     def encode(self, cells: pd.Series | np.ndarray, column: Column) -> np.ndarray:
         """`column` is this field as a formula reads it, which may fill gaps in its own way."""
@@ -94,6 +97,16 @@ class Field:
                 stacklevel=5,
             )
         return np.where(gaps, column.fill, numbers)
+
+    def decode(self, numbers: np.ndarray) -> np.ndarray | pd.Index:
+        """The cells that `encode` turns into these numbers."""
+        if self.kind is Kind.CATEGORY:
+            return np.array(self.column.levels, dtype=object)[numbers.astype(int)]
+        if self.origin:
+            return pd.Timestamp(self.origin) + pd.to_timedelta(numbers, unit="D").round("ms")
+        if self.kind is Kind.DURATION:
+            return pd.to_timedelta(numbers, unit="s")
+        return numbers.astype(bool if self.kind is Kind.BOOLEAN else float)
 
     def detail(self) -> str:
         """What a user needs to know of the reading, besides its kind."""

@@ -1,6 +1,8 @@
 """The estimator that finds the formula behind a numeric target."""
 
+import copy
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from numbers import Integral, Real
@@ -14,6 +16,8 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from polyfunc.data.copies import pooled, without_copies
+from polyfunc.data.ranges import rows_within
+from polyfunc.data.schema import as_frame
 from polyfunc.data.structure import MOST_LAGS
 from polyfunc.discovery.chance import error_of_line, error_of_search
 from polyfunc.discovery.guesses import read_guesses
@@ -23,22 +27,25 @@ from polyfunc.estimators.constraints import Constraints, constant_units, make_ru
 from polyfunc.estimators.noise import is_covariance, noise_of, precisions
 from polyfunc.estimators.progress import progress_bar
 from polyfunc.estimators.stability import term_stability
-from polyfunc.estimators.summary import form_text, rival_lines
+from polyfunc.estimators.summary import form_text, is_decided, rival_lines
 from polyfunc.estimators.targets import SeveralTargets, several_targets
 from polyfunc.explain.text import to_text
 from polyfunc.extend import resolve_primitives
+from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.warmup import warm_up
 from polyfunc.inference.permutation import outcomes
 from polyfunc.inference.result import Result
 from polyfunc.inference.rivals import Rival
+from polyfunc.inference.suggestion import Design, best_rows
 from polyfunc.language.loops import Element
 from polyfunc.language.primitive import Primitive
-from polyfunc.language.program import columns_of
+from polyfunc.language.program import Column, Sum, columns_of
 from polyfunc.model.custom import Loss
 from polyfunc.model.problem import Problem
 from polyfunc.runtime.budget import Budget
 from polyfunc.search.bank import FullSearch
 from polyfunc.storage.checkpoint import Checkpoint, content_of, digest_of
+from polyfunc.storage.version_1 import with_lower_medians
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -227,7 +234,10 @@ class SymbolicRegressor(SeveralTargets):
         problem = self._pose(X, y, sample_weight, sigma, *vocabulary)
         own = self.schema_.columns
         inputs = self.structure_.every_column if self.structure_ else own
-        checkpoint = Checkpoint(self.checkpoint, self.data_digest_, own, inputs, vocabulary[0])
+        former = partial(self._version_1_digest, X, y, sample_weight, sigma, vocabulary[1])
+        checkpoint = Checkpoint(
+            self.checkpoint, self.data_digest_, former, own, inputs, vocabulary[0]
+        )
         if earlier:
             checkpoint.resume(earlier, "The last fit")
         if warm_up():
@@ -260,8 +270,7 @@ class SymbolicRegressor(SeveralTargets):
         primitives: tuple[Primitive, ...],
         readers: Sequence[Any],
     ) -> Problem:
-        weights_for = partial(precisions, sample_weight, sigma)
-        columns, sample = self._learn_table(X, y, weights_for, readers)
+        columns, sample = self._learn_inputs(X, y, sample_weight, sigma, readers)
         self.rules_ = rules = make_rules(
             self.schema_.columns,
             self.target_name_,
@@ -276,7 +285,6 @@ class SymbolicRegressor(SeveralTargets):
         plain = [column for column in columns if not isinstance(column, Element)]
         if self.method == "linear" and (texts or self.constraints):
             raise ValueError('guesses and constraints guide a search; method="linear" makes none.')
-        columns = columns if self.method == "search" else plain
         self.data_digest_ = digest_of(columns, pooled(sample))
         sample, copies = (sample, None) if is_covariance(sigma) else without_copies(sample)
         # With earlier values of the target among its inputs, a formula has the memory itself.
@@ -284,6 +292,24 @@ class SymbolicRegressor(SeveralTargets):
         noise = noise_of(self.loss, sigma, sample, is_series)
         guesses = read_guesses(texts, plain, rules, self.schema_.by_header)
         return Problem(columns, sample, rules, noise, copies, guesses, self.robust_errors, seed)
+
+    def _learn_inputs(
+        self, X: Any, y: Any, sample_weight: Any, sigma: Any, readers: Sequence[Any]
+    ) -> tuple[list[Column], Sample]:
+        """The inputs that the method may use, and the rows to fit."""
+        weights_for = partial(precisions, sample_weight, sigma)
+        columns, sample = self._learn_table(X, y, weights_for, readers)
+        return [c for c in columns if self.method == "search" or not isinstance(c, Element)], sample
+
+    def _version_1_digest(
+        self, X: Any, y: Any, sample_weight: Any, sigma: Any, readers: Sequence[Any]
+    ) -> str:
+        """What a file of that version calls this table."""
+        table = with_lower_medians(X, self.schema_)
+        with warnings.catch_warnings(action="ignore"):  # the fit has given them
+            columns, sample = copy.copy(self)._learn_inputs(table, y, sample_weight, sigma, readers)
+        weights = precisions(sample_weight, sigma, len(table))[sample.places]
+        return digest_of(columns, pooled(sample, weights))
 
     def _error_function(
         self, X: Any, y: Any, sample_weight: Any, effort: float
@@ -298,6 +324,9 @@ class SymbolicRegressor(SeveralTargets):
     def _rivals(self) -> Sequence[Rival]:
         """After `select`, the user has decided the form."""
         return self.result_.rivals if self.estimate_ is self.result_.estimate else ()
+
+    def _is_decided(self) -> bool:
+        return not self._rivals() or is_decided(self.estimate_, self._rivals())
 
     def _doubts(self) -> list[str]:
         is_law = self._rivals() and not self.result_.front[self.result_.chosen].is_model
@@ -364,6 +393,57 @@ class SymbolicRegressor(SeveralTargets):
             raise ValueError(f"The front has no formula of size {size}. It has {list(by_size)}.")
         self.estimate_ = by_size[size]
         return self
+
+    def suggest(
+        self, n: int = 3, ranges: Mapping[Any, Any] | None = None, among: Any = None
+    ) -> pd.DataFrame:
+        """The next `n` measurements that would best tell the rivals apart, the best first.
+
+        Where one form is certain, or after `select`, they are those that most tighten its
+        constants. Each row is chosen for what it adds to the rows before it.
+
+        Parameters
+        ----------
+        n : int, default=3
+            How many rows to give.
+        ranges : dict, optional
+            By column: `(low, high)`, one value to hold it at, or a list of a category's labels.
+            Other columns vary as they did in training.
+        among : table, optional
+            Rows to choose from instead. Those chosen keep their index and all their columns.
+        """
+        check_is_fitted(self)
+        if not isinstance(n, Integral) or n < 1:
+            raise ValueError(f"n must be a whole number above 0, not {n!r}.")
+        if ranges is not None and among is not None:
+            raise ValueError("Give ranges or among, not both.")
+        parts: list[Any] = self._parts()
+        if any(part.structure_ and part.structure_.time for part in parts):
+            raise ValueError("suggest needs rows that can be measured in any order, not a series.")
+        rows = self._candidates(n, {} if ranges is None else ranges) if among is None else among
+        places = best_rows([part._design(rows) for part in parts], n)
+        chosen = (rows if isinstance(rows, pd.DataFrame) else as_frame(rows)).iloc[places]
+        return chosen.reset_index(drop=True) if among is None else chosen.copy()
+
+    def _candidates(self, count: int, ranges: Mapping[Any, Any]) -> pd.DataFrame:
+        """At least so many rows. They differ in what the rivals read, unless too few can."""
+        parts: list[Any] = self._parts()
+        rows = rows_within(self.schema_, parts[0].ranges_, ranges)
+        read = {column.name for part in parts for column in part._columns_with(part._rivals())}
+        names = [field.name for field in self.schema_.fields if field.column.name in read]
+        rows = rows.drop_duplicates(names if names and not parts[0].structure_ else None)
+        if not hasattr(self, "feature_names_in_"):  # then places count
+            rows = rows.reindex(columns=self.schema_.headers)
+        return rows.iloc[np.arange(max(count, len(rows))) % len(rows)]
+
+    def _columns_with(self, rivals: Sequence[Rival]) -> list[Column]:
+        """Those that the formula or one of these rivals reads."""
+        return columns_of(Sum((self.program_, *(rival.estimate.program for rival in rivals))))
+
+    def _design(self, X: Any) -> Design:
+        rivals = self._rivals_for(X)
+        columns = self._read_columns(X, self._columns_with(rivals))
+        return Design(rivals or [Rival(self.estimate_, 1.0)], columns)
 
     def stability(
         self, X: Any, y: Any, n_resamples: int = 20, sample_weight: Any = None

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ def digest_of(columns: list[Column], sample: Sample) -> str:
 class Checkpoint:
     """The candidates of earlier runs on one table, and a place for this run's.
 
+    `former_digest` gives the table's digest in format version 1, and is called only if need be.
+
     Attributes:
         runs: How many runs came before. Each explores in its own way.
     """
@@ -35,12 +38,13 @@ class Checkpoint:
         self,
         path: str | os.PathLike[str] | None,
         digest: str,
+        former_digest: Callable[[], str],
         own: list[Column],
         inputs: list[Column],
         primitives: tuple[Primitive, ...],
     ) -> None:
         self._path = None if path is None else document.destination(path)
-        self._digest, self._own = digest, own
+        self._digest, self._former_digest, self._own = digest, former_digest, own
         self._read = ProgramReader(own, inputs, primitives)
         self._usable = {p.name for p in primitives} | {
             column.definition.reader.name
@@ -56,7 +60,7 @@ class Checkpoint:
             self.resume(content, f"The checkpoint {path}")
 
     def resume(self, content: dict[str, Any], source: str) -> None:
-        if content.get("data") != self._digest:
+        if (digest := content.get("data")) != self._digest and digest != self._former_digest():
             raise ValueError(
                 f"{source} comes from other data, or from other weights, lags or columns."
                 " A search can only resume on the same table."

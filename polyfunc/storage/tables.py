@@ -32,6 +32,7 @@ def write_schema(schema: Schema) -> list[dict[str, Any]]:
             "fill": number(column.fill),
             "levels": list(column.levels),
             "origin": field.origin,
+            "whole": field.is_whole,
         }
         if field.spelling:
             columns[field.position]["spelling"] = field.spelling._asdict()
@@ -58,7 +59,8 @@ def read_schema(saved: list[dict[str, Any]]) -> Schema:
             among=len(kept),
         )
         spelling = Spelling(**entry["spelling"]) if "spelling" in entry else None
-        fields.append(Field(header, place, kind, column, entry["origin"], spelling))
+        is_whole = bool(entry.get("whole"))
+        fields.append(Field(header, place, kind, column, entry["origin"], spelling, is_whole))
     return Schema(readings, fields)
 
 
