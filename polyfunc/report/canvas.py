@@ -17,6 +17,7 @@ WIDTH = 7.6
 MOST_POINTS = 1500
 
 _DECADES_FOR_LOG = 1.7
+_LETTERS_ACROSS, _LETTERS_IN_KEY = 124, 10  # of a legend
 
 
 class Picture(Figure):
@@ -68,12 +69,13 @@ def label(axes: Axes, x: str, y: str = "") -> None:
 
 def legend(figure: FigureBase, entries: dict[str, Any]) -> None:
     """Above the axes, where it hides nothing."""
-    names = [plain(name, 32) for name in entries]
+    names = [plain(name, 44) for name in entries]
+    longest = max(map(len, names))
     options = {
         "frameon": False,
         "fontsize": 9,
         "labelcolor": INK,
-        "ncols": min(len(names), 4 if max(map(len, names)) > 10 else 6),
+        "ncols": min(len(names), 6, _LETTERS_ACROSS // (longest + _LETTERS_IN_KEY)),
     }
     # matplotlib hides a label that starts with an underscore.
     figure.legend(entries.values(), [f" {n}" for n in names], loc="outside upper left", **options)
@@ -83,6 +85,11 @@ def dots(axes: Axes, x: np.ndarray, y: np.ndarray, color: str = INK) -> Any:
     shown = some_rows(len(x))
     size, alpha = (30, 0.9) if len(x) < 40 else (14, 0.5) if len(x) < 500 else (8, 0.35)
     return axes.scatter(x[shown], y[shown], size, color, alpha=alpha, linewidths=0, zorder=2.5)
+
+
+def rings(axes: Axes, x: np.ndarray, y: np.ndarray) -> Any:
+    shown = some_rows(len(x))
+    return axes.scatter(x[shown], y[shown], 130, facecolors="none", edgecolors=RED, zorder=3)
 
 
 def some_rows(count: int) -> np.ndarray:

@@ -18,7 +18,9 @@ from polyfunc.export.sql import to_sql
 from polyfunc.export.subject import Subject
 from polyfunc.export.words import account, gap_rules
 from polyfunc.fitting.evaluation import evaluate
+from polyfunc.inference.present import with_digits
 from polyfunc.language.program import Sum
+from polyfunc.model.candidate import GUESS
 from polyfunc.report import plots
 from polyfunc.report.canvas import MOST_POINTS
 from polyfunc.report.equation import equation_html, equation_latex
@@ -26,11 +28,9 @@ from polyfunc.report.rows import Rows, variables
 from polyfunc.stats.constants import constant_names
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-_HELD = (
-    "Each input varies over its range while the others stay at their medians or commonest values."
-)
+_HELD = "Each input varies while the others stay at their medians or commonest values."
 _FORMULA_CAPTIONS = {
-    "fit": "The observed values, and the formula with its 95% bands.",
+    "fit": "The observed values, and the formula with its 95% bands, which allow for any rivals.",
     "residuals": "Residuals should scatter evenly about zero (left), and follow the line if the"
     " noise is normal (right).",
     "effects": f"{_HELD} Dots are the curve plus each row's residual.",
@@ -42,7 +42,15 @@ _RULE_CAPTIONS = _FORMULA_CAPTIONS | {
     "fit": "The rows that reach each test, stacked by their true class.",
     "effects": _HELD,
 }
-_MOST_COLUMNS = 40
+_UNDECIDED = (
+    "The data do not decide the form. Other formulas fit about as well, and may part from this one"
+    " where there are no rows. They are listed under Rivals."
+)
+_ON_RIVALS = (
+    "A probability weighs a formula's fit against its length, among the formulas that the search"
+    " tried. The bands in the plots allow for them all."
+)
+_MOST_COLUMNS, _MOST_RIVALS = 40, 6
 _BREAK = "<wbr>"  # where a formula in a table may continue on the next line
 
 
@@ -93,8 +101,12 @@ def _article(model: Any, rows: Rows) -> Iterator[str]:
     yield f"<h1>A {'rule' if is_rule else 'formula'} for {escape(rows.target_name)}</h1>"
     yield f'<div class="headline">{equation_html(subject)}</div>'
     yield _facts(model, rows)
+    if not is_rule:
+        yield from _verdict(model)
     yield from (f'<p class="words">{escape(paragraph)}</p>' for paragraph in account(subject))
     yield from _section("Fit", figure("fit"), _confusion(rows) if is_rule else figure("residuals"))
+    if not is_rule and len(model._rivals()) > 1:
+        yield from _section("Rivals", _rivals(model, writer), f"<p>{_ON_RIVALS}</p>")
     if names := constant_names(Sum(tuple(subject.programs))):
         template = equation_html(subject, {id(node): name for name, node in names})
         yield from _section("Constants", template, _table(tables.coefficients_table(model, writer)))
@@ -134,6 +146,34 @@ def _facts(model: Any, rows: Rows) -> str:
         facts["permutation p"] = f"{model.significance_.p_value:.2g}"
     items = "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in facts.items())
     return f'<dl class="facts">{items}</dl>'
+
+
+def _verdict(model: Any) -> Iterator[str]:
+    own = (rival.name for rival in model._rivals() if rival.estimate is model.estimate_)
+    if (shape := next(own, "")) not in ("", GUESS):
+        yield f"<p>Shape: {escape(shape)}.</p>"
+    if model._rivals() and not model._is_decided():
+        yield f'<p class="doubt">{_UNDECIDED}</p>'
+
+
+def _rivals(model: Any, writer: MathML) -> str:
+    """The likeliest, with the chosen formula and the user's guesses however unlikely."""
+    lines, rest = [], []
+    for place, (estimate, probability, name) in enumerate(model._rivals()):
+        is_chosen = estimate is model.estimate_
+        if place < _MOST_RIVALS or is_chosen or name == GUESS:
+            formula = tables.Math(_BREAK.join(writer.parts(with_digits(estimate.program, 4))))
+            share = _percent(probability) + " (chosen)" * is_chosen
+            lines.append([share, formula, name, tables.number(estimate.rmse, 3, writer)])
+        else:
+            rest.append(probability)
+    if rest:
+        lines.append([_percent(sum(rest)), f"{len(rest)} more", "", ""])
+    return _table(tables.Table(["Probability", "Formula", "Shape", "RMSE"], "lllr", lines))
+
+
+def _percent(probability: float) -> str:
+    return "<1%" if probability < 0.005 else f"{probability:.0%}"
 
 
 def _cautions(model: Any) -> list[str]:

@@ -1,5 +1,6 @@
 """The rows that a plot shows, as the model reads them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,8 +10,9 @@ import pandas as pd
 
 from polyfunc.classify.rule import Rule
 from polyfunc.data import series
-from polyfunc.data.training import numeric_target, target_column
+from polyfunc.data.training import numeric_target, row_labels, target_column
 from polyfunc.export.subject import Subject
+from polyfunc.inference.rivals import Rival
 from polyfunc.kernels.loops import AGE
 from polyfunc.language.loops import Fold, Recurrence
 from polyfunc.language.program import Column, Program, Sum, columns_of
@@ -18,27 +20,37 @@ from polyfunc.language.program import Column, Program, Sum, columns_of
 
 @dataclass(frozen=True)
 class Rows:
-    """Encoded `columns`, and the `target`: numbers, or indices of classes (-1 for a new one)."""
+    """Encoded `columns`, and the `target`: numbers, or indices of classes (-1 for a new one).
+
+    Attributes:
+        labels: What a model's `outliers_` would call the rows.
+        rivals: Those that the table has the columns for.
+    """
 
     subject: Subject
     columns: np.ndarray
     target: np.ndarray
+    labels: pd.Index
+    rivals: Sequence[Rival] = ()
 
     @classmethod
     def read(cls, model: Any, subject: Subject, X: Any, y: Any) -> "Rows":
-        used, structure = columns_of(Sum(tuple(subject.programs))), subject.structure
+        rivals = [] if isinstance(subject.answer, Rule) else model._rivals_for(X)
+        used, structure = columns_of(_together(subject, rivals)), subject.structure
         if structure and structure.time:
             frame = model._frame(X, y)
             table, order = structure.expand(frame, [*used, *filter(None, [structure.past])])
             target = numeric_target(y, len(frame))[order]
             target = series.rates(structure, table)[0] if subject.is_rate else target
             kept = np.flatnonzero((table[AGE] >= structure.depth) & ~np.isnan(target))
-            return cls(subject, table.take(kept, axis=1), target[kept])
+            labels = row_labels(X, y, order[kept])
+            return cls(subject, table.take(kept, axis=1), target[kept], labels, rivals)
         columns = model._read_columns(X, used)
         if isinstance(subject.answer, Rule):
-            labels = target_column(y, columns.shape[1])
-            return cls(subject, columns, pd.Index(model.classes_).get_indexer(labels))
-        return cls(subject, columns, numeric_target(y, columns.shape[1]))
+            target = pd.Index(model.classes_).get_indexer(target_column(y, columns.shape[1]))
+        else:
+            target = numeric_target(y, columns.shape[1])
+        return cls(subject, columns, target, row_labels(X, y, np.arange(len(target))), rivals)
 
     @property
     def target_name(self) -> str:
@@ -48,11 +60,15 @@ class Rows:
     def typical(self) -> np.ndarray:
         """A row of each input's median, or of its commonest category."""
         middle = np.quantile(np.asarray(self.columns), 0.5, axis=1, method="lower")
-        for column in variables(self.subject.programs):
+        for column in variables([_together(self.subject, self.rivals)]):
             if column.levels:
                 codes, counts = np.unique(self.columns[column.index], return_counts=True)
                 middle[column.index] = codes[counts.argmax()]
         return middle
+
+
+def _together(subject: Subject, rivals: Sequence[Rival]) -> Program:
+    return Sum((*subject.programs, *(rival.estimate.program for rival in rivals)))
 
 
 def variables(programs: list[Program]) -> list[Column]:

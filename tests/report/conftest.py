@@ -30,3 +30,11 @@ def cases():
         "rule": (SymbolicClassifier(method="linear").fit(few, labels), few, labels),
         "series": (series.fit(panel, lagged), panel, lagged),
     }
+
+
+@pytest.fixture(scope="package")
+def undecided():
+    """A gentle bend, which many forms fit."""
+    X = pd.DataFrame({"x": np.linspace(2, 6, 9)})
+    y = 1.3 * X.x**0.65 + 0.05 * np.sin(np.arange(9) ** 2)
+    return SymbolicRegressor(effort=0.05, guesses="a*x/(K + x)").fit(X, y), X, y

@@ -72,6 +72,15 @@ def test_pages_are_self_contained_and_keep_names_as_text(reports):
     assert pages["searched"].tags.count("img") == 6
 
 
+def test_the_page_lists_the_rivals_and_says_that_the_data_do_not_decide(undecided, tmp_path):
+    model, X, y = undecided
+    model.report(tmp_path / "page.html", X, y)
+    texts = Parsed((tmp_path / "page.html").read_text("utf-8")).texts
+    assert {"Rivals", "guess", model.estimate_.likelihood.describe()} <= set(texts)
+    assert f"{model.rivals_.query('chosen').probability.item():.0%} (chosen)" in texts
+    assert any(text.startswith("The data do not decide the form.") for text in texts)
+
+
 @pytest.mark.skipif(not BROWSER, reason="no browser is installed")
 def test_pages_render_in_a_browser_on_a_desk_and_on_a_phone(cases, reports, tmp_path):
     frames = [

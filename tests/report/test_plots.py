@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from polyfunc import SymbolicClassifier, fit_formula
+from polyfunc import SymbolicClassifier, SymbolicRegressor, fit_formula
+from polyfunc.fitting.evaluation import evaluate
 
 
 def test_the_fit_shows_the_rows_the_formula_and_its_bands(rng):
@@ -25,6 +26,32 @@ def test_the_fit_shows_the_rows_the_formula_and_its_bands(rng):
     for band, interval in zip(bands, intervals, strict=True):
         assert band.get_paths()[0].vertices[:, 1].max() == pytest.approx(interval.high.max())
     assert dict(matplotlib.rcParams) == before
+
+
+def test_the_fit_shows_the_rivals_and_their_band_beyond_the_rows(undecided):
+    model, X, y = undecided
+    (axes,) = model.plot("fit", X, y).axes
+    grid = pd.DataFrame({"x": axes.lines[0].get_xdata()})
+    assert 0 <= grid.x.min() < X.x.min() and grid.x.max() > X.x.max()
+    interval, band = model.confidence_interval(grid), axes.collections[1].get_paths()[0].vertices
+    assert np.isin(interval[["low", "high"]], band[:, 1]).all()
+    rivals = [rival.estimate.program for rival in model.result_.rivals]
+    curves = [evaluate(program, grid.to_numpy().T) for program in rivals]
+    assert len(axes.lines) > 2
+    for line in axes.lines:
+        assert any(np.array_equal(line.get_ydata(), curve) for curve in curves)
+
+
+@pytest.mark.filterwarnings("ignore::polyfunc.OutlierWarning")
+def test_discounted_rows_are_ringed_and_held_out_rows_are_not():
+    X = pd.DataFrame({"x": np.linspace(1, 5, 30)}, index=range(100, 130))
+    clean = 3 * X.x + 0.1 * np.sin(X.index.to_numpy() ** 2)
+    y = clean + 20 * (X.index == 107)
+    model = SymbolicRegressor(effort=0.02, loss="robust").fit(X, y)
+    rings = model.plot("fit", X, y).axes[0].collections[1]
+    np.testing.assert_allclose(rings.get_offsets(), [[X.x[107], y[107]]])
+    (legend,) = model.plot("fit", X, clean).legends
+    assert not any("outlier" in text.get_text() for text in legend.texts)
 
 
 def test_residuals_of_a_series_leave_out_its_history(cases):
