@@ -9,7 +9,7 @@ from polyfunc.cli import options
 from polyfunc.cli.command import Command, Section, flag_of
 from polyfunc.cli.paths import OUTPUT_FILE
 from polyfunc.cli.primitives import primitives_option
-from polyfunc.cli.terminal import remark
+from polyfunc.cli.terminal import log_as_remarks, remark
 
 SEARCH = Section("settings", "Search")
 SERIES = Section("settings", "Series and vectors")
@@ -98,6 +98,7 @@ Examples:
 @options.output_options
 @options.reading_options
 @primitives_option
+@click.option("-v", "--verbose", is_flag=True, help="Tell each step of a search for a formula.")
 def discover(
     table: Path,
     roles: dict[str, Any],
@@ -106,6 +107,7 @@ def discover(
     output: dict[str, Any],
     reading: dict[str, Any],
     primitives: list[str | Path],
+    verbose: bool,
 ) -> None:
     """Find the formula or rule that gives one column of TABLE from the others.
 
@@ -115,6 +117,8 @@ def discover(
     from polyfunc.cli.results import add_significance, deliver, hush_repeats, select_size
 
     hush_repeats(output)
+    if verbose:
+        click.get_current_context().with_resource(log_as_remarks())
     if len(set(roles.get("target", ()))) > 1:
         _allow_several_targets(settings, {*settings, *test, *output})
     vectors = settings.get("vectors", {})

@@ -129,6 +129,15 @@ output_options = together(
 )
 
 
+def rows_options(json_help: str) -> Any:
+    return together(
+        OUTPUT.option(
+            "-o", "--output", "path", type=OUTPUT_FILE, help="Write here, instead of printing."
+        ),
+        OUTPUT.option("--json", is_flag=True, help=json_help),
+    )
+
+
 def loss_option(section: Section) -> Any:
     return section.option(
         "--loss",

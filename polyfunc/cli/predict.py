@@ -8,9 +8,8 @@ import click
 from polyfunc.cli import options
 from polyfunc.cli.command import Command
 from polyfunc.cli.options import OUTPUT
-from polyfunc.cli.paths import OUTPUT_FILE
 from polyfunc.cli.primitives import primitives_option
-from polyfunc.cli.terminal import export
+from polyfunc.cli.terminal import export_to
 
 _EXAMPLES = """\b
 Examples:
@@ -21,8 +20,7 @@ Examples:
 @click.command(cls=Command, epilog=_EXAMPLES, short_help="Apply a saved model to a table.")
 @options.model_argument
 @options.table_argument
-@OUTPUT.option("-o", "--output", "path", type=OUTPUT_FILE, help="Write here, instead of printing.")
-@OUTPUT.option("--json", is_flag=True, help="Write only the new columns, as JSON.")
+@options.rows_options("Write only the new columns, as JSON.")
 @OUTPUT.option("--interval", is_flag=True, help="Add a formula's 95% prediction interval.")
 @OUTPUT.option("--probabilities", is_flag=True, help="Add the probability of each class.")
 @OUTPUT.option(
@@ -43,20 +41,14 @@ def predict(
     primitives: list[str | Path],
 ) -> None:
     """Write every row of TABLE as CSV, with the prediction of MODEL, a file that --save wrote."""
-    from polyfunc.cli.predictions import as_csv, inputs_for, predictions
+    from polyfunc.cli.predictions import as_csv, predictions, read_inputs
     from polyfunc.cli.results import json_text, load_model
-    from polyfunc.data.files import read_grid
 
     fitted = load_model(model, primitives, size)
-    spelling = {name: reading.pop(name, None) for name in ("decimal", "day_first")}
-    grid = read_grid(table, **reading)
-    inputs = inputs_for(fitted, grid, spelling)
+    grid, inputs = read_inputs(fitted, table, reading, with_rivals="interval" in output)
     added = predictions(fitted, inputs, output).reindex(grid.cells.index)
     if "json" in output:
         text = json_text(added.reset_index()) + "\n"
     else:
-        text = as_csv(grid, added, spelling["decimal"])
-    if "path" in output:
-        output["path"].write_bytes(text.encode())
-    else:
-        export(text)
+        text = as_csv(grid, added, reading.get("decimal"))
+    export_to(output.get("path"), text)

@@ -1,6 +1,7 @@
 """A model's predictions for a file, written beside that file's own cells."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import click
@@ -8,7 +9,7 @@ import pandas as pd
 
 from polyfunc.cli.results import parts_of
 from polyfunc.data.cells import is_gap, tidy
-from polyfunc.data.files import Grid
+from polyfunc.data.files import Grid, read_grid
 from polyfunc.data.kinds import Kind
 from polyfunc.data.totals import TOTAL
 
@@ -16,14 +17,21 @@ from polyfunc.data.totals import TOTAL
 _FORMULA = re.compile(r"(?![-+]([\d.,]+([eE][-+]?\d+)?%?)?\Z)(\s*[-+=@]|[\t\r])")
 
 
-def inputs_for(model: Any, grid: Grid, spelling: dict[str, Any]) -> pd.DataFrame:
-    """The columns that the model reads, read as in training. The file need not have the others."""
+def read_inputs(
+    model: Any, path: Path, reading: dict[str, Any], with_rivals: bool
+) -> tuple[Grid, pd.DataFrame]:
+    """A file's cells, and the columns that the model reads, read as in training.
+
+    The file need not have the others, nor those that only rivals read.
+    """
+    spelling = {name: reading.get(name) for name in ("decimal", "day_first")}
+    grid = read_grid(path, **{name: v for name, v in reading.items() if name not in spelling})
     cells = _under_headers(model, grid.cells)
     fields = {field.name: field for part in parts_of(model) for field in part.schema_.fields}
     # A column of groups need not be an input.
     known = {
         name: (fields[name].kind, fields[name].spelling) if name in fields else (None, None)
-        for name in _headers_read(model)
+        for name in _headers_read(model, list(cells) if with_rivals else [])
     }
     labels = [name for name, (kind, _) in known.items() if kind is Kind.CATEGORY]
     # A row with "Total" in place of a number has no prediction.
@@ -37,8 +45,8 @@ def inputs_for(model: Any, grid: Grid, spelling: dict[str, Any]) -> pd.DataFrame
         written = cells[name].map(tidy).astype(object)
         inputs[name] = written.mask(written.map(is_gap) & ~written.isin(fields[name].column.levels))
     if hasattr(model, "feature_names_in_"):
-        return inputs
-    return inputs.reindex(columns=model.schema_.headers)
+        return grid, inputs
+    return grid, inputs.reindex(columns=model.schema_.headers)
 
 
 def _under_headers(model: Any, cells: pd.DataFrame) -> pd.DataFrame:
@@ -52,7 +60,8 @@ def _under_headers(model: Any, cells: pd.DataFrame) -> pd.DataFrame:
     return cells.rename(columns=names | {tidy(header): header for header in headers})
 
 
-def _headers_read(model: Any) -> list[str]:
+def _headers_read(model: Any, for_rivals: list[str]) -> list[str]:
+    """Those that its formulas read, and those among `for_rivals` that its rivals do."""
     read = set()
     for part in parts_of(model):
         fields = part.schema_.fields
@@ -60,6 +69,9 @@ def _headers_read(model: Any) -> list[str]:
             read |= {structure.arrangement.group_by, *(field.name for field in fields)}
         else:
             read |= {fields[column.index].name for column in part._columns_read()}
+            if hasattr(part, "result_"):
+                columns = part._columns_with(part._rivals())
+                read |= {fields[column.index].name for column in columns} & {*for_rivals}
     headers = (name for part in parts_of(model) for name in part.schema_.headers)
     return [name for name in dict.fromkeys(headers) if name in read]
 
@@ -93,13 +105,14 @@ def as_csv(grid: Grid, added: pd.DataFrame, decimal: str | None) -> str:
     while added.columns.isin(grid.cells.columns).any():
         added = added.add_prefix("new_")
     table = pd.concat([grid.cells, added], axis=1)
-    for name in table.columns[[dtype.kind == "O" for dtype in table.dtypes]]:
-        table[name] = table[name].map(_inert)
-    return table.rename(columns=_inert).to_csv(
-        sep=";" if decimal == "," or grid.separator == ";" else ",",
-        decimal=decimal,
-        index=False,
-        lineterminator="\n",
+    return csv_text(table, ";" if decimal == "," or grid.separator == ";" else ",", decimal)
+
+
+def csv_text(table: pd.DataFrame, separator: str = ",", decimal: str = ".") -> str:
+    """In which no text is a formula to a spreadsheet."""
+    inert = table.apply(lambda cells: cells.map(_inert) if cells.dtype.kind == "O" else cells)
+    return inert.rename(columns=_inert).to_csv(
+        sep=separator, decimal=decimal, index=False, lineterminator="\n"
     )
 
 

@@ -18,8 +18,10 @@ from polyfunc.data.schema import LeftOutWarning, listed
 from polyfunc.estimators.loading import load
 from polyfunc.estimators.noise import precisions
 from polyfunc.estimators.permutation import permutation_test
+from polyfunc.storage.likelihoods import write_likelihood
 
 _FORMULA_WIDTH = 90
+_RIVALS_SHOWN = 4
 
 
 def load_model(path: Path, primitives: list[str | Path], size: int | None) -> Any:
@@ -95,6 +97,9 @@ def json_text(value: Any) -> str:
 
 def _overview(model: Any) -> str:
     sections = [model.summary()]
+    # Where the data do not decide, the summary has the rivals.
+    if hasattr(model, "result_") and len(model._rivals()) > 1 and model._is_decided():
+        sections.append(_rivals(model.rivals_))
     if hasattr(model, "front_") and len(model.front_) > 1:
         sections.append(_front(model.front_))
     return "\n\n".join([*sections, _readings(model.columns_)])
@@ -111,7 +116,7 @@ def _facts(model: Any) -> dict[str, Any]:
         "columns": model.columns_.reset_index(names="name"),
     }
     if hasattr(model, "front_"):
-        result["front"] = model.front_
+        result |= {"front": model.front_, "rivals": model.rivals_}
     if test := getattr(model, "significance_", None):
         result["significance"] = {
             "p_value": test.p_value,
@@ -123,7 +128,18 @@ def _facts(model: Any) -> dict[str, Any]:
 
 def _formula_facts(model: Any) -> dict[str, Any]:
     fit = model.estimate_
-    return {"rows": fit.rows, "size": fit.program.size, "rmse": fit.rmse, "r2": fit.r2}
+    return {
+        "rows": fit.rows,
+        "size": fit.program.size,
+        "rmse": fit.rmse,
+        "r2": fit.r2,
+        "noise": {
+            "kind": write_likelihood(fit.likelihood)["kind"],
+            "description": fit.likelihood.describe(),
+        },
+        "outliers": list(model.outliers_),
+        "outliers_left_out": model.outliers_left_out_,
+    }
 
 
 def _rule_facts(model: Any) -> dict[str, Any]:
@@ -151,12 +167,22 @@ def _as_data(value: Any) -> Any:
     return value if isinstance(value, int | None) else str(value)
 
 
+def _rivals(rivals: pd.DataFrame) -> str:
+    lines = ["The likeliest formulas:"]
+    for row in rivals.head(_RIVALS_SHOWN).to_dict("records"):
+        name = f"  [{row['shape']}]" * bool(row["shape"])
+        lines.append(f"{row['probability']:6.0%}  {_shortened(row['formula'])}{name}")
+    return "\n".join(lines)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _FORMULA_WIDTH else text[: _FORMULA_WIDTH - 3] + "..."
+
+
 def _front(front: pd.DataFrame) -> str:
     lines = ["The best formula of each size (--size picks another):", "  size       rmse  formula"]
     for row in front.to_dict("records"):
-        text = row["formula"]
-        text = text if len(text) <= _FORMULA_WIDTH else text[: _FORMULA_WIDTH - 3] + "..."
-        rmse = float(f"{row['rmse']:.4g}")
+        text, rmse = _shortened(row["formula"]), float(f"{row['rmse']:.4g}")
         lines.append(f"{'>' * row['chosen']:1} {row['size']:4} {rmse:10g}  {text}")
     return "\n".join(lines)
 

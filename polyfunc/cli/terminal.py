@@ -1,10 +1,12 @@
 """Results on standard output, remarks on standard error, and no traceback for a user's mistake."""
 
+import logging
 import re
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
@@ -28,8 +30,33 @@ def export(text: str) -> None:
     click.echo(plain(text) if sys.stdout.isatty() else text.encode(), nl=False)
 
 
+def export_to(path: Path | None, text: str) -> None:
+    if path:
+        path.write_bytes(text.encode())
+    else:
+        export(text)
+
+
 def remark(text: str) -> None:
     click.echo(plain(text), err=True)
+
+
+class _Remarks(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        remark(self.format(record))
+
+
+@contextmanager
+def log_as_remarks() -> Iterator[None]:
+    logger, handler = logging.getLogger("polyfunc"), _Remarks()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 @contextmanager

@@ -25,6 +25,9 @@ def test_the_commands_on_the_page(run):
     expected = model.predict(planets)
 
     np.testing.assert_allclose(pd.read_csv("periods.csv")["predicted_period"], expected)
+    pd.testing.assert_frame_equal(
+        pd.read_csv("next.csv"), model.suggest(2, {"distance": (1, 50)}), check_dtype=False
+    )
     assert words.strip() == model.to_words().strip()
     assert python.strip() == model.to_python().strip()
     with closing(sqlite3.connect(":memory:")) as database:
