@@ -36,7 +36,7 @@ def test_the_fit_shows_the_rivals_and_their_band_beyond_the_rows(undecided):
     interval, band = model.confidence_interval(grid), axes.collections[1].get_paths()[0].vertices
     assert np.isin(interval[["low", "high"]], band[:, 1]).all()
     rivals = [rival.estimate.program for rival in model.result_.rivals]
-    curves = [evaluate(program, grid.to_numpy().T) for program in rivals]
+    curves = [evaluate(program, np.array([grid.x])) for program in rivals]
     assert len(axes.lines) > 2
     for line in axes.lines:
         assert any(np.array_equal(line.get_ydata(), curve) for curve in curves)

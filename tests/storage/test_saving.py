@@ -12,7 +12,10 @@ from sklearn.base import clone
 
 import polyfunc
 from polyfunc import SymbolicClassifier, SymbolicRegressor
+from polyfunc.language.program import Column, Parameter, Power, Product
+from polyfunc.stats.constants import Constants
 from polyfunc.storage import document
+from polyfunc.storage.programs import ProgramReader, ProgramWriter
 
 KEPT = Path(__file__).with_name("version_1")
 pytestmark = pytest.mark.filterwarnings("ignore:The formula is undefined")
@@ -112,13 +115,10 @@ def test_files_of_version_1_still_open(name):
     assert same(predicted, expected["last"])
 
 
-def test_a_constant_that_a_shape_repeats_stays_one(tmp_path):
-    X = pd.DataFrame({"dose": np.geomspace(0.3, 30, 16)})
-    y = 9 * X.dose**2.6 / (4**2.6 + X.dose**2.6) + table()[1][:16]
-    model = SymbolicRegressor(effort=0.05).fit(X, y)
-    assert model.rivals_["shape"].str.contains("^Hill").any()
-    model.save(tmp_path / "model.json")
-    pd.testing.assert_frame_equal(polyfunc.load(tmp_path / "model.json").rivals_, model.rivals_)
+def test_a_repeated_constant_without_a_name_stays_one():
+    x, repeated = Column(0, "x"), Parameter(2.6, tie=1)
+    saved = ProgramWriter([x])(Product((repeated, Power(x, repeated))))
+    assert len(Constants(ProgramReader([x], (), ())(json.loads(json.dumps(saved))))) == 1
 
 
 def test_a_loaded_model_keeps_the_functions_that_it_asked_for_by_name(tmp_path):
