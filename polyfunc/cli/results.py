@@ -21,7 +21,7 @@ from polyfunc.estimators.permutation import permutation_test
 from polyfunc.storage.likelihoods import write_likelihood
 
 _FORMULA_WIDTH = 90
-_RIVALS_SHOWN = 4
+_RIVALS_SHOWN, _LEAST_PROBABILITY = 4, 0.005
 
 
 def load_model(path: Path, primitives: list[str | Path], size: int | None) -> Any:
@@ -98,8 +98,8 @@ def json_text(value: Any) -> str:
 def _overview(model: Any) -> str:
     sections = [model.summary()]
     # Where the data do not decide, the summary has the rivals.
-    if hasattr(model, "result_") and len(model._rivals()) > 1 and model._is_decided():
-        sections.append(_rivals(model.rivals_))
+    if hasattr(model, "result_") and model._rivals() and model._is_decided():
+        sections += _rivals(model.rivals_)
     if hasattr(model, "front_") and len(model.front_) > 1:
         sections.append(_front(model.front_))
     return "\n\n".join([*sections, _readings(model.columns_)])
@@ -167,12 +167,14 @@ def _as_data(value: Any) -> Any:
     return value if isinstance(value, int | None) else str(value)
 
 
-def _rivals(rivals: pd.DataFrame) -> str:
+def _rivals(rivals: pd.DataFrame) -> list[str]:
+    """A section on them, unless one has all the probability."""
+    likely = rivals[rivals["probability"] > _LEAST_PROBABILITY].head(_RIVALS_SHOWN)
     lines = ["The likeliest formulas:"]
-    for row in rivals.head(_RIVALS_SHOWN).to_dict("records"):
+    for row in likely.to_dict("records"):
         name = f"  [{row['shape']}]" * bool(row["shape"])
         lines.append(f"{row['probability']:6.0%}  {_shortened(row['formula'])}{name}")
-    return "\n".join(lines)
+    return ["\n".join(lines)] * (len(likely) > 1)
 
 
 def _shortened(text: str) -> str:
