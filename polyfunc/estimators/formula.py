@@ -11,7 +11,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from polyfunc.data.schema import as_frame, has_names, listed
-from polyfunc.data.training import numeric_target
+from polyfunc.data.training import numeric_target, row_labels
 from polyfunc.estimators.base import defined_values
 from polyfunc.estimators.explanations import ExplainedModel
 from polyfunc.estimators.noise import precisions
@@ -158,8 +158,7 @@ class FormulaModel(RegressorMixin, ExplainedModel):
 
     def _curve(self, X: Any, level: float) -> Band:
         _check_level(level)
-        program = self._predicting()
-        rivals = [rival for rival in self._rivals() if self._can_read(X, rival.estimate.program)]
+        program, rivals = self._predicting(), self._rivals_for(X)
         used = columns_of(Sum((program, *(rival.estimate.program for rival in rivals))))
         columns = self._read_columns(X, used)
         undefined = 0 * defined_values(program, columns)
@@ -169,6 +168,9 @@ class FormulaModel(RegressorMixin, ExplainedModel):
     def _rivals(self) -> Sequence[Rival]:
         """Those whose doubt the intervals include."""
         return ()
+
+    def _rivals_for(self, X: Any) -> list[Rival]:
+        return [rival for rival in self._rivals() if self._can_read(X, rival.estimate.program)]
 
     def _can_read(self, X: Any, program: Program) -> bool:
         """A table need hold only the chosen formula's columns."""
@@ -182,8 +184,7 @@ class FormulaModel(RegressorMixin, ExplainedModel):
     def _learn_outliers(self, sample: Sample, X: Any, y: Any, bounds: Bounds = UNBOUNDED) -> None:
         with np.errstate(all="ignore"):
             places, self.on_all_rows_ = outliers_of(self.estimate_, sample, bounds)
-        labels = next((t.index for t in (X, y) if isinstance(t, pd.DataFrame | pd.Series)), None)
-        self.outliers_ = pd.Index(places) if labels is None else labels[places]
+        self.outliers_ = row_labels(X, y, places)
         self.outliers_left_out_ = self.on_all_rows_ is not None
         if self.outliers_left_out_:
             warnings.warn(outlier_lines(self)[0], OutlierWarning, stacklevel=4)

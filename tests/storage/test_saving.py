@@ -12,7 +12,10 @@ from sklearn.base import clone
 
 import polyfunc
 from polyfunc import SymbolicClassifier, SymbolicRegressor
+from polyfunc.language.program import Column, Parameter, Power, Product
+from polyfunc.stats.constants import Constants
 from polyfunc.storage import document
+from polyfunc.storage.programs import ProgramReader, ProgramWriter
 
 KEPT = Path(__file__).with_name("version_1")
 pytestmark = pytest.mark.filterwarnings("ignore:The formula is undefined")
@@ -110,6 +113,20 @@ def test_files_of_version_1_still_open(name):
     predicted = model.predict(table()[0])[-5:]
     same = np.allclose if predicted.dtype.kind == "f" else np.array_equal
     assert same(predicted, expected["last"])
+
+
+def test_a_repeated_constant_without_a_name_stays_one():
+    x, repeated = Column(0, "x"), Parameter(2.6, tie=1)
+    saved = ProgramWriter([x])(Product((repeated, Power(x, repeated))))
+    assert len(Constants(ProgramReader([x], (), ())(json.loads(json.dumps(saved))))) == 1
+
+
+def test_a_loaded_model_keeps_the_functions_that_it_asked_for_by_name(tmp_path):
+    X, noise = table()
+    model = SymbolicRegressor(method="linear", primitives=["erf", ripple]).fit(X, X.a + noise)
+    model.save(tmp_path / "model.json")
+    assert polyfunc.load(tmp_path / "model.json").primitives == ["erf"]
+    assert polyfunc.load(tmp_path / "model.json", [ripple]).primitives == ["erf", ripple]
 
 
 def test_a_users_primitive_is_named_and_must_be_supplied():
