@@ -12,13 +12,24 @@ from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.parser import parse
 from polyfunc.language.primitive import Primitive
-from polyfunc.language.program import Column, Program, columns_of
+from polyfunc.language.program import (
+    LOOKUPS,
+    Column,
+    Program,
+    columns_of,
+    lookups_of,
+    population_of,
+)
 from polyfunc.language.standard import STANDARD
 from polyfunc.language.types import Type
 from polyfunc.model.fit import Fitted, at_constants, maximize, rows_near
+from polyfunc.model.levels import MixedModel
+from polyfunc.model.measurement import Even
+from polyfunc.model.pooling import largest_levels, pool, started_from
 from polyfunc.model.problem import Problem
 from polyfunc.selection.criterion import Criterion
 from polyfunc.selection.noise import with_best_noise
+from polyfunc.settings import settings
 from polyfunc.stats.bounds import Bounds
 from polyfunc.stats.constants import Constants
 from polyfunc.stats.solve import Solution, solve
@@ -41,6 +52,7 @@ def fit_given(
             for solution in _solved_within(bounds, program, rows, given, effort)
         ]
         is_final = likelihood.is_ordinary and len(solutions) == 1
+        is_final &= not (program.uses & LOOKUPS and likelihood.has_known_scale)
         fits = [
             at_constants(each.program, sample, likelihood)
             if is_final
@@ -60,6 +72,9 @@ def fit_given(
             rng = np.random.default_rng(0)
             criterion = Criterion(problem.columns, sample, problem.rules, rng, problem.noise)
             fitted = with_best_noise(first, criterion, bounds)
+        if program.uses & LOOKUPS:
+            further = pool(fitted.program, sample, fitted.likelihood, Fitter())
+            return fitted, bool(further and further.converged)
         if (fitted is first and is_final) or fitted.likelihood.is_correlated:
             return fitted, any(each.converged for each in solutions)
         return fitted, _has_converged(fitted, problem, effort)
@@ -124,6 +139,11 @@ def numeric_formula(
             f"None of the formula's names ({', '.join(names)}) is a column. The columns are"
             f" {', '.join(column.name for column in columns[:12])}{', ...' * (len(columns) > 12)}."
         )
+    if len(categories := sorted({node.column.name for node in lookups_of(program)})) > 1:
+        raise ValueError(
+            f"A formula's constants can vary by only one category, not by {' and '.join(categories)}."
+            " Join them into one column, with a level for each combination."
+        )
     return program
 
 
@@ -133,7 +153,7 @@ def solved(program: Program, sample: Sample, given: Collection[str], effort: flo
         raise ValueError(
             f"The formula has {count} constants, which {len(sample)} sample rows cannot determine."
         )
-    solution = solve(program, sample, given, effort)
+    solution = solve(population_of(program), sample, given, effort)
     if solution.loss == math.inf:
         values = np.abs(evaluate(program, sample.columns))
         row = int(np.nan_to_num(values, nan=math.inf).argmax())
@@ -141,4 +161,30 @@ def solved(program: Program, sample: Sample, given: Collection[str], effort: flo
             "Found no constants for which the formula is defined on every row. At the starting"
             f" values, {undefined_because(program, sample.columns, row)}."
         )
-    return solution
+    return (
+        _by_level(program, solution.program, sample, effort) if program.uses & LOOKUPS else solution
+    )
+
+
+def _by_level(program: Program, shared: Program, sample: Sample, effort: float) -> Solution:
+    """From the `shared` fit to all the rows or from fits to single levels, whichever ends better."""
+    constants, category = Constants(shared), lookups_of(program)[0].column
+    unknown = np.ones(len(constants), bool)
+    alone = [
+        Fitter().fit([constants.at(start)], rows)[0].program
+        for rows in largest_levels(category, sample, 2 * len(constants))
+        for start in [find_start(constants, rows, unknown, settings.levels.effort_alone * effort)]
+    ]
+    lengths = {}
+    for fits in [[shared], [shared, *alone]][: 1 + bool(alone)]:
+        pooled = pool(started_from(program, fits, sample), sample, Even(), Fitter())
+        if pooled and (fit := at_constants(pooled.program, sample, Even())):
+            cost = MixedModel(fit.program, fit.likelihood, sample, fit.predicted).cost
+            length = cost - fit.likelihood.log_likelihood(sample, fit.predicted)
+            # Another start may reach the same curves under other names, so it must be clearly better.
+            lengths[length + len(lengths)] = Solution(
+                fit.program, sample.loss(fit.predicted), pooled.converged
+            )
+    if not lengths:
+        raise ValueError("Found no finite constants for the levels. Give starting values.")
+    return lengths[min(lengths)]

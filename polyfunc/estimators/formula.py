@@ -146,6 +146,11 @@ class FormulaModel(RegressorMixin, ExplainedModel):
                 "A profile needs a likelihood to trust. A fit with robust (HC3) errors has none,"
                 " nor has one with your own loss."
             )
+        if self.estimate_.levels:
+            raise ValueError(
+                "A formula with a constant for each level has no profile intervals. Those in"
+                " coefficients_ are linearized."
+            )
         twin = clone(self)
         problem = twin._problem(X, y, **noise)
         if twin.schema_.names != self.schema_.names:

@@ -24,7 +24,7 @@ from polyfunc.fitting.warmup import warm_up
 from polyfunc.inference.estimate import estimate
 from polyfunc.inference.permutation import outcomes
 from polyfunc.language.lexer import words_of
-from polyfunc.language.program import Column, Program, columns_of
+from polyfunc.language.program import LOOKUPS, Column, Program, columns_of
 from polyfunc.language.rules import Rules
 from polyfunc.model.custom import Loss
 from polyfunc.model.inputs import fit_orthogonally
@@ -76,7 +76,8 @@ class FormulaRegressor(FormulaModel):
     ----------
     formula : str
         Arithmetic on the columns, such as "b1*(1 - exp(-b2*x))". Every other name is a constant
-        to fit. A single column without a name may be called `x`. The text is parsed, never run.
+        to fit, and `A[Subject]` has a value for each level of the category `Subject`. A single
+        column without a name may be called `x`. The text is parsed, never run.
     start : dict, optional
         Starting values for some or all of the constants. The rest are searched for.
     bounds : dict, optional
@@ -210,6 +211,15 @@ class FormulaRegressor(FormulaModel):
                 'input_sigma needs loss="squared", and the standard deviation of the target as'
                 " sigma: one for each row, or one for all."
             )
+        unsupported = {
+            "bounds": bool(bounds),
+            "input_sigma": bool(errors),
+            "robust_errors": self.robust_errors,
+            "correlated errors": noise.first.is_correlated,
+            "your own loss": callable(self.loss),
+        }
+        if program.uses & LOOKUPS and (asked := [k for k, is_on in unsupported.items() if is_on]):
+            raise ValueError(f"A constant for each level cannot be fitted with {asked[0]}.")
         return program, Problem(inputs, sample, Rules(), noise, bounds=bounds, input_errors=errors)
 
     def _as_table(self, X: Any) -> Any:

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from polyfunc.explain.text import to_text
+from polyfunc.explain.text import Text, to_text
 from polyfunc.export.subject import Subject
 from polyfunc.export.words import gap_rules
 from polyfunc.inference.estimate import Estimate
 from polyfunc.inference.present import with_digits
 from polyfunc.inference.rivals import Rival
-from polyfunc.language.program import Program, columns_of
+from polyfunc.language.program import Program, columns_of, lookups_of
 from polyfunc.model.candidate import GUESS
 from polyfunc.model.errors import Student
 from polyfunc.model.measurement import Known
@@ -34,7 +34,7 @@ def regression_summary(
     fit = f"{estimate.rows} rows, size {program.size}, RMSE {estimate.rmse:.4g}"
     if not np.isnan(estimate.r2):
         fit += f", R2 {estimate.r2:.6f}"
-    sections = [f"{target} = {to_text(program)}", fit]
+    sections = [f"{target} = {Text().write(program)}", fit]
     if len(table):
         sections += [f"{target} = {form_text(program)}", coefficient_table(table)]
     sections += doubts
@@ -53,6 +53,11 @@ def error_lines(estimate: Estimate) -> list[str]:
     lines = [
         f"{name} is the exponent in {exponent.power}, as measured when it is set free."
         for name, exponent in estimate.named_exponents.items()
+    ]
+    lines += [
+        f"{node.name} varies between the {len(node.values)} levels of {node.column.name} with a"
+        f" standard deviation of {node.spread:.3g}, about {node.value:.4g}."
+        for node in lookups_of(estimate.program)
     ]
     lines += [
         f"{name} is at its bound, so it has no standard error, and the others take it for fixed."
@@ -90,7 +95,7 @@ def outlier_lines(model: Any) -> list[str]:
     verb = "Discounted" if Student in model.estimate_.likelihood.kind else "Left out"
     lines = [f'{verb} as outliers: {named}. loss="squared" fits every row.']
     if plain := model.on_all_rows_:
-        text = to_text(with_digits(plain.program, 4))
+        text = Text().write(with_digits(plain.program, 4))
         lines.append(
             f"Least squares on all {plain.rows} rows gives {text},"
             f" with RMSE {plain.rmse:.4g}" + f" and R2 {plain.r2:.4f}" * (plain.r2 <= 1) + "."
@@ -114,7 +119,7 @@ def rival_lines(chosen: Estimate, rivals: Sequence[Rival]) -> list[str]:
     elif shown := [rival for rival in shown if rival.name == GUESS]:
         lines.append("The probabilities of your guesses:")
     for estimate, probability, name in shown:
-        text = to_text(with_digits(estimate.program, 4))
+        text = Text().write(with_digits(estimate.program, 4))
         lines.append(f"{probability:6.0%}  {text}" + f"  [{name}]" * bool(name))
     return lines
 

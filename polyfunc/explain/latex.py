@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from polyfunc.explain.escaping import GREEK, escape
 from polyfunc.explain.notation import Binding, Notation, Piece, decimal, filled_in
 from polyfunc.language.loops import Kind
-from polyfunc.language.program import Call, Program
+from polyfunc.language.program import Call, Lookup, Parameter, Program, lookups_of
 
 # A column named pi must not look like the number.
 _NAMED = "|".join(name for name in GREEK if name != "pi")
@@ -101,10 +101,24 @@ class Latex(Notation):
     def recurrence(self, step: str, start: str) -> str:
         return rf"\left[s_{{t}} : s_{{t}} = {step},\; s_{{0}} = {self.element(start, '0')}\right]"
 
+    def table(self, lookups: list[Lookup]) -> str:
+        """A row for each level of their category, and one for any other."""
+        category = lookups[0].column
+        labels = [*map(self.label, category.levels), r"\textit{any other}"]
+        columns = [[self.name(category.name), *labels]] + [
+            [self.name(node.name), *(self.write(Parameter(v)) for v in (*node.values, node.value))]
+            for node in lookups
+        ]
+        head, *rows = (" & ".join(row) for row in zip(*columns, strict=True))
+        body = r" \\ ".join(rows)
+        return rf"\begin{{array}}{{l{'r' * len(lookups)}}} {head} \\ \hline {body} \end{{array}}"
+
     def _operator(self, name: str, args: list[str]) -> str:
         word = escape(name) if name.isascii() else self.label(name)  # accents need text mode
         return rf"\operatorname{{{word}}}" + self.brackets(", ".join(args))
 
 
 def to_latex(program: Program, symbols: Mapping[int, str] | None = None) -> str:
-    return Latex(symbols).write(program)
+    """The formula and, unless its constants go by `symbols`, the table of its lookups."""
+    writer, lookups = Latex(symbols), [] if symbols else lookups_of(program)
+    return writer.write(program) + (rf" \qquad {writer.table(lookups)}" if lookups else "")

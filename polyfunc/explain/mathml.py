@@ -8,7 +8,7 @@ from polyfunc.explain.latex import SUBSCRIPTED
 from polyfunc.explain.notation import Binding, Notation, Piece, decimal, legible
 from polyfunc.language import optional, standard
 from polyfunc.language.loops import Kind
-from polyfunc.language.program import Call, Program, Sum
+from polyfunc.language.program import Call, Lookup, Program, Sum
 from polyfunc.language.types import Type
 
 _SPACE = '<mspace width="0.25em"></mspace>'
@@ -55,6 +55,9 @@ class MathML(Notation):
 
     def label(self, label: str) -> str:
         return text(f"“{label}”")
+
+    def _lookup(self, node: Lookup) -> Piece:
+        return Piece(tag("msub", self.name(node.name), self.name(node.column.name)))
 
     def whole(self, number: int) -> Piece:
         return Piece(f"<mn>{number}</mn>")

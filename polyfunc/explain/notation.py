@@ -16,6 +16,7 @@ from polyfunc.language.program import (
     Column,
     Constant,
     Level,
+    Lookup,
     Number,
     Power,
     Product,
@@ -101,6 +102,9 @@ class Writer(ABC):
     def _column(self, column: Column) -> Piece: ...
 
     @abstractmethod
+    def _lookup(self, node: Lookup) -> Piece: ...
+
+    @abstractmethod
     def _fold(self, fold: Fold) -> Piece: ...
 
     @abstractmethod
@@ -122,6 +126,8 @@ class Writer(ABC):
     def piece(self, node: Program) -> Piece:
         if isinstance(node, Column):
             return self._column(node)
+        if isinstance(node, Lookup):
+            return self._lookup(node)
         if isinstance(node, Index):
             return Piece(self.name("i"))
         if isinstance(node, Fold):
@@ -170,7 +176,7 @@ class Writer(ABC):
         above: list[Piece] = []
         below: list[Piece] = []
         for factor in term.args if isinstance(term, Product) else (term,):
-            if id(factor) in self.symbols:
+            if id(factor) in self.symbols and isinstance(factor, Number):
                 above.append(Piece(self.name(self.symbols[id(factor)])))
             elif isinstance(factor, Number):
                 negative ^= factor.value < 0
@@ -268,6 +274,9 @@ class Notation(Writer):
         if column.has_gaps and column.type is Type.NUMBER:
             return Piece(self.filled(name, self.write(Constant(column.fill))))
         return Piece(name)
+
+    def _lookup(self, node: Lookup) -> Piece:
+        return Piece(self.element(self.name(node.name), self.name(node.column.name)))
 
     def _fold(self, fold: Fold) -> Piece:
         if fold.kind is Kind.CHANGE:

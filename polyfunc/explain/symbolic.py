@@ -7,7 +7,7 @@ import sympy
 from polyfunc.explain.functions import accumulate, fillna, lag, smooth, testable
 from polyfunc.explain.notation import spelling
 from polyfunc.explain.text import to_text
-from polyfunc.language import optional
+from polyfunc.language import optional, standard
 from polyfunc.language.history import Change, Lag
 from polyfunc.language.loops import Fold, Kind, Recurrence
 from polyfunc.language.primitive import with_math
@@ -16,7 +16,9 @@ from polyfunc.language.program import (
     Column,
     Constant,
     Level,
+    Lookup,
     Number,
+    Parameter,
     Power,
     Product,
     Program,
@@ -34,6 +36,8 @@ def to_sympy(program: Program) -> sympy.Basic:
         return to_sympy(program.definition.program)
     if isinstance(program, Column):
         return _column(program)
+    if isinstance(program, Lookup):
+        return _lookup(program)
     if isinstance(program, Level):
         return sympy.Symbol(to_text(program))  # in quotes, so that no column has its name
     if isinstance(program, Number):
@@ -52,6 +56,15 @@ def _column(column: Column) -> sympy.Basic:
         return symbol
     filled = fillna(symbol, _number(Constant(column.fill)))
     return filled > 0 if column.type is Type.BOOLEAN else filled
+
+
+def _lookup(node: Lookup) -> sympy.Basic:
+    column = node.column
+    cases = [
+        (_number(Parameter(value)), to_sympy(Call(standard.equals, (column, Level(column, code)))))
+        for code, value in enumerate(node.values)
+    ]
+    return sympy.Piecewise(*cases, (_number(node.population), True), evaluate=False)
 
 
 def _call(call: Call, args: list[sympy.Basic]) -> sympy.Basic:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from polyfunc.explain.notation import Binding, Notation, Piece, decimal
 from polyfunc.language.loops import Kind
-from polyfunc.language.program import Call, Program
+from polyfunc.language.program import Call, Lookup, Program, lookups_of
 from polyfunc.language.standard import STANDARD
 
 # A column with one of these names is quoted, so that it cannot be read as anything else.
@@ -64,6 +64,13 @@ class Text(Notation):
     def recurrence(self, step: str, start: str) -> str:
         return f"(s[t] where s[t] = {step}, starting at {start})"
 
+    def table(self, node: Lookup) -> str:
+        entries = [f"{self.label(label)}: {decimal(value)}" for label, value in node.table.items()]
+        return f"{self.name(node.name)} = {{{', '.join(entries)}, else: {decimal(node.value)}}}"
+
 
 def to_text(program: Program, symbols: Mapping[int, str] | None = None) -> str:
-    return Text(symbols).write(program)
+    """The formula and, unless its constants go by `symbols`, the table of each lookup."""
+    writer = Text(symbols)
+    tables = "" if symbols else ", ".join(map(writer.table, lookups_of(program)))
+    return writer.write(program) + f" where {tables}" * bool(tables)

@@ -71,7 +71,9 @@ class Cells:
 
     def spellings(self, column: Column, level: str) -> str:
         """A list of the texts that a database may hold a category as, such as 2.0 for 2."""
-        numeric = [form for form, label in numeric_spellings(column).items() if label == level]
+        numeric = [
+            form for form, label in numeric_spellings(column.levels).items() if label == level
+        ]
         others = [*_OTHER_SPELLINGS.get(level, []), *numeric]
         forms = [level, *(other for other in others if other not in column.levels)]
         return ", ".join(map(self.literal, forms))

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from abc import abstractmethod
 from collections.abc import Collection, Hashable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from polyfunc.export.expansion import UNDEFINED, Extra, expanded
 from polyfunc.export.subject import Subject
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.language.loops import Recurrence
-from polyfunc.language.program import Call, Column, Power, Program
+from polyfunc.language.program import Call, Power, Program
 from polyfunc.language.types import Type
 
 
@@ -96,15 +97,16 @@ def can_fail(program: Program) -> bool:
     )
 
 
-def numeric_spellings(column: Column) -> dict[str, str]:
+@lru_cache(maxsize=8)
+def numeric_spellings(levels: tuple[str, ...]) -> dict[str, str]:
     """How a level such as "01" or "2" reads once it is stored as a number, and that level."""
-    values = pd.to_numeric(pd.Series(column.levels, column.levels, object), errors="coerce")
+    values = pd.to_numeric(pd.Series(levels, levels, object), errors="coerce")
     values = values[np.isfinite(values)].drop_duplicates(keep=False).astype(float)
     return {
         spelled: str(level)
         for level, value in values.items()
         for spelled in (repr(value).removesuffix(".0"), repr(value))
-        if spelled not in column.levels
+        if spelled not in levels
     }
 
 

@@ -18,7 +18,7 @@ from polyfunc.export.subject import Subject
 from polyfunc.language import standard
 from polyfunc.language.history import Change, Lag, Reading
 from polyfunc.language.loops import Element, Fold, Kind, Recurrence, Vector
-from polyfunc.language.program import Call, Column, Program
+from polyfunc.language.program import Call, Column, Lookup, Program
 from polyfunc.language.types import Type
 
 _FOLDS = {
@@ -101,6 +101,10 @@ class Python(Code):
         hint = column.name if how else self.subject.field(column).name
         return self.step(column.index, hint, value)
 
+    def _lookup(self, node: Lookup) -> Piece:
+        values = f"_look_up({self.write(node.column)}, {node.table!r}, {node.value!r})"
+        return self.step(("lookup", node.name), node.name, values)
+
     def _cells(self, name: str) -> str:
         if self.subject.by_name:
             return f"X[{name!r}]"
@@ -110,7 +114,7 @@ class Python(Code):
         field = self.subject.field(column)
         cells = self._cells(field.name)
         if field.kind is ColumnKind.CATEGORY:
-            spellings = numeric_spellings(column)
+            spellings = numeric_spellings(column.levels)
             aliases = f", aliases={spellings!r}" * bool(spellings)
             return f"_labels({cells}, missing={MISSING_LEVEL!r}{aliases})"
         if field.kind is ColumnKind.DATE:

@@ -144,3 +144,8 @@ def _records(table):
     names = list(getattr(table, "columns", table))
     columns = [[np.nan if _is_missing(cell) else cell for cell in table[name]] for name in names]
     return [Record(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _look_up(labels, table, otherwise):
+    """Each row's value of a constant that has one for each level."""
+    return np.array([table.get(label, otherwise) for label in labels], float)

@@ -16,7 +16,17 @@ from polyfunc.language import optional, standard
 from polyfunc.language.canonical import indicator
 from polyfunc.language.history import Change, Lag, Reading
 from polyfunc.language.loops import Element, Fold, Kind, Recurrence
-from polyfunc.language.program import Call, Column, Level, Number, Power, Product, Program, Sum
+from polyfunc.language.program import (
+    Call,
+    Column,
+    Level,
+    Lookup,
+    Number,
+    Power,
+    Product,
+    Program,
+    Sum,
+)
 from polyfunc.language.types import Type
 
 _STEPS = (
@@ -172,6 +182,14 @@ class Sql(Code):
             return Piece(value)
         name = self.step(column.index, column.name, value).text
         return Piece(f"history.{self.cells.identifier(name)}")
+
+    def _lookup(self, node: Lookup) -> Piece:
+        cell, literal = self.write(node.column), self.cells.literal
+        cases = "".join(
+            f"\n  WHEN {cell} IN ({self.cells.spellings(node.column, label)}) THEN {literal(value)}"
+            for label, value in node.table.items()
+        )
+        return Piece(f"(CASE{cases}\n  ELSE {literal(node.value)} END)")
 
     def _input(self, column: Column) -> str:
         field = self.subject.field(column)

@@ -9,7 +9,7 @@ from polyfunc.data.computed import with_sources
 from polyfunc.data.fields import Field
 from polyfunc.data.schema import Schema
 from polyfunc.data.structure import Structure
-from polyfunc.language.program import Column, Program
+from polyfunc.language.program import Column, Program, lookups_of
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ class Subject:
     @property
     def inputs(self) -> list[Column]:
         """The table's own columns that are read, directly or through lags and loops."""
-        nodes = (node for program in self.programs for node in program.nodes())
+        nodes = [node for program in self.programs for node in program.nodes()]
+        nodes += [node.column for program in self.programs for node in lookups_of(program)]
         read = with_sources([node for node in nodes if isinstance(node, Column)])
         own = {column.index: column for column in read if column.index < len(self.schema.fields)}
         return [own[index] for index in sorted(own)]

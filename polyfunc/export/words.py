@@ -10,7 +10,15 @@ from polyfunc.export.code import can_fail
 from polyfunc.export.subject import Subject
 from polyfunc.language import standard
 from polyfunc.language.canonical import is_call, terms_of
-from polyfunc.language.program import Column, Number, Power, Product, Program, columns_of
+from polyfunc.language.program import (
+    Column,
+    Number,
+    Power,
+    Product,
+    Program,
+    columns_of,
+    lookups_of,
+)
 from polyfunc.language.types import Type
 
 _WORDS = Words()
@@ -41,7 +49,14 @@ def gap_rules(subject: Subject, every_input: bool = True) -> list[str]:
     whole = [column for column in filled if not column.has_gaps]
     if every_input and whole:
         rules.append(_unexpected_gaps(whole))
-    if any(column.type is Type.CATEGORY for column in filled):
+    lookups = [node for program in subject.programs for node in lookups_of(program)]
+    if lookups:
+        values = ", ".join(f"{_WORDS.name(node.name)} = {node.value:.4g}" for node in lookups)
+        category = _WORDS.name(lookups[0].column.name)
+        rules.append(f"A level of {category} that training did not see gets {values}.")
+    nodes = (node for program in subject.programs for node in program.nodes())
+    has_tests = not lookups or any(node.type is Type.CATEGORY for node in nodes)
+    if has_tests and any(column.type is Type.CATEGORY for column in filled):
         rules.append("A category that training did not see equals none of those named.")
     answer = subject.answer
     if isinstance(answer, Rule) and any(can_fail(branch.score) for branch in answer.branches):

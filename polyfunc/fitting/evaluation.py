@@ -5,11 +5,12 @@ from itertools import accumulate, chain
 
 import numpy as np
 
+from polyfunc.fitting.lookups import lowered, lowered_positions
 from polyfunc.fitting.timeline import history_of
 from polyfunc.kernels import evaluate as kernels
 from polyfunc.kernels import predict
 from polyfunc.kernels.blocks import block_addresses
-from polyfunc.language.program import Program
+from polyfunc.language.program import LOOKUPS, Program
 from polyfunc.language.tokens import PARAMETER, TOKEN
 
 
@@ -32,6 +33,7 @@ def context_of(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def evaluate_all(programs: Sequence[Program], columns: np.ndarray) -> np.ndarray:
     """One row of values for each program."""
+    programs, columns = lowered(programs, columns)
     values = np.empty((len(programs), columns.shape[1]))
     kernels.evaluate(*pack(programs), laid_out(columns), context_of(columns), values)
     return values
@@ -47,7 +49,7 @@ def evaluate_finite(
     """The program's values, or None if any input or value is NaN, infinite or huge.
 
     `columns` holds those that it reads, by index. Columns of floats are not copied, whatever their
-    layout. A recurrence needs `evaluate`.
+    layout. A recurrence or a lookup needs `evaluate`.
     """
     floats = {index: np.require(column, float, "A") for index, column in columns.items()}
     sources = np.zeros((max(floats, default=0) + 1, 2), np.intp)
@@ -63,6 +65,11 @@ def trace(
     program: Program, columns: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each node, in the order of `walk`: its values, and the program's weighted slope on it."""
+    if program.uses & LOOKUPS:
+        (plain,), columns = lowered([program], columns)
+        values, adjoints = trace(plain, columns, weights)
+        positions = lowered_positions(program)
+        return values[positions], adjoints[positions]
     tape, _, parameters = pack([program])
     values, adjoints = np.empty((2, program.size, columns.shape[1]))
     kernels.trace(

@@ -1,12 +1,13 @@
 """Fit batches of programs by least squares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from polyfunc.fitting.evaluation import context_of, laid_out, pack
+from polyfunc.fitting.lookups import lowered
 from polyfunc.fitting.sample import Sample
 from polyfunc.kernels import fit as kernels
 from polyfunc.language.program import Program, with_parameters
@@ -54,9 +55,13 @@ class Fitter:
     ) -> list[Fit]:
         """Fit each program from its present parameters. The defaults run to convergence.
 
-        With `evidence`, a number of rows, parameters that fail their Wald tests are pinned.
+        With `evidence`, a number of rows, parameters that fail their Wald tests are pinned. The
+        levels of a lookup keep their departures from its population.
         """
-        tapes, ends, parameters = pack(programs)
+        plain, columns = lowered(programs, sample.columns)
+        if columns is not sample.columns:
+            sample = replace(sample, columns=columns)
+        tapes, ends, parameters = pack(plain)
         losses, influences, free = self._run(
             tapes, ends, parameters, sample, (steps, tolerance, float(evidence))
         )

@@ -13,11 +13,26 @@ from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.thresholds import scan
-from polyfunc.language.program import Parameter, Path, Program, with_node
+from polyfunc.inference.levels import LevelErrors
+from polyfunc.language.program import (
+    LOOKUPS,
+    Lookup,
+    Path,
+    Program,
+    lookups_of,
+    with_node,
+)
+from polyfunc.model.levels import MixedModel
 from polyfunc.model.likelihood import Band, Likelihood
 from polyfunc.model.measurement import Even, Known
 from polyfunc.stats.bounds import UNBOUNDED, Bounds
-from polyfunc.stats.constants import Constants, constant_names, cut_paths, name_prefix
+from polyfunc.stats.constants import (
+    Constants,
+    constant_names,
+    cut_paths,
+    effective_count,
+    name_prefix,
+)
 from polyfunc.stats.linearization import NEGLIGIBLE, invert, sandwich
 
 CONFIDENCE = 0.95
@@ -55,6 +70,7 @@ class Estimate:
         robust: Whether `spread` allows for noise that varies from row to row in unknown ways.
         at_bounds: The names of the constants that lie on a bound. `spread` takes them for fixed.
         exponents: Those that the program has pinned. `spread` takes them for fixed too.
+        levels: If it has constants for each level, their errors. `values` has the population's.
     """
 
     program: Program
@@ -72,6 +88,7 @@ class Estimate:
     robust: bool = False
     at_bounds: tuple[str, ...] = ()
     exponents: tuple[Exponent, ...] = ()
+    levels: LevelErrors | None = None
 
     @property
     def unrounded(self) -> Program:
@@ -88,7 +105,7 @@ class Estimate:
     @property
     def places(self) -> dict[str, int]:
         """Where each constant is in `values`, by name. Thresholds are not among them."""
-        names = [name for name, node in constant_names(self.program) if isinstance(node, Parameter)]
+        names = [name for name, node in constant_names(self.program) if node.parameters]
         cuts = self._cuts()
         return {name: place for place, name in enumerate(dict.fromkeys(names)) if name not in cuts}
 
@@ -109,7 +126,10 @@ class Estimate:
         return {f"{prefix}{number}": each for number, each in enumerate(self.exponents, first)}
 
     def table(self, with_exponents: bool = False) -> pd.DataFrame:
-        """A row for each constant and threshold, under the names that `constant_names` gives."""
+        """A row for each constant and threshold, under the names that `constant_names` gives.
+
+        After them comes one for each level of each lookup, such as `A[north]`.
+        """
         errors, places, cuts = self.std_errors, self.places, self._cuts()
         table = {
             name: (node.value, math.nan, math.nan, math.nan, *cuts[name])
@@ -119,6 +139,8 @@ class Estimate:
         }
         if with_exponents:
             table |= {name: _tested(*each[1:]) for name, each in self.named_exponents.items()}
+        for node in lookups_of(self.program):
+            table |= self._rows_of(node)
         columns = ["value", "std_error", "t", "p", "ci_low", "ci_high"]
         return pd.DataFrame(list(table.values()), list(table), columns, dtype=float)
 
@@ -135,7 +157,10 @@ class Estimate:
     def value_errors(self, columns: np.ndarray) -> np.ndarray:
         """The standard error of the program's value on each row; NaN where it is undetermined."""
         slopes = Constants(self.program).slopes(self.values, columns, np.ones(columns.shape[1]))
-        return self.errors_along(slopes)
+        if self.levels is None:
+            return self.errors_along(slopes)
+        category = lookups_of(self.program)[0].column
+        return self._errors_in_levels(slopes, columns[category.index].astype(np.intp))
 
     def errors_along(self, slopes: np.ndarray) -> np.ndarray:
         """The standard errors of quantities, each with a column of slopes on `values`."""
@@ -161,6 +186,24 @@ class Estimate:
         """Known errors make the t distribution normal."""
         return math.inf if self.likelihood.has_known_scale and not self.robust else self.freedom
 
+    def _errors_in_levels(self, slopes: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        assert self.levels
+        places = [self.places[node.name] for node in lookups_of(self.program)]
+        shared, own = self.levels.split(slopes, places, codes)
+        return np.hypot(self.errors_along(shared), own)
+
+    def _rows_of(self, node: Lookup) -> dict[str, tuple[float, ...]]:
+        """Its population's row in the table, for which only the levels are evidence, and theirs."""
+        place, count = self.places[node.name], len(node.values)
+        slopes = np.zeros((len(self.values), count))
+        slopes[place] = 1.0
+        errors = self._errors_in_levels(slopes, np.arange(count))
+        freedom = min(self.error_freedom, count - 1)
+        return {node.name: _tested(self.values[place], self.std_errors[place], freedom)} | {
+            f"{node.name}[{label}]": _tested(value, error, self.error_freedom)
+            for (label, value), error in zip(node.table.items(), errors, strict=True)
+        }
+
     def _cuts(self) -> dict[str, Interval]:
         names = {id(node): name for name, node in constant_names(self.program)}
         cuts = [names[id(self.program.at(path))] for path in cut_paths(self.program)]
@@ -177,15 +220,18 @@ def estimate(
     """Linearize a program around its constants, which must be fitted under this likelihood."""
     constants, paths = Constants(program), cut_paths(program)
     predicted = evaluate(program, sample.columns)
-    likelihood = (likelihood or Even()).fitted(sample, predicted, len(constants))
+    likelihood = (likelihood or Even()).fitted(sample, predicted, effective_count(program))
     rows = likelihood.information(sample, predicted)
     residuals = likelihood.whitened(rows, rows.residuals(predicted))
     slopes = constants.slopes(constants.values, rows.columns, rows.unit_weights)
     is_held = bounds.reached(constants)
     slopes = likelihood.whitened(rows, slopes[~is_held] if is_held.any() else slopes)
+    mixed = MixedModel(program, likelihood, sample, predicted) if program.uses & LOOKUPS else None
+    if mixed:
+        slopes, robust = mixed.marginal_slopes, False
     root, blind = invert(slopes)
     loss, count = float(residuals @ residuals), int(np.count_nonzero(rows.weights))
-    freedom = count - root.shape[1] - len(paths)
+    freedom = count - root.shape[1] - len(paths) - (effective_count(program) - len(constants))
     pooled = math.sqrt(loss / freedom) if freedom > 0 else math.nan
     pooled = 1 / rows.unit if likelihood.has_known_scale else pooled
     kept = (
@@ -195,6 +241,7 @@ def estimate(
     )
     plain = kept.loss(predicted)
     spread = sandwich(root, slopes, residuals, pooled) if robust else root * pooled
+    likelihood = likelihood.fitted(sample, predicted, count - freedom)
     return Estimate(
         program=program,
         values=constants.values,
@@ -205,11 +252,14 @@ def estimate(
         freedom=freedom,
         rmse=math.sqrt(plain) * kept.unit / _length(kept.weights),
         r2=1 - plain / kept.spread if kept.spread > EXACT_LOSS else math.nan,
-        likelihood=likelihood.fitted(sample, predicted, count - freedom),
-        log_likelihood=likelihood.reported(sample, predicted),
+        likelihood=likelihood,
+        log_likelihood=likelihood.log_likelihood(sample, predicted) - mixed.cost
+        if mixed
+        else likelihood.reported(sample, predicted),
         chi_squared=loss * rows.unit * rows.unit if isinstance(likelihood, Known) else None,
         robust=robust,
         at_bounds=tuple(str(node.name) for node in compress(constants.nodes, is_held)),
+        levels=LevelErrors.of(mixed) if mixed else None,
     )
 
 

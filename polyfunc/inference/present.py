@@ -4,6 +4,8 @@ import math
 from dataclasses import replace
 from operator import itemgetter
 
+import numpy as np
+
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample
@@ -12,7 +14,9 @@ from polyfunc.inference.estimate import Estimate, estimate
 from polyfunc.inference.exponents import freed_exponents
 from polyfunc.language.exact import simplest_between
 from polyfunc.language.program import (
+    LOOKUPS,
     Constant,
+    Lookup,
     Parameter,
     Power,
     Program,
@@ -39,7 +43,10 @@ def present(
     recognize: bool = True,
 ) -> Estimate | None:
     """The program as it is printed and predicts, or None if it cannot fit these rows."""
-    placed = place_thresholds(arrange(program), rows_near(program, sample, likelihood))
+    if program.uses & LOOKUPS:  # it was arranged, and its constants named, before they were freed
+        placed, recognize = program, False
+    else:
+        placed = place_thresholds(arrange(program), rows_near(program, sample, likelihood))
     if not (fitted := maximize(placed, sample, likelihood, Fitter())):
         return None
     measured = found = estimate(fitted.program, sample, fitted.likelihood, robust)
@@ -110,9 +117,14 @@ def _rounded(program: Program, sample: Sample) -> Program:
 def with_digits(program: Program, digits: int) -> Program:
     """The program with its fitted constants rounded to this many significant digits."""
 
+    def rounded(value: float) -> float:
+        return float(f"{value:.{digits}g}")
+
     def round_off(leaf: Program) -> Program:
+        if isinstance(leaf, Lookup):
+            return leaf.at_values(rounded(leaf.value), np.array(list(map(rounded, leaf.values))))
         if type(leaf) is not Parameter:
             return leaf
-        return Parameter(float(f"{leaf.value:.{digits}g}"), leaf.name, leaf.tie)
+        return Parameter(rounded(leaf.value), leaf.name, leaf.tie)
 
     return with_leaves(program, round_off)

@@ -9,6 +9,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
+import numpy as np
+
 from polyfunc.language import standard
 from polyfunc.language.canonical import indicator, rebuild
 from polyfunc.language.lexer import Kind, Word, words_of
@@ -21,6 +23,7 @@ from polyfunc.language.program import (
     Column,
     Constant,
     Level,
+    Lookup,
     Parameter,
     Power,
     Product,
@@ -46,13 +49,13 @@ def parse(
     """The program that the text spells, with its structure as written.
 
     A column goes by its own name, or by one in `aliases`. Any other name is a `Parameter`, at its
-    value in `start` or else at 1. Raises ValueError for text that is not a formula, saying where
-    and why.
+    value in `start` or else at 1, and `name[category]` is a `Lookup`. Raises ValueError for text
+    that is not a formula, saying where and why.
     """
     start = {} if start is None else dict(start)
     named = {**(aliases or {}), **{column.name: column for column in columns}}
     program = _Parser(words_of(text), named, start, functions).formula()
-    uses = Counter(node.name for node in program.nodes() if isinstance(node, Parameter))
+    uses = Counter(node.name for node in program.nodes() if isinstance(node, Parameter | Lookup))
     for name in start:
         if name not in uses:
             raise ValueError(f"start has {name!r}, but the formula's constants are {list(uses)}.")
@@ -61,14 +64,21 @@ def parse(
     def tied(leaf: Program) -> Program:
         if isinstance(leaf, Parameter) and leaf.name in ties:
             return Parameter(leaf.value, leaf.name, ties[leaf.name])
+        if isinstance(leaf, Lookup) and leaf.name in ties:
+            return Lookup(
+                Parameter(leaf.value, leaf.name, ties[leaf.name]), leaf.column, leaf.values
+            )
         return leaf
 
     return with_leaves(program, tied)
 
 
 def canonical_form(program: Program) -> Program:
-    """A parsed program as the search keeps programs: its parameters lose their names and ties."""
-    if isinstance(program, Parameter):
+    """A parsed program as the search keeps programs: its parameters lose their names and ties.
+
+    A constant for each level becomes the population's.
+    """
+    if isinstance(program, Parameter | Lookup):
         return Parameter(program.value)
     return rebuild(program, [canonical_form(arg) for arg in program.args])
 
@@ -88,10 +98,18 @@ class _Parser:
         self._start = start
         self._functions = OPTIONAL | {f.name: f for f in functions if not f.operator}
         self._used: dict[str, Column] = {}
+        self._constants: dict[str, Parameter | Lookup] = {}
         self._depth = 0
 
     def formula(self) -> Program:
         program = self._logic()
+        if self._take("where"):
+            self._table()
+            while self._take(","):
+                self._table()
+            program = with_leaves(
+                program, lambda n: self._constants[n.name] if isinstance(n, Lookup) else n
+            )
         if self._next.kind is not Kind.END:
             raise self._next.error(f"expected an operator such as *, but found {self._next}")
         return program
@@ -170,7 +188,56 @@ class _Parser:
         if word.kind is Kind.NAME and self._take("("):
             with self._nested():
                 return self._function(word)
-        return Constant(math.pi) if word.text == "pi" else self._named(word)
+        if word.text == "pi":
+            return Constant(math.pi)
+        named = self._lookup(word) if self._take("[") else self._named(word)
+        if isinstance(named, Parameter | Lookup):
+            if self._constants.setdefault(word.name, named).code != named.code:
+                raise word.error(f"{word} must have the same [category], or none, throughout")
+        return named
+
+    def _lookup(self, word: Word) -> Lookup:
+        """The rest of `name[category]`."""
+        if word.name in self._columns:
+            raise word.error(f"{word} is a column, and only a constant has a value for each level")
+        inside = self._next
+        column = self._columns.get(inside.name)
+        if column is None:
+            raise inside.error(f"expected the name of a column of categories, but found {inside}")
+        if column.type is not Type.CATEGORY:
+            raise inside.error(
+                f"column {column.name!r} does not hold categories. To use its values as levels,"
+                ' convert it with astype("category"), or give it to --category'
+            )
+        self._ahead.pop()
+        self._expect("]")
+        value = _finite(self._start.get(word.name, 1.0), word.name)
+        return Lookup(Parameter(value, word.name), column)
+
+    def _table(self) -> None:
+        """`name = {"label": number, ..., else: number}`."""
+        word = self._next
+        if not isinstance(lookup := self._constants.get(word.name), Lookup):
+            raise word.error(f"expected a constant that has a [category], but found {word}")
+        self._ahead.pop()
+        self._expect("=")
+        self._expect("{")
+        listed = {}
+        while not self._take("else"):
+            level = self._level(lookup.column)
+            listed[level.label] = self._entry()
+            self._expect(",")
+        value = self._entry()
+        self._expect("}")
+        values = np.array([listed.get(label, value) for label in lookup.column.levels])
+        self._constants[word.name] = lookup.at_values(value, values)
+
+    def _entry(self) -> float:
+        self._expect(":")
+        sign, word = -1 if self._is_negative() else 1, self._next
+        if word.kind is not Kind.NUMBER or math.isinf(float(word.text)):
+            raise word.error(f"expected a finite number, but found {word}")
+        return sign * float(self._ahead.pop().text)
 
     def _function(self, word: Word) -> Program:
         name = _ALIASES.get(word.text, word.text)

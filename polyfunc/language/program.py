@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from polyfunc.language import tokens
 from polyfunc.language.exact import exact_form
 from polyfunc.language.primitive import Primitive
@@ -22,13 +24,13 @@ NESTING_COST = 2.0
 
 Path = tuple[int, ...]
 
-# In `Program.uses`: it has a sum; it has a loop's variable, but not the loop.
-SUMS, LOOP_VARIABLE = 1, 2
+# In `Program.uses`: it has a sum; it has a loop's variable, but not the loop; it has a `Lookup`.
+SUMS, LOOP_VARIABLE, LOOKUPS = 1, 2, 4
 
 
 def bits(*primitives: Primitive) -> int:
     """These primitives as they show in `Program.uses`."""
-    return sum([LOOP_VARIABLE << (1 + primitive.identifier) for primitive in primitives])
+    return sum([LOOKUPS << (1 + primitive.identifier) for primitive in primitives])
 
 
 class Program:
@@ -256,6 +258,49 @@ class Column(Program):
         return f"Column({self.name!r})"
 
 
+class Lookup(Program):
+    """A fitted constant with a value for each level of a category, written `A[Subject]`.
+
+    Its one parameter is the population's value, which a level that training did not see gets.
+
+    Attributes:
+        population: The plain constant that it generalizes, whose name and tie it shares.
+        values: One for each of the column's levels.
+        spread: The fitted standard deviation between levels, or 0 before a fit.
+        freedom: How many further constants the values amount to, pooled as they are.
+    """
+
+    __slots__ = ("column", "freedom", "name", "population", "spread", "tie", "value", "values")
+
+    def __init__(
+        self,
+        population: Parameter,
+        column: Column,
+        values: np.ndarray | None = None,
+        spread: float = 0.0,
+        freedom: float = 0.0,
+    ) -> None:
+        cost = population.cost + column.cost + freedom
+        self._link((), tokens.PARAMETER, population.tie, cost, column.index + 1)
+        self.population, self.column = population, column
+        self.value, self.name, self.tie = population.value, str(population.name), population.tie
+        self.values = np.full(len(column.levels), self.value) if values is None else values
+        self.spread, self.freedom = spread, freedom
+        self.parameters, self.uses, self.positive = population.parameters, LOOKUPS, False
+
+    @property
+    def table(self) -> dict[str, float]:
+        """The values by their levels' labels."""
+        return dict(zip(self.column.levels, self.values.tolist(), strict=True))
+
+    def at_values(self, value: float, values: np.ndarray) -> "Lookup":
+        population = Parameter(value, self.name, self.tie)
+        return Lookup(population, self.column, values, self.spread, self.freedom)
+
+    def __repr__(self) -> str:
+        return f"Lookup({self.name!r}, {self.column!r})"
+
+
 class Sum(Program):
     __slots__ = ()
 
@@ -335,6 +380,9 @@ def with_parameters(program: Program, values: Iterator[float]) -> Program:
         return program
     if isinstance(program, Parameter):
         return Parameter(next(values), program.name, program.tie)
+    if isinstance(program, Lookup):  # the levels keep their departures from the population
+        value = next(values)
+        return program.at_values(value, program.values + (value - program.value))
     return program.with_args(tuple([with_parameters(arg, values) for arg in program.args]))
 
 
@@ -357,4 +405,18 @@ def with_node(program: Program, path: Path, node: Program) -> Program:
 def columns_of(program: Program) -> list[Column]:
     """The columns that a program reads, in table order."""
     found = {node.index: node for node in program.nodes() if isinstance(node, Column)}
+    if program.uses & LOOKUPS:
+        found |= {node.column.index: node.column for node in lookups_of(program)}
     return [found[index] for index in sorted(found)]
+
+
+def lookups_of(program: Program) -> list[Lookup]:
+    """Its constants for each level, each once."""
+    return list({node.name: node for node in program.nodes() if isinstance(node, Lookup)}.values())
+
+
+def population_of(program: Program) -> Program:
+    """The same structure, with the population's value for every level."""
+    if not program.uses & LOOKUPS:
+        return program
+    return with_leaves(program, lambda leaf: leaf.population if isinstance(leaf, Lookup) else leaf)

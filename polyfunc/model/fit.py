@@ -9,10 +9,11 @@ import numpy as np
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import Program, with_parameters
+from polyfunc.language.program import LOOKUPS, Program, with_parameters
 from polyfunc.model.likelihood import Likelihood
+from polyfunc.model.pooling import pool
 from polyfunc.stats.bounds import UNBOUNDED, Bounds
-from polyfunc.stats.constants import Constants
+from polyfunc.stats.constants import Constants, effective_count
 from polyfunc.stats.linearization import invert
 
 _HALVINGS, _DOUBLINGS = 12, 20
@@ -43,6 +44,9 @@ def maximize(
     It stops after `steps`, or once a step moves the fit by under `tolerance` of the loss. The
     program must start within the `bounds`.
     """
+    if program.uses & LOOKUPS:
+        pooled = pool(program, sample, likelihood, fitter, steps, tolerance)
+        return at_constants(pooled.program, sample, likelihood) if pooled else None
     count = len(Constants(program))
     if likelihood.is_ordinary and not bounds:
         program = fitter.fit([program], sample, steps, tolerance)[0].program
@@ -76,7 +80,9 @@ def at_constants(program: Program, sample: Sample, likelihood: Likelihood) -> Fi
     predicted = evaluate(program, sample.columns)
     if not likelihood.supports(sample, predicted).all():
         return None
-    return Fitted(program, likelihood.fitted(sample, predicted, len(Constants(program))), predicted)
+    return Fitted(
+        program, likelihood.fitted(sample, predicted, effective_count(program)), predicted
+    )
 
 
 def rows_near(program: Program, sample: Sample, likelihood: Likelihood) -> Sample:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from polyfunc.classify.rule import Rule
 from polyfunc.classify.writing import rule_latex
-from polyfunc.explain.latex import Latex
+from polyfunc.explain.latex import Latex, to_latex
 from polyfunc.explain.mathml import MathML, math, sign
 from polyfunc.explain.notation import Notation, Piece
 from polyfunc.export.subject import Subject
@@ -12,7 +12,7 @@ from polyfunc.export.subject import Subject
 
 def formula_latex(subject: Subject) -> str:
     answer = subject.answer
-    return rule_latex(answer, subject.labels) if isinstance(answer, Rule) else Latex().write(answer)
+    return rule_latex(answer, subject.labels) if isinstance(answer, Rule) else to_latex(answer)
 
 
 def equation_latex(subject: Subject) -> str:

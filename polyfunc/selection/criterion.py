@@ -7,21 +7,21 @@ import numpy as np
 from scipy import linalg
 
 from polyfunc.fitting.evaluation import evaluate_all
-from polyfunc.fitting.fitter import EXACT_LOSS
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.canonical import is_call
 from polyfunc.language.loops import Loop
-from polyfunc.language.program import Column, Number, Program
+from polyfunc.language.program import LOOKUPS, Column, Number, Program, population_of
 from polyfunc.language.rules import Rules
 from polyfunc.language.standard import choose
 from polyfunc.model.candidate import Form
 from polyfunc.model.fit import Fitted
+from polyfunc.model.levels import MixedModel, noise_variance
 from polyfunc.model.losses import LEAST_SQUARES, NoisePrior
 from polyfunc.selection.discounting import hides_signal
 from polyfunc.selection.prior import cost_of_behavior, form_cost
 from polyfunc.selection.safety import Probes, ProbeSampler
 from polyfunc.settings import settings
-from polyfunc.stats.constants import Constants
+from polyfunc.stats.constants import Constants, effective_count
 
 
 class Length(NamedTuple):
@@ -73,7 +73,7 @@ class Criterion:
         if isinstance(program, Number):
             return Length(fit, constants, noise)
         own = form.cost if form else form_cost(program, self.rules, self.sample)
-        own += cost_of_behavior(program, self.sample)
+        own += cost_of_behavior(population_of(program), self.sample)
         own += settings.prior.indefinite * (
             likelihood.link == "log" and not (form or program.positive)
         )
@@ -87,25 +87,28 @@ class Criterion:
         """The Occam factor: how much narrower the rows make the constants than their prior is."""
         program, likelihood, predicted = fitted
         rows, constants = likelihood.working(self.sample, predicted), Constants(program)
-        freedom = int(np.count_nonzero(rows.weights)) - len(constants)
-        slopes = constants.slopes(constants.values, rows.columns, rows.unit_weights)
+        count = effective_count(program)
+        freedom = int(np.count_nonzero(rows.weights)) - count
+        if program.uses & LOOKUPS:
+            model = MixedModel(program, likelihood, self.sample, predicted)
+            of_spreads = len(model.lookups) * math.log(len(model.effects)) / 2
+            slopes, of_levels = model.marginal_slopes, model.cost + of_spreads
+        else:
+            slopes = constants.slopes(constants.values, rows.columns, rows.unit_weights)
+            of_levels = 0.0
         influences = likelihood.whitened(rows, slopes * constants.values[:, None])
         if not (np.isfinite(influences).all() and (freedom > 0 or isinstance(program, Number))):
             return math.inf
-        if likelihood.has_known_scale:
-            variance, of_scale = rows.unit**-2, 0.0
-        else:
-            residuals = likelihood.whitened(rows, rows.residuals(predicted))
-            variance = (residuals @ residuals + rows.resolution + EXACT_LOSS) / max(freedom, 1)
-            of_scale = math.log(max(freedom, 1)) / 2
+        variance = noise_variance(likelihood, rows, predicted, count)
+        of_scale = 0.0 if likelihood.has_known_scale else math.log(max(freedom, 1)) / 2
         hidden = _single_cases(program, rows) * math.log1p(rows.spread / variance) / 2
-        return _digits(influences, rows, variance) + hidden + of_scale
+        return _digits(influences, rows, variance) + hidden + of_scale + of_levels
 
     def _policy(self, fitted: Fitted, form: Form | None) -> float:
         """A long table makes trifles significant, so a long formula's nodes must also pay."""
         program, likelihood, predicted = fitted
         policy, share = settings.policy, 0.0
-        if program.size > policy.short and not form:
+        if program.size > policy.short and not (form and form.name):
             left = likelihood.unexplained(self.sample, predicted)
             if left > policy.close_fit:
                 share += price_of_node(left) * (program.size - policy.short)

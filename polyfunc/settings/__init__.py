@@ -24,6 +24,7 @@ class Settings:
     starts: search.Starts = field(default_factory=search.Starts)
     reductions: search.Reductions = field(default_factory=search.Reductions)
     models: search.Models = field(default_factory=search.Models)
+    levels: search.Levels = field(default_factory=search.Levels)
     probes: search.Probes = field(default_factory=search.Probes)
 
     noise: Noise = field(default_factory=Noise)

@@ -73,6 +73,8 @@ class Work:
     pursued_term: float = 25_000
     scan: float = 200_000  # of the constants of a user's primitive
     scanned_value: float = 30
+    pooling_step: float = 7e5  # of a fit with constants for each level
+    pooled_cell: float = 10  # and for each node, and each pair of constants, on each row
 
 
 @dataclass(frozen=True)
@@ -188,6 +190,27 @@ class Models:
     others_apart: int = 3  # and every third of the rest, since neighbors are alike
     beam: int = 4  # for linear models, whose terms seldom cancel
     knots: tuple[float, ...] = (0.1, 0.25, 0.5, 0.75, 0.9)  # quantiles at which a column may bend
+
+
+@dataclass(frozen=True)
+class Levels:
+    """How constants are given a value for each level of a category."""
+
+    first_ratio: float = 100.0  # a new prior's variance over a level's own: wide, to let them part
+    fitted_alone: int = 8  # levels; the others start from whichever of these suits them
+    effort_alone: float = 0.1  # of a given formula's, for each of them: it needs only a start
+    rows_alone: int = 12  # a level with fewer shows no shape of its own
+    beam: tuple[int, ...] = (16, 12, 6, 3, 2)  # formulas fitted as each further constant is freed
+    children: int = 2  # of one formula in the beam, so that other forms keep their places
+    roots: int = 8  # from the front, beside the standard shapes
+    steps: int = 12  # of a fit in the beam: enough to rank them
+    tolerance: float = 1e-4
+    reported: int = 8  # more would only be rivals too unlikely to show
+    cost: float = 1.0  # nats: where there are groups, most constants differ between them
+    cost_of_new: float = 2.0  # more for one that the form lacked: a level, a scale or a shift
+    cost_of_property: float = 2.0  # for each constant of a formula in a property of the levels
+    work: float = 5e8  # of the whole beam
+    categories: int = 3  # the most that are tried in a round, by how much they seem to explain
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,22 @@
 """The fitted constants of a program, each once, however often the program repeats it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from polyfunc.fitting.evaluation import jacobian
 from polyfunc.language import standard
 from polyfunc.language.canonical import is_call
 from polyfunc.language.program import (
+    LOOKUPS,
     Constant,
+    Lookup,
     Parameter,
     Path,
     Program,
     Threshold,
     columns_of,
+    lookups_of,
     with_leaves,
     with_parameters,
 )
@@ -20,6 +25,8 @@ from polyfunc.language.program import (
 class Constants:
     """Maps between a program and the vector of its distinct parameters.
 
+    That of a lookup is its population's value.
+
     Attributes:
         nodes: The first occurrence of each.
         slots: For each occurrence, its place in the vector.
@@ -27,7 +34,7 @@ class Constants:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        occurrences = [node for node in program.nodes() if isinstance(node, Parameter)]
+        occurrences = [node for node in program.nodes() if isinstance(node, Parameter | Lookup)]
         keys = [node.tie or -1 - k for k, node in enumerate(occurrences)]
         places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
         self.slots = np.array([places[key] for key in keys], dtype=int)
@@ -48,12 +55,17 @@ class Constants:
     def at(self, values: np.ndarray) -> Program:
         return with_parameters(self.program, iter(values[self.slots].tolist()))
 
+    def replaced(self, nodes: Sequence[Program]) -> Program:
+        """The program, with one of these in the place of each constant."""
+        slots = iter(self.slots.tolist())
+        return with_leaves(self.program, lambda n: nodes[next(slots)] if n.parameters else n)
+
     def holding(self, is_held: np.ndarray) -> Program:
         """The program, with the marked constants fixed at their values."""
         marks = iter(is_held[self.slots])
 
         def hold(leaf: Program) -> Program:
-            return Constant(leaf.value) if isinstance(leaf, Parameter) and next(marks) else leaf
+            return Constant(*leaf.parameters) if leaf.parameters and next(marks) else leaf
 
         return with_leaves(self.program, hold)
 
@@ -64,6 +76,12 @@ class Constants:
         if len(each) == len(self):
             return each
         return np.array([each[self.slots == place].sum(axis=0) for place in range(len(self))])
+
+
+def effective_count(program: Program) -> int:
+    """How many constants it has. Values that are pooled across levels count only in part."""
+    lookups = lookups_of(program) if program.uses & LOOKUPS else ()
+    return len(Constants(program)) + round(sum(node.freedom for node in lookups))
 
 
 def cut_paths(program: Program) -> list[Path]:
@@ -90,13 +108,13 @@ def name_prefix(program: Program) -> str:
     return prefix
 
 
-def constant_names(program: Program) -> list[tuple[str, Parameter | Threshold]]:
+def constant_names(program: Program) -> list[tuple[str, Parameter | Lookup | Threshold]]:
     """Each occurrence of a constant, in reading order, with the name that the user gave it.
 
     The rest are numbered after the `name_prefix`: c1, c2, ...
     """
     prefix = name_prefix(program)
-    fitted = [node for node in program.nodes() if isinstance(node, Parameter | Threshold)]
+    fitted = [node for node in program.nodes() if isinstance(node, Parameter | Lookup | Threshold)]
     keys = [getattr(node, "tie", 0) or -1 - place for place, node in enumerate(fitted)]
     numbers = {key: number for number, key in enumerate(dict.fromkeys(keys), 1)}
     return [

@@ -19,6 +19,7 @@ from polyfunc.language.program import (
     Column,
     Constant,
     Level,
+    Lookup,
     Number,
     Parameter,
     Power,
@@ -29,7 +30,7 @@ from polyfunc.language.program import (
     Threshold,
 )
 from polyfunc.language.types import Type
-from polyfunc.storage.values import number
+from polyfunc.storage.values import number, read_array, write_array
 
 MAX_DEPTH = 160
 MAX_NODES = 20_000
@@ -49,6 +50,9 @@ class ProgramWriter:
             return self._column(node)
         if isinstance(node, Number):
             return _number(node)
+        if isinstance(node, Lookup):
+            parts = self(node.population), self(node.column), write_array(node.values)
+            return ["lookup", *parts, number(node.spread), number(node.freedom)]
         args = [self(arg) for arg in node.args]
         if isinstance(node, Call):
             if node.primitive in OPTIONAL.values():  # a user's primitive may have its name
@@ -129,6 +133,16 @@ class ProgramReader:
                 name, tie = naming or (None, 0)
                 kind = Recognized if tag == "recognized" else Parameter
                 return kind(float(value), name and str(name), range(MAX_NODES).index(tie))
+            case ["lookup", population, column, values, spread, freedom]:
+                center, category = (self._node(part, depth + 1) for part in (population, column))
+                if not (
+                    isinstance(center, Parameter) and center.name and isinstance(category, Column)
+                ):
+                    raise TypeError("a lookup takes a named constant and a column")
+                table = read_array(values)
+                if not category.levels or table.shape != (len(category.levels),):
+                    raise ValueError("a lookup needs one value for each level of a category")
+                return Lookup(center, category, table, float(spread), float(freedom))
             case ["sum", *args]:
                 return Sum(numbers(args))
             case ["product", *args]:

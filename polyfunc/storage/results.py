@@ -4,9 +4,11 @@ from typing import Any
 
 from polyfunc.classify.rule import Branch, Rule
 from polyfunc.inference.estimate import Estimate, Exponent, Interval
+from polyfunc.inference.levels import LevelErrors
 from polyfunc.inference.permutation import Significance
 from polyfunc.inference.result import Finalist
 from polyfunc.inference.rivals import Rival
+from polyfunc.language.program import lookups_of
 from polyfunc.model.candidate import Candidate
 from polyfunc.stats.constants import Constants, cut_paths
 from polyfunc.storage.likelihoods import read_likelihood, write_likelihood
@@ -35,6 +37,7 @@ def write_estimate(estimate: Estimate, write: ProgramWriter) -> Saved:
         "robust": bool(estimate.robust),
         "at_bounds": list(estimate.at_bounds),
         "exponents": [[each.power, *map(number, each[1:])] for each in estimate.exponents],
+        "levels": estimate.levels and [write_array(part) for part in estimate.levels],
     }
 
 
@@ -58,6 +61,7 @@ def read_estimate(saved: Saved, read: ProgramReader) -> Estimate:
             Exponent(str(power), float(value), float(error), float(freedom))
             for power, value, error, freedom in saved.get("exponents", ())
         ),
+        levels=LevelErrors(*map(read_array, saved["levels"])) if saved.get("levels") else None,
     )
     counts = {len(estimate.values), len(estimate.spread), len(estimate.blind)}
     has_cuts = len(estimate.thresholds) == len(cut_paths(estimate.program))
@@ -65,6 +69,16 @@ def read_estimate(saved: Saved, read: ProgramReader) -> Estimate:
         raise ValueError("a formula and its statistics have different numbers of constants")
     if not estimate.places.keys() >= set(estimate.at_bounds):
         raise ValueError("a constant at its bound is not in the formula")
+    lookups = lookups_of(estimate.program)
+    shapes = {
+        (
+            (len(node.values) + 1, len(lookups), len(estimate.values)),
+            (len(node.values) + 1, len(lookups), len(lookups)),
+        )
+        for node in lookups
+    }
+    if shapes != ({tuple(part.shape for part in estimate.levels)} if estimate.levels else set()):
+        raise ValueError("a formula and its statistics have different numbers of levels")
     return estimate
 
 
