@@ -141,7 +141,7 @@ def numeric_formula(
         )
     if len(categories := sorted({node.column.name for node in lookups_of(program)})) > 1:
         raise ValueError(
-            f"A formula's constants can vary by only one category, not by {' and '.join(categories)}."
+            f"A formula's constants can vary by only one category, not {' and '.join(categories)}."
             " Join them into one column, with a level for each combination."
         )
     return program
@@ -167,7 +167,7 @@ def solved(program: Program, sample: Sample, given: Collection[str], effort: flo
 
 
 def _by_level(program: Program, shared: Program, sample: Sample, effort: float) -> Solution:
-    """From the `shared` fit to all the rows or from fits to single levels, whichever ends better."""
+    """From the `shared` fit to all rows or from fits to single levels, whichever ends better."""
     constants, category = Constants(shared), lookups_of(program)[0].column
     unknown = np.ones(len(constants), bool)
     alone = [
@@ -181,7 +181,7 @@ def _by_level(program: Program, shared: Program, sample: Sample, effort: float) 
         if pooled and (fit := at_constants(pooled.program, sample, Even())):
             cost = MixedModel(fit.program, fit.likelihood, sample, fit.predicted).cost
             length = cost - fit.likelihood.log_likelihood(sample, fit.predicted)
-            # Another start may reach the same curves under other names, so it must be clearly better.
+            # The second may be the same curves with signs flipped, so it must be a nat better.
             lengths[length + len(lengths)] = Solution(
                 fit.program, sample.loss(fit.predicted), pooled.converged
             )

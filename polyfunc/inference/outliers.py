@@ -44,7 +44,7 @@ def outliers_of(found: Estimate, sample: Sample, bounds: Bounds = UNBOUNDED) -> 
         and is_noise
         and len(sample) >= settings.noise.fewest_rows_for_tails
     ):
-        rows = sample.thinned(_FITTED_ROWS)
+        rows = sample if found.levels else sample.thinned(_FITTED_ROWS)  # a level needs its own
         fit = maximize(found.unrounded, rows, Even(Contaminated()), Fitter(), _STEPS, 1e-3)
         if fit and isinstance(fit.likelihood, Even):
             errors = fit.likelihood.magnitudes(sample, evaluate(fit.program, sample.columns))

@@ -98,7 +98,7 @@ class _Parser:
         self._start = start
         self._functions = OPTIONAL | {f.name: f for f in functions if not f.operator}
         self._used: dict[str, Column] = {}
-        self._constants: dict[str, Parameter | Lookup] = {}
+        self._constants: dict[str, Program] = {}
         self._depth = 0
 
     def formula(self) -> Program:
@@ -191,9 +191,9 @@ class _Parser:
         if word.text == "pi":
             return Constant(math.pi)
         named = self._lookup(word) if self._take("[") else self._named(word)
-        if isinstance(named, Parameter | Lookup):
-            if self._constants.setdefault(word.name, named).code != named.code:
-                raise word.error(f"{word} must have the same [category], or none, throughout")
+        is_constant = isinstance(named, Parameter | Lookup)
+        if is_constant and self._constants.setdefault(word.name, named).code != named.code:
+            raise word.error(f"{word} must have the same [category], or none, throughout")
         return named
 
     def _lookup(self, word: Word) -> Lookup:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from polyfunc.language.dimensions import Dimensions
 from polyfunc.language.primitive import Primitive
-from polyfunc.language.program import SUMS, Program, bits
+from polyfunc.language.program import LOOKUPS, SUMS, Program, bits
 from polyfunc.language.restrictions import Restrictions
 from polyfunc.language.standard import STANDARD
 from polyfunc.language.types import Type
@@ -39,7 +39,7 @@ class Rules:
 
     @cached_property
     def _forbidden(self) -> int:
-        return ~(SUMS | bits(*set(self.primitives)))
+        return ~(SUMS | LOOKUPS | bits(*set(self.primitives)))
 
     def admits_part(self, program: Program) -> bool:
         """Whether a program may stand somewhere inside an admitted one."""
@@ -73,5 +73,6 @@ class Rules:
             not program.uses & self._forbidden
             and program.nesting <= self.max_nesting
             and (self.restrictions is None or self.restrictions.admit_part(program))
+            and not (self.dimensions and program.uses & LOOKUPS)
             and (self.dimensions is None or self.dimensions.could_hold_for(program, is_whole))
         )

@@ -41,7 +41,8 @@ class MixedModel:
     Attributes:
         places: Where the lookups are among the `constants`.
         scales: What turns each lookup's effects into departures: its spread over the noise.
-        inverses: The covariance of each level's effects, were the population known, over `variance`.
+        slopes: The weighted Jacobian of the constants, transposed, with the effects held.
+        inverses: The covariance of a level's effects, given the population, over `variance`.
         gains: How far they fall when each of the population's constants rises.
     """
 
@@ -62,10 +63,10 @@ class MixedModel:
         self._codes, levels = rows.columns[category.index].astype(np.intp), len(category.levels)
         self.variance = noise_variance(likelihood, rows, predicted, effective_count(program))
         self._residuals = rows.residuals(predicted)
-        self._slopes = constants.slopes(constants.values, rows.columns, rows.unit_weights)
+        self.slopes = constants.slopes(constants.values, rows.columns, rows.unit_weights)
 
         # Each level's J'J, and its J'r.
-        products = self._slopes[:, None] * np.vstack([self._slopes, self._residuals])
+        products = self.slopes[:, None] * np.vstack([self.slopes, self._residuals])
         sums = [np.bincount(self._codes, each, levels) for each in products.reshape(-1, len(rows))]
         totals = np.transpose(sums).reshape(levels, len(constants), len(constants) + 1)
         self._grams, self._scores = totals[..., :-1], totals[..., -1]
@@ -93,8 +94,8 @@ class MixedModel:
 
         After the rows come the priors of the effects.
         """
-        own = self._slopes[self.places] * self.scales[:, None]
-        slopes = self._slopes - np.einsum("ki,ikp->pi", own, self.gains[self._codes])
+        own = self.slopes[self.places] * self.scales[:, None]
+        slopes = self.slopes - np.einsum("ki,ikp->pi", own, self.gains[self._codes])
         return np.hstack([slopes, self.gains.reshape(-1, len(slopes)).T])
 
     def step(self, damping: float) -> tuple[np.ndarray, np.ndarray]:

@@ -25,6 +25,7 @@ class Problem:
         robust_errors: Whether standard errors are to be HC3.
         bounds: Those on the constants of a given formula.
         input_errors: The known standard deviations of its inputs, by the columns' indices.
+        groups: The column that parts a table into series. Formulas read it only through lookups.
     """
 
     columns: list[Column]
@@ -37,10 +38,19 @@ class Problem:
     seed: int = 0
     bounds: Bounds = UNBOUNDED
     input_errors: Mapping[int, np.ndarray] = field(default_factory=dict)
+    groups: Column | None = None
 
     @property
     def copied_rows(self) -> int:
         return 0 if self.copies is None else int(self.copies.sum()) - len(self.copies)
+
+    @property
+    def categories(self) -> list[Column]:
+        """Those by which a search may let constants vary. Units and HC3 errors allow none."""
+        if self.rules.dimensions or self.robust_errors:
+            return []
+        columns = [*self.columns, *filter(None, [self.groups])]
+        return [c for c in columns if len(c.levels) > 1 and self.rules.admits_part(c)]
 
     @cached_property
     def all_rows(self) -> Sample:

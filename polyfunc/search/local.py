@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from polyfunc.fitting.fitter import Fitter
+from polyfunc.language.program import Column
 from polyfunc.language.rules import Rules
 from polyfunc.model.candidate import Candidate
 from polyfunc.schemes.shape_fits import fit_shapes
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.evaluator import Evaluator
+from polyfunc.search.grouping import LevelSearch
 from polyfunc.search.modelling import ProjectionSearch
 from polyfunc.search.moves.curves import with_shapes
 from polyfunc.search.planner import Plan
@@ -45,6 +47,7 @@ class LocalSearch:
         self._fitter = Fitter()
         self._method: TransformationSearch | ProjectionSearch | None = None
         self._shapes: list[Candidate] = []
+        self._levels: LevelSearch | None = None
 
     @property
     def work(self) -> float:
@@ -53,6 +56,27 @@ class LocalSearch:
 
     def steps(self) -> Iterator[None]:
         """Pause often, until the plan's work is done or the law is found."""
+        plan = self.plan
+        if not plan.levels_of:
+            yield from self._find_forms(plan.work)
+            return
+        criterion, likelihood = self.space.ranking.criterion, plan.likelihoods[0]
+        self._levels = levels = LevelSearch(plan.levels_of, criterion, likelihood, self._fitter)
+        if plan.is_level_by_level and isinstance(plan.shapes_of, Column):
+            steps = levels.tying(plan.shapes_of)
+        else:
+            if plan.bank or plan.shapes_of:
+                yield from self._find_forms(plan.work / 2)
+            steps = levels.freeing([*self._findings(), *plan.seeds])
+        for _ in steps:
+            if self.work >= plan.work:
+                return
+            yield
+
+    def _findings(self) -> list[Candidate]:
+        return self._method.findings() if self._method else self._shapes
+
+    def _find_forms(self, work: float) -> Iterator[None]:
         plan = self.plan
         if of := plan.shapes_of:
             problem = plan.rows, self.space.rules, self._fitter
@@ -64,13 +88,13 @@ class LocalSearch:
         self._method = method = self._prepared()
         yield
         for _ in method.steps([seed.canonical() for seed in plan.seeds]):
-            if self.work >= plan.work:
+            if self.work >= work:
                 return
             yield
 
     def report(self) -> Report:
         plan, ranking, fitter = self.plan, self.space.ranking, self._fitter
-        findings = self._method.findings() if self._method else self._shapes
+        findings = self._levels.findings() if self._levels else self._findings()
         if plan.reference:
             return Report(ranking.models(findings, fitter), self.work)
         if reduction := plan.reduction:

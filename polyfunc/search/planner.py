@@ -9,14 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyfunc.fitting.evaluation import evaluate
+from polyfunc.fitting.evaluation import evaluate, evaluate_all
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import ONE, Column, columns_of
+from polyfunc.language.program import (
+    LOOKUPS,
+    ONE,
+    Column,
+    Parameter,
+    columns_of,
+    lookups_of,
+    population_of,
+)
 from polyfunc.language.types import Type
 from polyfunc.model.candidate import Candidate
+from polyfunc.model.levels import MixedModel
 from polyfunc.model.likelihood import Likelihood
+from polyfunc.model.measurement import Even
 from polyfunc.schemes.links import GENERALIZED_LINKS
 from polyfunc.search.archive import Archive
+from polyfunc.search.moves.levels import is_property
 from polyfunc.search.narrowing import Narrower
 from polyfunc.search.reduction import Reduction
 from polyfunc.search.relevance import relevant_columns
@@ -43,6 +54,8 @@ class Plan(NamedTuple):
         reference: If it is to build models, the one whose projection the `rows` are from.
         shapes_of: If it is only to fit the standard shapes, their variable, or the formula in
             whose parts to try them.
+        levels_of: A category by which to let the constants of its seeds and findings vary.
+        is_level_by_level: Whether the standard shapes are fitted to single levels first.
         preparation: The work that it took to draw up.
     """
 
@@ -57,10 +70,14 @@ class Plan(NamedTuple):
     columns: list[Column] | None = None
     reference: ReferenceModel | None = None
     shapes_of: Column | Candidate | None = None
+    levels_of: Column | None = None
+    is_level_by_level: bool = False
     seed: int = 0
     preparation: float = 0.0
 
     def __str__(self) -> str:
+        if self.levels_of:
+            return f"Constants for each {self.levels_of.name}"
         if self.shapes_of:
             return "Standard shapes"
         if self.reduction:
@@ -77,14 +94,16 @@ class Planner:
         archive: Archive,
         starts: list[Candidate],
         dimensionless: Iterator[Reduction],
+        categories: list[Column],
         rng: np.random.Generator,
     ) -> None:
         self.criterion, self.columns, self.sample = criterion, criterion.columns, criterion.sample
         self.archive, self.starts, self.rng = archive, starts, rng
-        self._dimensionless = dimensionless
+        self._dimensionless, self._categories = dimensionless, categories
         self._narrower = Narrower(len(self.columns))
         self._is_bold = cycle([True, False])
         self._shaped: set[tuple[bytes, tuple[type, ...]]] = set()
+        self._freed: set[tuple[int, bytes, tuple[type, ...]]] = set()
 
     def plans(self) -> Iterator[Plan]:
         """They end only if the target varies on so few rows that samples keep missing them."""
@@ -107,17 +126,22 @@ class Planner:
         """A glance, then ever longer rounds of fresh, reduced and refining searches."""
         first = self.archive.best_law._replace(likelihood=self.criterion.noise.first)
         yield from _unless_off("shapes", self._shapes())
+        yield from _unless_off("levels", self._shapes_by_level())
         yield from _unless_off("own link", self._on_link(first, settings.plans.glance_work))
         yield from _unless_off("glance", self._glance(first))
         for stage in count():
             growth = settings.plans.growth ** min(stage, settings.plans.growing_rounds)
             work, is_odd = settings.plans.work * growth, stage % 2 == 1
+            if stage == 0 and self.sample.is_loose(self.archive.best.candidate.loss):
+                yield from _unless_off("levels", self._shapes_by_level(level_by_level=True))
+            yield from _unless_off("levels", self._by_level(work))
             yield from _unless_off("shapes", self._shapes())
             yield from _unless_off("units", self._by_units(work, relative=False))
             yield from self._following_up(work)
             yield from _unless_off("own link", self._on_link(self.archive.best_law, work))
             if not (is_odd and self._is_lawless):
                 yield from _unless_off("fresh", self._fresh(stage, work))
+            yield from _unless_off("levels", self._by_level(work))
             yield from _unless_off("shapes", self._shapes())
             yield from _unless_off("units", self._by_units(work, relative=True))
             yield from self._following_up(work)
@@ -155,6 +179,71 @@ class Planner:
             self._shaped.add(key)
             plan = self._plan(settings.rows.shapes, 0, settings.plans.shape_work, guide)
             yield plan._replace(shapes_of=read[0] if is_curve else formula.candidate.canonical())
+
+    def _shapes_by_level(self, level_by_level: bool = False) -> Iterator[Plan]:
+        """The standard shapes with constants for each level, where each level is one curve."""
+        work = settings.levels.work_alone if level_by_level else settings.levels.work
+        for category in self._likeliest_categories():
+            moving = [c for c in self.columns if not is_property(c, category, self.sample)]
+            if len(moving) == 1 and type(moving[0]) is Column and moving[0].type is Type.NUMBER:
+                first = self.archive.best_law._replace(likelihood=self.criterion.noise.first)
+                yield self._plan(settings.rows.shapes, 0, work, first)._replace(
+                    shapes_of=moving[0], levels_of=category, is_level_by_level=level_by_level
+                )
+
+    def _by_level(self, work: float) -> Iterator[Plan]:
+        """Free the constants of the front's formulas, and then look for a better common form."""
+        for category in self._likeliest_categories():
+            guide = self.archive.best
+            keyed = {
+                (category.index, root.program.code, guide.likelihood.kind): root
+                for root in self._roots(category)
+            }
+            if seeds := [root for key, root in keyed.items() if key not in self._freed]:
+                self._freed |= keyed.keys()
+                plan = self._plan(settings.rows.shapes, 0, settings.levels.work, guide)
+                yield plan._replace(seeds=seeds, levels_of=category)
+        if self.archive.best.candidate.program.uses & LOOKUPS and not self._is_lawless:
+            yield self._aligned(self.archive.best, work)
+
+    def _roots(self, category: Column) -> list[Candidate]:
+        """Of the formulas that do not read it, the best, and the best short ones by size."""
+        of_size: dict[int, Candidate] = {}
+        for entry in sorted(self.archive, key=attrgetter("length", "as_law")):
+            root = entry.candidate
+            if category not in columns_of(root.program):
+                of_size.setdefault(root.program.size, root)
+        short = [root for size, root in of_size.items() if size <= settings.levels.longest_form]
+        roots = dict.fromkeys([*list(of_size.values())[:1], *short])
+        return list(roots)[: 1 if self._is_lawless else settings.levels.roots]
+
+    def _aligned(self, guide: Entry, work: float) -> Plan:
+        """A search of the rows as they would be if the levels did not differ."""
+        program = guide.candidate.program
+        category = lookups_of(program)[0].column
+        plan = self._plan(settings.rows.shapes, settings.plans.bank, 2 * work, guide)
+        own, common = evaluate_all([program, population_of(program)], plan.rows.columns)
+        rows = replace(plan.rows, target=plan.rows.target - own + common)
+        columns = self._focus(settings.plans.narrow) or self.columns
+        others = [column for column in columns if not is_property(column, category, self.sample)]
+        seeds = [guide.candidate.canonical()]
+        return plan._replace(rows=rows, seeds=seeds, columns=others, levels_of=category)
+
+    def _likeliest_categories(self) -> list[Column]:
+        """Those whose levels differ most in the residuals of the best formula's population."""
+        if len(self._categories) <= settings.levels.categories:
+            return self._categories
+        program, likelihood = Parameter(self.sample.mean), Even()
+        predicted = evaluate(
+            population_of(self.archive.best.candidate.program), self.sample.columns
+        )
+
+        def gain(category: Column) -> float:
+            return MixedModel(program, likelihood, self.sample, predicted, category).score_tests()[
+                0
+            ]
+
+        return sorted(self._categories, key=gain, reverse=True)[: settings.levels.categories]
 
     def _fresh(self, stage: int, work: float) -> Iterator[Plan]:
         is_odd, bank = (

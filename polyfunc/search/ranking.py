@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.thresholds import place_thresholds
+from polyfunc.language.program import LOOKUPS
 from polyfunc.model.candidate import GUESS, Candidate
 from polyfunc.model.fit import at_constants, maximize, rows_near
 from polyfunc.model.likelihood import Likelihood
@@ -39,7 +40,8 @@ class Ranking:
         """Each at its simplest, unless it is to stay as it is written."""
         entries: list[Entry] = []
         for candidate in candidates:
-            if candidate.form and candidate.form.name != GUESS:
+            is_plain = not candidate.program.uses & LOOKUPS
+            if candidate.form and candidate.form.name != GUESS and is_plain:
                 candidate = self._special_case(candidate, likelihood, fitter)
             if candidate.form:
                 entries += self._entry(candidate, likelihood, fitter, _UNSPECIALIZED_STEPS)
@@ -94,6 +96,8 @@ class Ranking:
 
     def _unpatched(self, entry: Entry, fitter: Fitter) -> list[Entry]:
         """Rows that a patch explains may be likelier as outliers."""
+        if entry.candidate.program.uses & LOOKUPS:
+            return []
         strays = self.criterion.noise.with_strays
         bare = strays and without_patches(entry.candidate, self.criterion.sample, fitter)
         return self.laws([bare], strays, fitter) if bare and strays else []

@@ -84,7 +84,9 @@ class Search:
             self._enter([Candidate(plainest.restore(level), math.inf, "dimensional analysis")])
             dimensionless = chain([plainest], dimensionless)
         starts = [seed for seed in seeds if seed.form is None]
-        self._planner = Planner(self.criterion, self.archive, starts, dimensionless, rng)
+        self._planner = Planner(
+            self.criterion, self.archive, starts, dimensionless, problem.categories, rng
+        )
 
     @property
     def work(self) -> float:

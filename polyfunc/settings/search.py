@@ -206,10 +206,12 @@ class Levels:
     steps: int = 12  # of a fit in the beam: enough to rank them
     tolerance: float = 1e-4
     reported: int = 8  # more would only be rivals too unlikely to show
-    cost: float = 1.0  # nats: where there are groups, most constants differ between them
+    cost: float = 1.5  # nats: where there are groups, most constants differ between them
     cost_of_new: float = 2.0  # more for one that the form lacked: a level, a scale or a shift
     cost_of_property: float = 2.0  # for each constant of a formula in a property of the levels
-    work: float = 5e8  # of the whole beam
+    work: float = 8e8  # the most for a beam, which seldom needs half of it
+    work_alone: float = 1.5e9  # and for the standard shapes, fitted to one level after another
+    longest_form: int = 24  # nodes; the longest standard shape, on a baseline, has about as many
     categories: int = 3  # the most that are tried in a round, by how much they seem to explain
 
 
