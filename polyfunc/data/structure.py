@@ -70,6 +70,7 @@ class Structure:
 
     Attributes:
         inputs: The columns and loop elements that a search may use.
+        groups: The `group_by` column, if it is a category. It is no input, but may index constants.
         depth: How many rows at the start of each group lack the history for all of them.
     """
 
@@ -87,6 +88,9 @@ class Structure:
         self.past = None if past is None else self._number(past, "The target")
         hidden = (group_by, None if arrangement.is_state else past)
         self.inputs = [field.column for field in schema.fields if field.name not in hidden]
+        self.groups = next(
+            (f.column for f in schema.fields if f.name == group_by and f.column.levels), None
+        )
         self.depth = 0
         self._vectors = {name: self._vector(name, of) for name, of in arrangement.vectors.items()}
         looped = list(self._vectors.values())
@@ -134,7 +138,9 @@ class Structure:
         self, frame: pd.DataFrame, used: list[Column] | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The sorted table with its computed columns, and each sorted row's place in `frame`."""
-        needed = with_sources([*self.inputs, *filter(None, [self.past])] if used is None else used)
+        needed = with_sources(
+            [*self.inputs, *filter(None, [self.past, self.groups])] if used is None else used
+        )
         table, order = self._sorted(frame, needed)
         self._computed.fill(table, table[AGE], frame.iloc[order], needed)
         return Timeline(table) if self.time else table, order

@@ -291,7 +291,10 @@ class SymbolicRegressor(SeveralTargets):
         is_series = self.order_by is not None and not self.target_lags
         noise = noise_of(self.loss, sigma, sample, is_series)
         guesses = read_guesses(texts, plain, rules, self.schema_.by_header)
-        return Problem(columns, sample, rules, noise, copies, guesses, self.robust_errors, seed)
+        groups = self.structure_.groups if self.structure_ else None
+        return Problem(
+            columns, sample, rules, noise, copies, guesses, self.robust_errors, seed, groups=groups
+        )
 
     def _problem(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Problem:
         return self._pose(X, y, sample_weight, sigma, *self._vocabulary())
@@ -311,6 +314,8 @@ class SymbolicRegressor(SeveralTargets):
         table = with_lower_medians(X, self.schema_)
         with warnings.catch_warnings(action="ignore"):  # the fit has given them
             columns, sample = copy.copy(self)._learn_inputs(table, y, sample_weight, sigma, readers)
+        if self.structure_ and self.structure_.groups:  # which that version did not read
+            sample.columns[self.structure_.groups.index] = 0
         weights = precisions(sample_weight, sigma, len(table))[sample.places]
         return digest_of(columns, pooled(sample, weights))
 
