@@ -141,7 +141,8 @@ class Field:
         if (codes == _UNSEEN).any():
             warnings.warn(
                 f"Column {self.name!r} has {labels[codes == _UNSEEN].iloc[0]!r}, which training"
-                " did not see. It equals none of the categories in the formula.",
+                " did not see. It equals none of the categories in the formula, and gets the"
+                " population's value of any constant that has one for each level.",
                 stacklevel=6,
             )
         return codes

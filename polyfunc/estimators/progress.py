@@ -10,7 +10,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
 from polyfunc.discovery.search import Watcher
-from polyfunc.explain.text import to_text
+from polyfunc.explain.text import Text
 from polyfunc.inference.present import with_digits
 from polyfunc.language.reading import arrange
 from polyfunc.model.candidate import Candidate
@@ -38,7 +38,7 @@ def progress_bar() -> Iterator[Watcher | None]:
         nonlocal due, redraw
         if time.perf_counter() >= due:
             due = time.perf_counter() + _REFRESH_SECONDS
-            text = to_text(with_digits(arrange(best.program), 4))
+            text = Text().write(with_digits(arrange(best.program), 4))
             progress.update(task, completed=spent, description=text)
             redraw = redraw or stack.enter_context(shown(progress))
             redraw()

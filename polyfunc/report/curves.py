@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from scipy.special import ndtri
 
-from polyfunc.explain.text import to_text
+from polyfunc.explain.text import Text
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.inference.estimate import CONFIDENCE, Estimate
 from polyfunc.inference.present import with_digits
 from polyfunc.inference.rivals import Rival, confidence_band
 from polyfunc.kernels.loops import AGE, PLACE
-from polyfunc.language.program import Column
+from polyfunc.language.program import Column, lookups_of
 from polyfunc.language.types import Type
 from polyfunc.model.candidate import GUESS
 from polyfunc.report import canvas
@@ -36,7 +36,8 @@ def fit(figure: FigureBase, model: Any, rows: Rows) -> None:
     estimate, structure = model.estimate_, rows.subject.structure
     is_outlier = _outliers(model, rows)
     inputs = variables([estimate.program])
-    if len(inputs) == 1 and inputs[0].type is Type.NUMBER:
+    numbers = [column for column in inputs if column.type is Type.NUMBER]
+    if len(inputs) == len(numbers) == 1:
         (axes,) = canvas.panels(figure, 1)
         x, grid = sweep(axes, rows, inputs[0], _BEYOND)
         entries = _observed(axes, rows.columns[inputs[0].index], rows.target, is_outlier)
@@ -47,11 +48,46 @@ def fit(figure: FigureBase, model: Any, rows: Rows) -> None:
             axes.set_yscale("log")
             axes.set_ylim(rows.target.min() / 2, rows.target.max() * 2)
         canvas.label(axes, inputs[0].name, rows.target_name)
+    elif len(numbers) == len(inputs) - 1 == 1 and (lookups := lookups_of(estimate.program)):
+        entries = _by_level(figure, estimate, rows, is_outlier, numbers[0], lookups[0].column)
     elif structure and structure.time:
         entries = _over_time(figure, estimate, rows, is_outlier, structure.time)
     else:
         entries = _against_formula(figure, estimate, rows, is_outlier)
     canvas.legend(figure, entries)
+
+
+def _by_level(
+    figure: FigureBase,
+    estimate: Estimate,
+    rows: Rows,
+    is_outlier: np.ndarray,
+    variable: Column,
+    category: Column,
+) -> dict[str, Any]:
+    """A panel for each of the first levels, with its own curve and the population's."""
+    codes = rows.columns[category.index]
+    shown = np.unique(codes[codes >= 0])[:MOST_PANELS].astype(int)
+    grid = canvas.panels(figure, max(len(shown), 1), height=2.4, sharex=True, sharey=True)
+    entries: dict[str, Any] = {}
+    for axes, code in zip(grid, shown, strict=False):
+        x, columns = sweep(axes, rows, variable)
+        own = codes == code
+        entries |= _observed(
+            axes, rows.columns[variable.index][own], rows.target[own], is_outlier[own]
+        )
+        columns[category.index] = -1
+        (entries["population"],) = axes.plot(x, _values(estimate, columns), "--", color=MUTED, lw=1)
+        columns[category.index] = code
+        entries |= _curve(axes, estimate, rows.rivals, x, columns, with_noise=True, width=1.4)
+        place = axes.get_subplotspec()
+        canvas.label(
+            axes, variable.name, rows.target_name if place and place.is_first_col() else ""
+        )
+        title = canvas.plain(f"{category.name} {category.levels[code]}", 32)
+        axes.set_title(title, fontsize=9, color=MUTED, loc="left")
+    _keep_in_view(grid[0], rows.target)
+    return entries
 
 
 def _over_time(
@@ -216,7 +252,7 @@ def _rival_curves(
     for k, (rival, dashes) in enumerate(zip(shown, _RIVAL_DASHES, strict=False), 1):
         values = _values(rival.estimate, columns)
         (line,) = axes.plot(x, values, dashes, color=canvas.colour(k), lw=1.4, zorder=2.4)
-        entries[_label(rival, to_text(with_digits(rival.estimate.program, 3)))] = line
+        entries[_label(rival, Text().write(with_digits(rival.estimate.program, 3)))] = line
     return entries
 
 

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
+import numpy as np
+
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.language.canonical import terms_of
-from polyfunc.language.program import Column, Lookup, Parameter, Program, lookups_of
+from polyfunc.language.program import Column, Lookup, Parameter, Program, columns_of, lookups_of
 from polyfunc.language.reading import arrange
 from polyfunc.model.candidate import Candidate, Form
 from polyfunc.model.fit import Fitted, maximize
@@ -95,7 +97,10 @@ class LevelSearch:
     def _start(self, root: Candidate) -> _Proposal:
         if root.form:
             return _Proposal(arrange(root.program), root.form, root)
-        cost = form_cost(root.program, self._criterion.rules, self._sample)
+        # Levels that are measured at the same points tell no more of the form than one level does.
+        read = [column.index for column in columns_of(root.program)]
+        _, distinct = np.unique(self._sample.columns[read], axis=1, return_index=True)
+        cost = form_cost(root.program, self._criterion.rules, self._sample.take(distinct))
         return _Proposal(arrange(root.program), Form("", cost), root)
 
     def _children(self, parent: _Measured) -> list[_Proposal]:

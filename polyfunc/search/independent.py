@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from joblib import effective_n_jobs
 
+from polyfunc.language.program import LOOKUPS
 from polyfunc.model.candidate import Candidate
 from polyfunc.model.problem import Problem
 from polyfunc.runtime.budget import Budget
@@ -47,4 +48,5 @@ def _search(problem: Problem, seeds: Sequence[Candidate], budget: Budget) -> lis
         )
         for _ in search.run(budget.rest()):
             pass
-        return search.archive.worth_keeping()
+        front = [entry.candidate for entry in search.archive.front()]
+        return search.archive.worth_keeping() + [c for c in front if c.program.uses & LOOKUPS]

@@ -1,7 +1,7 @@
 """Which local searches to make: on which rows and columns, with what bank, and for how long."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count, cycle
 from operator import attrgetter
@@ -103,7 +103,7 @@ class Planner:
         self._narrower = Narrower(len(self.columns))
         self._is_bold = cycle([True, False])
         self._shaped: set[tuple[bytes, tuple[type, ...]]] = set()
-        self._freed: set[tuple[int, bytes, tuple[type, ...]]] = set()
+        self._freed: set[Hashable] = set()
 
     def plans(self) -> Iterator[Plan]:
         """They end only if the target varies on so few rows that samples keep missing them."""
@@ -118,6 +118,9 @@ class Planner:
                 yield plan._replace(seed=int(self.rng.integers(2**63)), preparation=preparation)
 
     def reference(self) -> ReferenceModel | None:
+        """A curve for each level has none: a surface would take what they share for signal."""
+        if any(map(self._variable, self._categories)):
+            return None
         return ReferenceModel.of(
             self._focus(settings.plans.wide) or self.columns, self.criterion, self.rng
         )
@@ -184,15 +187,25 @@ class Planner:
         """The standard shapes with constants for each level, where each level is one curve."""
         work = settings.levels.work_alone if level_by_level else settings.levels.work
         for category in self._likeliest_categories():
-            moving = [c for c in self.columns if not is_property(c, category, self.sample)]
-            if len(moving) == 1 and type(moving[0]) is Column and moving[0].type is Type.NUMBER:
-                first = self.archive.best_law._replace(likelihood=self.criterion.noise.first)
-                yield self._plan(settings.rows.shapes, 0, work, first)._replace(
-                    shapes_of=moving[0], levels_of=category, is_level_by_level=level_by_level
+            guide = self.archive.best
+            if level_by_level or not guide.candidate.program.uses & LOOKUPS:
+                guide = guide._replace(likelihood=self.criterion.noise.first)
+            key = category.index, level_by_level, guide.likelihood.kind
+            if key not in self._freed and (variable := self._variable(category)):
+                self._freed.add(key)
+                yield self._plan(settings.rows.shapes, 0, work, guide)._replace(
+                    shapes_of=variable, levels_of=category, is_level_by_level=level_by_level
                 )
+
+    def _variable(self, category: Column) -> Column | None:
+        """The column of which each level's rows are a curve, if no other varies within levels."""
+        moving = (c for c in self.columns if not is_property(c, category, self.sample))
+        only, other = next(moving, None), next(moving, None)
+        return only if type(only) is Column and only.type is Type.NUMBER and not other else None
 
     def _by_level(self, work: float) -> Iterator[Plan]:
         """Free the constants of the front's formulas, and then look for a better common form."""
+        yield from self._shapes_by_level()
         for category in self._likeliest_categories():
             guide = self.archive.best
             keyed = {

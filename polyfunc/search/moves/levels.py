@@ -141,7 +141,7 @@ def fitted_level_by_level(
     gains: dict[tuple[str, bytes], float] = defaultdict(float)
     for rows in largest_levels(category, sample, settings.levels.rows_alone):
         shapes = fit_shapes(variable, rows.thinned(settings.rows.exploring), rules, fitter)
-        for shape in shapes:
+        for shape in (s for s in shapes if s.program.size <= settings.levels.longest_form):
             key = shape.move, shape.program.code
             fits[key].append(shape)
             gain = len(rows) * (log_loss(rows.spread) - shape.log_loss)
