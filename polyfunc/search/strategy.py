@@ -112,7 +112,7 @@ class Search:
         `reserve` gives the work that a time limit must leave for what comes after.
         """
         jobs = local_cores(n_jobs)
-        self.persistence, lanes = math.sqrt(budget.size), budget.lanes(jobs)
+        self.persistence, lanes = max(budget.size**0.5, budget.size**0.75), budget.lanes(jobs)
         with worker_pool(self.space, min(jobs, lanes)) as pool:
             try:
                 for _ in self.steps(budget.work, lanes, pool):

@@ -17,6 +17,7 @@ from polyfunc.language.program import (
     Parameter,
     Power,
     Program,
+    Sum,
     bits,
     columns_of,
 )
@@ -45,7 +46,7 @@ def form_cost(program: Program, rules: Rules, sample: Sample) -> float:
         elif is_call(node, standard.exp) or is_call(node, standard.log):
             cost -= prior.common_function
         elif type(node) is Call and bits(node.primitive) & WAVES and node.parameters:
-            cost += _cost_of_wave(node, sample.columns)
+            cost += _cost_of_wave(node, sample.columns, len(columns_of(program)) == 1)
     # Real noise is never quite as assumed, and the fewer the spare rows, the easier it is to chase.
     constants = len(program.parameters)
     caution = 1 + constants / max(len(sample) - constants - 1, 0.5)
@@ -80,14 +81,16 @@ def _cost_of_power(power: Power) -> float:
     if type(power.exponent) is not Constant:
         return -FITTED_EXPONENT_COST * isinstance(power.exponent, Parameter)
     size, prior = abs(power.exponent.value), settings.prior
-    bends_a_sum = size != 1 and bool(power.base.parameters)
+    bends_a_sum = size != 1 and type(power.base) is Sum and bool(power.base.parameters)
     return prior.large_exponent * max(size - 2, 0) + prior.power_of_sum * bends_a_sum
 
 
-def _cost_of_wave(wave: Call, columns: np.ndarray) -> float:
-    """One that never turns back is a patch. Otherwise it chose among so many frequencies."""
+def _cost_of_wave(wave: Call, columns: np.ndarray, is_curve: bool) -> float:
+    """It chose among so many frequencies. In a curve, one that never turns back is a patch."""
     turn = float(np.ptp(evaluate(wave.args[0], columns)))
-    return settings.prior.piece_of_wave if turn < math.tau else math.log1p(turn / math.tau)
+    return math.log1p(turn / math.tau) + settings.prior.piece_of_wave * (
+        is_curve and turn < math.tau
+    )
 
 
 def _cost_of_units(program: Program, rules: Rules) -> float:
