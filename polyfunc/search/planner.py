@@ -99,9 +99,8 @@ class Planner:
                 yield plan._replace(seed=int(self.rng.integers(2**63)), preparation=preparation)
 
     def reference(self) -> ReferenceModel | None:
-        return ReferenceModel.of(
-            self._focus(settings.plans.wide) or self.columns, self.criterion, self.rng
-        )
+        columns = self._focus(settings.reference.most_terms) or self.columns
+        return ReferenceModel.of(columns, self.criterion, self.rng)
 
     def _rounds(self) -> Iterator[Plan]:
         """A glance, then ever longer rounds of fresh, reduced and refining searches."""

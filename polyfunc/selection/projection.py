@@ -20,6 +20,8 @@ _WILD = 1e6  # a loss that stands for any larger one, and for being undefined
 class ProjectionRows:
     """Fits the surface in these straight terms. Losses are those of the sample, unless noted.
 
+    If the columns were picked for their ties to the target, `choice` is what that cost, in nats.
+
     Attributes:
         rows: The sample's and made-up ones, with the surface as their target, and the noise in
             their own loss as their resolution.
@@ -36,6 +38,7 @@ class ProjectionRows:
         terms: list[Program],
         sample: Sample,
         noise: NoisePrior,
+        choice: float,
         rng: np.random.Generator,
     ) -> None:
         sampler, tuned = ProbeSampler(columns, sample, rng), settings.reference
@@ -55,8 +58,8 @@ class ProjectionRows:
         self._leeway_of_laws = tuned.leeway_of_laws * np.ptp(sample.target)
         self.probes = Probes(unlikely.columns, expected - leeway, expected + leeway)
         self.noise = unexplained * sample.spread + sample.resolution
-        self.held_out_loss = held_out * sample.spread
-        self.loss = sample.spread * math.exp(-2 * saving / real) + sample.resolution
+        self.held_out_loss = held_out * sample.spread * math.exp(2 * choice / real)
+        self.loss = sample.spread * math.exp(2 * (choice - saving) / real) + sample.resolution
         errors = sample.target - values[:real]
         surface = Fitted(ONE, noise.first, values[:real].copy())
         flexibility = (

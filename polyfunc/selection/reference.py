@@ -23,7 +23,6 @@ from polyfunc.selection.smoother import standardized
 from polyfunc.selection.stepwise import straight_terms
 from polyfunc.settings import settings
 
-_MOST_TERMS = 120
 _FAR_WORSE = 1.5
 _DIGITS = 1.5  # the part of a constant's cost that stands for its digits
 _WORK_PER_ROW = 2e4
@@ -58,9 +57,11 @@ class ReferenceModel:
             or len(sample) < settings.reference.fewest_rows
         ):
             return None
-        if not (terms := straight_terms(columns, sample)[:_MOST_TERMS]):
+        terms = straight_terms(columns, sample)[: settings.reference.most_terms]
+        if not 0 < len(terms) * settings.reference.rows_per_term <= len(sample):
             return None
-        projection = ProjectionRows(columns, terms, sample, criterion.noise, rng)
+        choice = math.log(math.comb(len(criterion.columns), len(columns)))
+        projection = ProjectionRows(columns, terms, sample, criterion.noise, choice, rng)
         return cls(terms, sample, projection) if 0 < projection.rows.resolution < math.inf else None
 
     def length(self, entry: Entry) -> float:

@@ -55,6 +55,8 @@ class Reference:
     """How formulas are held against the smooth surface. Favors and doubts are in nats."""
 
     fewest_rows: int = 12
+    most_terms: int = 120  # of a wider table, the surface takes the likeliest columns
+    rows_per_term: int = 2  # with fewer, the surface passes through the noise
     widest_weights: float = 8.0  # the surface has one scale of noise
     importance: float = 0.1  # for each column, whose weight in the joint part is fitted too
     favor_to_laws: float = 12.0  # the surface pays nothing for its form, and a formula in full
