@@ -60,8 +60,17 @@ class LevelSearch:
         self._found: dict[bytes, _Measured] = {}
         self._tried: set[bytes] = set()
 
-    def freeing(self, roots: Iterable[Candidate]) -> Iterator[None]:
-        """Begin with formulas that all the levels share, and pause after each fit."""
+    def steps(self, roots: Iterable[Candidate], variable: Column | None) -> Iterator[None]:
+        """Pause after each fit. The `variable` is that of the standard shapes, if they apply."""
+        yield from self._freeing(roots)
+        least = min((self._sample.loss(f.fitted.predicted) for f in self._leaders()), default=1.0)
+        if variable and least > settings.levels.unshared * self._sample.spread:
+            yield from self._tying(variable)
+        for leader in self._leaders()[: settings.levels.children]:
+            yield from self._simplify(leader)
+
+    def _freeing(self, roots: Iterable[Candidate]) -> Iterator[None]:
+        """Begin with formulas that all the levels share."""
         beam = [found for root in roots for found in self._measured(self._start(root))]
         for width in settings.levels.beam:
             proposals = [child for parent in beam for child in self._children(parent)]
@@ -70,16 +79,14 @@ class LevelSearch:
                 if proposal.program.code not in self._tried:
                     beam += self._measured(proposal)
                 yield
-        yield from self._simplify_leaders()
 
-    def tying(self, variable: Column) -> Iterator[None]:
+    def _tying(self, variable: Column) -> Iterator[None]:
         """Begin with the standard shapes that fit single levels, which may share no curve."""
         problem = self._sample, self._criterion.rules, self._fitter
         for found in fitted_level_by_level(variable, self._category, *problem):
             if found and found.form and found.parent:
                 self._measured(_Proposal(found.program, found.form, found.parent))
             yield
-        yield from self._simplify_leaders()
 
     def findings(self) -> list[Candidate]:
         candidates = []
@@ -126,10 +133,6 @@ class LevelSearch:
                     children.append(_Proposal(child, form, parent.root, parent.length - gain))
         children = [child for child in children if child.program.code not in self._tried]
         return sorted(children, key=attrgetter("expected_length"))[: prior.children]
-
-    def _simplify_leaders(self) -> Iterator[None]:
-        for leader in self._leaders()[: settings.levels.children]:
-            yield from self._simplify(leader)
 
     def _simplify(self, parent: _Measured) -> Iterator[None]:
         """Replace tables by one value, or by a formula in a property, for as long as that pays."""

@@ -62,13 +62,10 @@ class LocalSearch:
             return
         criterion, likelihood = self.space.ranking.criterion, plan.likelihoods[0]
         self._levels = levels = LevelSearch(plan.levels_of, criterion, likelihood, self._fitter)
-        if plan.is_level_by_level and isinstance(plan.shapes_of, Column):
-            steps = levels.tying(plan.shapes_of)
-        else:
-            if plan.bank or plan.shapes_of:
-                yield from self._find_forms(plan.work / 2)
-            steps = levels.freeing([*self._findings(), *plan.seeds])
-        for _ in steps:
+        if plan.bank or plan.shapes_of:
+            yield from self._find_forms(plan.work / 2)
+        variable = plan.shapes_of if isinstance(plan.shapes_of, Column) else None
+        for _ in levels.steps([*self._findings(), *plan.seeds], variable):
             if self.work >= plan.work:
                 return
             yield

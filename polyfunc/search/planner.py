@@ -55,7 +55,6 @@ class Plan(NamedTuple):
         shapes_of: If it is only to fit the standard shapes, their variable, or the formula in
             whose parts to try them.
         levels_of: A category by which to let the constants of its seeds and findings vary.
-        is_level_by_level: Whether the standard shapes are fitted to single levels first.
         preparation: The work that it took to draw up.
     """
 
@@ -71,7 +70,6 @@ class Plan(NamedTuple):
     reference: ReferenceModel | None = None
     shapes_of: Column | Candidate | None = None
     levels_of: Column | None = None
-    is_level_by_level: bool = False
     seed: int = 0
     preparation: float = 0.0
 
@@ -118,12 +116,15 @@ class Planner:
                 yield plan._replace(seed=int(self.rng.integers(2**63)), preparation=preparation)
 
     def reference(self) -> ReferenceModel | None:
-        """A curve for each level has none: a surface would take what they share for signal."""
-        if any(map(self._variable, self._categories)):
-            return None
-        return ReferenceModel.of(
-            self._focus(settings.plans.wide) or self.columns, self.criterion, self.rng
-        )
+        """There is none for curves that are all measured at the same few points.
+
+        A surface would take what happened at each point, to all levels alike, for signal.
+        """
+        for variable in filter(None, map(self._variable, self._categories)):
+            if len(np.unique(self.sample.columns[variable.index])) <= len(self.sample) / 2:
+                return None
+        columns = self._focus(settings.reference.most_terms) or self.columns
+        return ReferenceModel.of(columns, self.criterion, self.rng)
 
     def _rounds(self) -> Iterator[Plan]:
         """A glance, then ever longer rounds of fresh, reduced and refining searches."""
@@ -135,8 +136,6 @@ class Planner:
         for stage in count():
             growth = settings.plans.growth ** min(stage, settings.plans.growing_rounds)
             work, is_odd = settings.plans.work * growth, stage % 2 == 1
-            if stage == 0 and self.sample.is_loose(self.archive.best.candidate.loss):
-                yield from _unless_off("levels", self._shapes_by_level(level_by_level=True))
             yield from _unless_off("levels", self._by_level(work))
             yield from _unless_off("shapes", self._shapes())
             yield from _unless_off("units", self._by_units(work, relative=False))
@@ -183,19 +182,17 @@ class Planner:
             plan = self._plan(settings.rows.shapes, 0, settings.plans.shape_work, guide)
             yield plan._replace(shapes_of=read[0] if is_curve else formula.candidate.canonical())
 
-    def _shapes_by_level(self, level_by_level: bool = False) -> Iterator[Plan]:
-        """The standard shapes with constants for each level, where each level is one curve."""
-        work = settings.levels.work_alone if level_by_level else settings.levels.work
+    def _shapes_by_level(self) -> Iterator[Plan]:
+        """The standard shapes with constants for each level, once for each kind of noise."""
         for category in self._likeliest_categories():
             guide = self.archive.best
-            if level_by_level or not guide.candidate.program.uses & LOOKUPS:
+            if not guide.candidate.program.uses & LOOKUPS:  # its noise is what levels differ by
                 guide = guide._replace(likelihood=self.criterion.noise.first)
-            key = category.index, level_by_level, guide.likelihood.kind
+            key = category.index, guide.likelihood.kind
             if key not in self._freed and (variable := self._variable(category)):
                 self._freed.add(key)
-                yield self._plan(settings.rows.shapes, 0, work, guide)._replace(
-                    shapes_of=variable, levels_of=category, is_level_by_level=level_by_level
-                )
+                plan = self._plan(settings.rows.shapes, 0, settings.levels.shape_work, guide)
+                yield plan._replace(shapes_of=variable, levels_of=category)
 
     def _variable(self, category: Column) -> Column | None:
         """The column of which each level's rows are a curve, if no other varies within levels."""
@@ -205,7 +202,6 @@ class Planner:
 
     def _by_level(self, work: float) -> Iterator[Plan]:
         """Free the constants of the front's formulas, and then look for a better common form."""
-        yield from self._shapes_by_level()
         for category in self._likeliest_categories():
             guide = self.archive.best
             keyed = {
@@ -218,6 +214,7 @@ class Planner:
                 yield plan._replace(seeds=seeds, levels_of=category)
         if self.archive.best.candidate.program.uses & LOOKUPS and not self._is_lawless:
             yield self._aligned(self.archive.best, work)
+        yield from self._shapes_by_level()
 
     def _roots(self, category: Column) -> list[Candidate]:
         """Of the formulas that do not read it, the best, and the best short ones by size."""

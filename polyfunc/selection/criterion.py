@@ -72,8 +72,9 @@ class Criterion:
         constants, noise = self._cost_of_constants(fitted), self.noise.cost(likelihood)
         if isinstance(program, Number):
             return Length(fit, constants, noise)
-        own = form.cost if form else form_cost(program, self.rules, self.sample)
-        own += cost_of_behavior(population_of(program), self.sample)
+        shared = population_of(program)
+        own = form.cost if form else form_cost(shared, self.rules, self.sample)
+        own += cost_of_behavior(shared, self.sample)
         own += settings.prior.indefinite * (
             likelihood.link == "log" and not (form or program.positive)
         )

@@ -210,7 +210,8 @@ class Levels:
     cost_of_new: float = 2.0  # more for one that the form lacked: a level, a scale or a shift
     cost_of_property: float = 2.0  # for each constant of a formula in a property of the levels
     work: float = 8e8  # the most for a beam, which seldom needs half of it
-    work_alone: float = 1.5e9  # and for the standard shapes, fitted to one level after another
+    shape_work: float = 1.2e9  # with the standard shapes, which may go one level at a time
+    unshared: float = 0.1  # they do if so much is unexplained: the levels may share no curve
     longest_form: int = 24  # nodes; the longest standard shape, on a baseline, has about as many
     categories: int = 3  # the most that are tried in a round, by how much they seem to explain
 
