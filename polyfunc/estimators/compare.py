@@ -11,6 +11,7 @@ from scipy import special
 from polyfunc.estimators.given import FormulaRegressor, Limits, fit_formula
 from polyfunc.estimators.units import check_names
 from polyfunc.language.lexer import words_of
+from polyfunc.language.program import lookups_of
 from polyfunc.model.errors import Contaminated
 
 
@@ -77,6 +78,8 @@ def _scores(model: FormulaRegressor) -> dict[str, Any]:
     """Both criteria count the noise's fitted constants too, and rows that were left out."""
     found = model.estimate_
     constants = found.rows - found.freedom + len(found.at_bounds)
+    if found.levels:  # the likelihood is marginal, so a spread stands for all the levels' values
+        constants = len(found.values) + len(lookups_of(found.program))
     count = constants + found.likelihood.constant_count
     rows = found.rows + len(model.outliers_) * (Contaminated in found.likelihood.kind)
     deviance, spare = -2 * found.log_likelihood, rows - count - 1

@@ -19,6 +19,10 @@ _ONE_ROW = np.zeros((1, 1))
 def derived(found: Estimate, expression: str, level: float) -> pd.Series:
     """The `value`, `std_error`, `ci_low` and `ci_high` of an expression in the constants' names."""
     known, places = found.table()["value"], found.places
+    if found.levels and "[" in expression:
+        raise ValueError(
+            "derived takes the population's constants, not the values of single levels."
+        )
     start = {word.name: known[word.name] for word in words_of(expression) if word.name in known}
     program = parse(expression, [], start)
     constants = Constants(program)

@@ -17,6 +17,7 @@ from polyfunc.language.program import (
     Call,
     Constant,
     Level,
+    Lookup,
     Parameter,
     Power,
     Product,
@@ -26,7 +27,7 @@ from polyfunc.language.program import (
 from polyfunc.language.types import Type
 from tests.export.exported import assert_agrees, fitted, having, predicted
 
-SEED, FORMULAS, RULES, ROWS = 0, 80, 30, 40
+SEED, BY_LEVEL, FORMULAS, RULES, ROWS = 0, 12, 80, 30, 40
 FUNCTIONS = [*standard.FUNCTIONS, standard.absolute, *OPTIONAL.values()]
 
 
@@ -36,12 +37,24 @@ class Dealer:
     def __init__(self, columns):
         self.rng = np.random.default_rng(SEED)
         self.columns = {kind: [c for c in columns if c.type is kind] for kind in Type}
+        self.lookups = []
 
     def pick(self, options):
         return options[self.rng.integers(len(options))]
 
+    def with_lookups(self, depth):
+        """A number that may use two constants for each level of a category, and uses one."""
+        column = self.pick(self.columns[Type.CATEGORY])
+        self.lookups = [
+            Lookup(Parameter(self.rng.normal(), name, tie), column, self.rng.normal(size=3))
+            for tie, name in enumerate(["A", "np"], 1)
+        ]
+        return self.pick([Sum, Product])((self.lookups[0], self.number(depth)))
+
     def number(self, depth):
         kind = self.pick(["leaf", "chain", "chain", "power", "call", "call", "if", "if"])
+        if kind == "leaf" and self.lookups:
+            return self.pick(self.lookups)
         if depth == 0 or kind == "leaf":
             return self.pick([*self.columns[Type.NUMBER]])
         if kind == "chain":
@@ -106,7 +119,7 @@ def models(table):
     for _ in range(RULES):
         models.append(copy.copy(classifier))
         models[-1].rule_ = dealer.rule()
-    return models
+    return [having(regressor, dealer.with_lookups(3)) for _ in range(BY_LEVEL)] + models
 
 
 def values_of_nodes(model, table):
@@ -140,5 +153,5 @@ def test_sympy_where_every_step_is_defined(models, table):
 
 
 def test_text_reads_back(models, table):
-    for model in models[:FORMULAS]:
+    for model in models[: BY_LEVEL + FORMULAS]:
         assert_agrees(lambda m, rows: predicted(having(m, m.to_text()), rows), model, table)

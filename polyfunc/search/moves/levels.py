@@ -127,7 +127,15 @@ def _with_instead(program: Program, node: Lookup, other: Program) -> Program:
     def replace(leaf: Program) -> Program:
         return other if isinstance(leaf, Lookup) and leaf.name == node.name else leaf
 
-    return named(with_leaves(program, replace))
+    return named(_flattened(with_leaves(program, replace)))
+
+
+def _flattened(node: Program) -> Program:
+    """With no sum directly inside a sum, nor a product inside a product."""
+    args = [_flattened(arg) for arg in node.args]
+    if type(node) in (Sum, Product):
+        args = [part for arg in args for part in (arg.args if type(arg) is type(node) else [arg])]
+    return node.with_args(tuple(args))
 
 
 def fitted_level_by_level(
