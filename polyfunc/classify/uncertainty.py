@@ -10,14 +10,14 @@ from polyfunc.classify.examples import Examples
 from polyfunc.classify.rule import Branch, Rule
 from polyfunc.fitting.evaluation import evaluate, jacobian
 from polyfunc.inference.estimate import CONFIDENCE
-from polyfunc.language.program import Parameter, Sum, Threshold
+from polyfunc.language.program import Lookup, Parameter, Sum, Threshold
 from polyfunc.stats.constants import constant_names
 from polyfunc.stats.linearization import invert
 
 _MOST_CELLS = 1_000_000  # of the Jacobian; a longer table is sampled
 
 
-def rule_constants(rule: Rule) -> list[tuple[str, Parameter | Threshold]]:
+def rule_constants(rule: Rule) -> list[tuple[str, Parameter | Lookup | Threshold]]:
     return constant_names(Sum(tuple(rule.programs)))
 
 

@@ -186,7 +186,7 @@ def _by_level(program: Program, shared: Program, sample: Sample, effort: float) 
         for rows in largest_levels(category, sample, 2 * len(constants))
         for start in [find_start(constants, rows, unknown, settings.levels.effort_alone * effort)]
     ]
-    lengths = {}
+    lengths: dict[float, Solution] = {}
     for fits in [[shared], [shared, *alone]][: 1 + bool(alone)]:
         pooled = pool(started_from(program, fits, sample), sample, Even(), Fitter())
         if pooled and (fit := at_constants(pooled.program, sample, Even())):

@@ -15,19 +15,16 @@ from polyfunc.language.program import (
     LOOKUPS,
     ONE,
     Column,
-    Parameter,
     columns_of,
     lookups_of,
     population_of,
 )
 from polyfunc.language.types import Type
 from polyfunc.model.candidate import Candidate
-from polyfunc.model.levels import MixedModel
 from polyfunc.model.likelihood import Likelihood
-from polyfunc.model.measurement import Even
 from polyfunc.schemes.links import GENERALIZED_LINKS
 from polyfunc.search.archive import Archive
-from polyfunc.search.moves.levels import is_property
+from polyfunc.search.moves.levels import gain_from_levels, is_property
 from polyfunc.search.narrowing import Narrower
 from polyfunc.search.reduction import Reduction
 from polyfunc.search.relevance import relevant_columns
@@ -184,7 +181,7 @@ class Planner:
 
     def _shapes_by_level(self) -> Iterator[Plan]:
         """The standard shapes with constants for each level, once for each kind of noise."""
-        for category in self._likeliest_categories():
+        for category in self._categories[: settings.levels.categories]:
             guide = self.archive.best
             if not guide.candidate.program.uses & LOOKUPS:  # its noise is what levels differ by
                 guide = guide._replace(likelihood=self.criterion.noise.first)
@@ -240,20 +237,16 @@ class Planner:
         return plan._replace(rows=rows, seeds=seeds, columns=others, levels_of=category)
 
     def _likeliest_categories(self) -> list[Column]:
-        """Those whose levels differ most in the residuals of the best formula's population."""
-        if len(self._categories) <= settings.levels.categories:
-            return self._categories
-        program, likelihood = Parameter(self.sample.mean), Even()
-        predicted = evaluate(
-            population_of(self.archive.best.candidate.program), self.sample.columns
-        )
-
-        def gain(category: Column) -> float:
-            return MixedModel(program, likelihood, self.sample, predicted, category).score_tests()[
-                0
-            ]
-
-        return sorted(self._categories, key=gain, reverse=True)[: settings.levels.categories]
+        """Those whose levels are curves, and those that the best formula is most in want of."""
+        curves = [category for category in self._categories if self._variable(category)]
+        gains = {
+            category: gain_from_levels(self.archive.best, category, self.sample)
+            for category in self._categories
+            if category not in curves and len(category.levels) >= settings.levels.fewest
+        }
+        wanted = [c for c in gains if gains[c] > settings.levels.least_gain]
+        wanted.sort(key=gains.__getitem__, reverse=True)
+        return [*curves, *wanted][: settings.levels.categories]
 
     def _fresh(self, stage: int, work: float) -> Iterator[Plan]:
         is_odd, bank = (

@@ -213,6 +213,8 @@ class Levels:
     shape_work: float = 1.2e9  # with the standard shapes, which may go one level at a time
     unshared: float = 0.1  # they do if so much is unexplained: the levels may share no curve
     longest_form: int = 24  # nodes; the longest standard shape, on a baseline, has about as many
+    fewest: int = 4  # conditions tell fewer levels apart as briefly, unless each is a curve
+    least_gain: float = 10.0  # nats by the score test, or the time is better spent on the form
     categories: int = 3  # the most that are tried in a round, by how much they seem to explain
 
 

@@ -12,6 +12,7 @@ from polyfunc.language.program import (
     TWO,
     Call,
     Constant,
+    Lookup,
     Parameter,
     Power,
     Product,
@@ -83,7 +84,7 @@ class Bounds:
     def unfolded(self, folded: Program, original: Program) -> Program:
         """The original program, at the values that a fit of the folded one stands for."""
 
-        def unfold(node: Parameter) -> float:
+        def unfold(node: Parameter | Lookup) -> float:
             if node.name not in self.limits:
                 return node.value
             edge, reach, is_closed = self._frame(node.name)

@@ -7,6 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.canonical import terms_of
@@ -22,13 +23,17 @@ from polyfunc.language.program import (
     Sum,
     columns_of,
     lookups_of,
+    population_of,
     with_leaves,
 )
 from polyfunc.language.rules import Rules
 from polyfunc.language.types import Type
 from polyfunc.model.candidate import Candidate, log_loss
+from polyfunc.model.levels import MixedModel
+from polyfunc.model.measurement import Even
 from polyfunc.model.pooling import largest_levels, started_from
 from polyfunc.schemes.shape_fits import fit_shapes
+from polyfunc.selection.entry import Entry
 from polyfunc.selection.prior import cost_of_choice
 from polyfunc.settings import settings
 from polyfunc.stats.constants import Constants, constant_names
@@ -62,6 +67,13 @@ def with_new_constants(program: Program) -> Iterator[tuple[Program, Parameter]]:
     if len(numbers) == 1 and not any(isinstance(node, Loop) for node in program.nodes()):
         delayed = Sum((numbers[0], Product((MINUS_ONE, delay))))
         yield with_leaves(program, lambda leaf: delayed if leaf == numbers[0] else leaf), delay
+
+
+def gain_from_levels(entry: Entry, category: Column, sample: Sample) -> float:
+    """About how many nats it would gain if one constant, or a baseline, varied by the category."""
+    program = Sum((population_of(entry.candidate.program), Parameter(0.0)))
+    predicted = evaluate(program, sample.columns)
+    return float(MixedModel(program, Even(), sample, predicted, category).score_tests().max())
 
 
 def with_one_tied(program: Program) -> Iterator[Program]:
@@ -158,6 +170,8 @@ def fitted_level_by_level(
     for key in sorted(gains, key=gains.__getitem__, reverse=True)[: settings.levels.children]:
         first = fits[key][0]
         constants = Constants(first.program)
-        freed = constants.replaced([Lookup(node, category) for node in constants.nodes])
+        freed = constants.replaced(
+            [Lookup(Parameter(node.value, None, node.tie), category) for node in constants.nodes]
+        )
         program = started_from(named(freed), [fit.program for fit in fits[key]], sample)
         yield Candidate(program, math.inf, first.move, first, first.form)
