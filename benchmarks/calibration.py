@@ -4,6 +4,7 @@ python benchmarks/calibration.py coverage    # 95% intervals of given formulas
 python benchmarks/calibration.py fifths      # 95% prediction intervals under each kind of noise
 python benchmarks/calibration.py optimism    # the same intervals after a search
 python benchmarks/calibration.py noise       # how often pure noise gets a constant
+python benchmarks/calibration.py shapes      # the same, for short and wide tables
 python benchmarks/calibration.py p-values    # permutation tests of pure noise
 python benchmarks/calibration.py series      # permutation tests of unrelated series
 python benchmarks/calibration.py speed       # one default permutation test of 300 rows
@@ -146,6 +147,31 @@ def noise(trial: int) -> list[dict]:
     return [{"case": case} | constant for case in (kind, "all")]
 
 
+SHAPES_OF_NOISE = [
+    (5, 1),
+    (8, 1),
+    (12, 2),
+    (15, 50),
+    (25, 100),
+    (30, 1),
+    (30, 5),
+    (100, 20),
+    (100, 100),
+    (300, 40),
+    (1000, 5),
+]
+
+
+def shapes(trial: int) -> list[dict]:
+    """Gaussian noise in tables of each shape, with the default budget."""
+    rng, results = np.random.default_rng(trial), []
+    for rows, columns in SHAPES_OF_NOISE:
+        X = rng.uniform(1, 5, (rows, columns)) if trial % 2 else rng.normal(size=(rows, columns))
+        program = SymbolicRegressor().fit(X, rng.normal(5 * (trial % 3), 1, rows)).program_
+        results.append({"case": f"{rows:4} by {columns:3}", "constant": not columns_of(program)})
+    return results
+
+
 def p_value(trial: int, permutations: int, effort: float) -> float:
     X, y, _ = noise_table(trial)
     return permutation_test(
@@ -189,6 +215,7 @@ def main() -> None:
         "fifths": (fifths, 200),
         "optimism": (optimism, 40),
         "noise": (noise, 200),
+        "shapes": (shapes, 40),
         "series": (series, 60),
     }
     parser = argparse.ArgumentParser(

@@ -12,7 +12,7 @@ from scipy import special
 from polyfunc.data.training import row_hashes
 from polyfunc.fitting.sample import Sample
 
-_CHANCE = 1e-3
+_CHANCE = 1e-12  # ties in coarse data are far likelier than on a grid
 _FEW_REPEATS = 4
 
 

@@ -1,5 +1,6 @@
 """The likelihoods that each value of `loss` lets a fit choose among, and the odds of each."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -49,7 +50,11 @@ class NoisePrior(NamedTuple):
         return next((own for own in self.costs if Contaminated in own.kind), None)
 
     def cost(self, likelihood: Likelihood) -> float:
-        return next(cost for own, cost in self.costs.items() if own.kind == likelihood.kind)
+        cost = next(cost for own, cost in self.costs.items() if own.kind == likelihood.kind)
+        if isinstance(likelihood, Autocorrelated):
+            # Long memories are common, and a trend that shortens one is usually its wandering.
+            return cost + max(math.log(1 - likelihood.correlation), -cost)
+        return cost
 
     def without_doubt_of_sigma(self) -> "NoisePrior":
         """For a fit that searches no forms, where known errors are simply taken as given."""
@@ -72,7 +77,7 @@ def noise_prior(loss: str | Loss, sample: Sample, is_series: bool = False) -> No
     odds, strays = settings.noise, Contaminated()
     counts: dict[Likelihood, float] = {Poisson(): 0.0}
     if is_whole(sample.target * sample.weights**2):
-        counts[NegativeBinomial()] = odds.nuisance
+        counts[NegativeBinomial()] = 2 * odds.nuisance
     match loss:
         case "robust":
             return NoisePrior({Even(strays): 0.0, Even(Student()): 0.0})
@@ -90,7 +95,9 @@ def noise_prior(loss: str | Loss, sample: Sample, is_series: bool = False) -> No
 
     growths: dict[Any, float] = {Even: 0.0, Growing: odds.unusual + odds.nuisance}
     if _DOMAINS["relative"][1](sample.target):
-        growths[Relative] = odds.unusual
+        decades = float(np.ptp(np.log10(np.abs(sample.target))))
+        cost = max(odds.unusual - odds.decade * max(decades - 1, 0), 1.0)
+        growths |= {Growing: cost + odds.nuisance, Relative: cost}
     costs: dict[Likelihood, float] = {growth(): cost for growth, cost in growths.items()}
     if len(sample) >= odds.fewest_rows_for_tails:
         costs[Even(Student())] = odds.unusual + odds.nuisance
@@ -98,7 +105,7 @@ def noise_prior(loss: str | Loss, sample: Sample, is_series: bool = False) -> No
     if len(counts) > 1 and (sample.weights == 1).all() and _DOMAINS["poisson"][1](sample.target):
         costs |= {family: cost + odds.unusual for family, cost in counts.items()}
     if is_series:
-        costs[Autocorrelated()] = odds.unusual
+        costs[Autocorrelated()] = odds.unusual + odds.nuisance
     return NoisePrior(costs, is_open=True)
 
 

@@ -148,6 +148,9 @@ class _ShapeFitter:
         starts = self._starts | dict.fromkeys("mz", np.r_[self._starts["m"], worst])
         letters = [str(node.name)[0] for node in constants.nodes]
         grids: list[Any] = [[value] for value in constants.values[:kept]]
+        if kept and letters[-2:] == letters[kept - 2 : kept] == ["z", "s"]:  # one peak may be two
+            top, width = constants.values[kept - 2 : kept]
+            grids[-2:] = [top, top - 0.7 * width], [width, width / 2]
         grids += [starts.get(letter, [0.0]) for letter in letters[kept:]]
         if "w" in letters[kept:]:  # the many frequencies need few companions
             grids = [

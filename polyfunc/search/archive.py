@@ -76,7 +76,8 @@ class Archive:
     def front(self, size: Callable[[Program], int] = attrgetter("size")) -> list[Entry]:
         """The very best, and each other size's best if it fits better than all smaller ones."""
         of_size: dict[int, Entry] = {}
-        for entry in [self.best, *sorted(self, key=attrgetter("length"))] if self else []:
+        order = attrgetter("length" if self.best.is_model else "as_law")
+        for entry in [self.best, *sorted(self, key=order)] if self else []:
             of_size.setdefault(size(entry.candidate.program), entry)
         front, loss = [], math.inf
         for _, entry in sorted(of_size.items()):

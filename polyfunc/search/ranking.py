@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.thresholds import place_thresholds
+from polyfunc.language.program import Number, Parameter
 from polyfunc.model.candidate import GUESS, Candidate
 from polyfunc.model.fit import at_constants, maximize, rows_near
 from polyfunc.model.likelihood import Likelihood
@@ -109,6 +110,8 @@ class Ranking:
         self, candidate: Candidate, likelihood: Likelihood, fitter: Fitter, steps: int
     ) -> list[Entry]:
         criterion, program = self.criterion, self.check.amended(candidate.program)
+        if isinstance(program, Number):  # the constant is always the fitted one
+            program = Parameter(program.value)
         fitted = maximize(program, criterion.sample, likelihood, fitter, steps, _TOLERANCE)
         if fitted is None or not self.check.admits(fitted.program):
             return []

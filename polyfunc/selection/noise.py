@@ -20,10 +20,10 @@ def lengths_of_residuals(
 ) -> dict[Likelihood, float]:
     """The cost and the negative log-likelihood of each kind of noise about the same values."""
     predicted, constants, lengths = fitted.predicted, len(Constants(fitted.program)), {}
-    for kind, cost in noise.costs.items():
+    for kind in noise.costs:
         if kind.supports(sample, predicted).all():
             likelihood = kind.fitted(sample, predicted, constants)
-            length = cost - likelihood.log_likelihood(sample, predicted)
+            length = noise.cost(likelihood) - likelihood.log_likelihood(sample, predicted)
             lengths[likelihood] = length if math.isfinite(length) else math.inf
     return lengths
 

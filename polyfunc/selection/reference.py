@@ -101,11 +101,12 @@ class ReferenceModel:
         )
 
     def _is_law(self, entry: Entry, straying: float) -> bool:
-        sample, program = self._sample, entry.candidate.program
+        sample, program, tuned = self._sample, entry.candidate.program, settings.reference
         predicted = evaluate(program, sample.columns)
         squares = sample.residuals(predicted) ** 2
-        doubt = min(self._nats(1 + straying / squares.sum()), settings.reference.most_doubt)
-        doubt *= len(self.terms) > 1  # the prior knows how a curve goes on
+        # With one column there is no effect to overlook, and the prior knows how a curve goes on.
+        is_curve = len(self.terms) == 1
+        doubt = 0.0 if is_curve else min(self._nats(1 + straying / squares.sum()), tuned.most_doubt)
         longer = entry.as_law + doubt - self.projection.length
         # A likelihood that discounts its errors can make a poor fit brief. But where a few rows
         # have most of the squared error, that is the evidence of only those few.
@@ -113,10 +114,10 @@ class ReferenceModel:
         if not entry.likelihood.is_least_squares:
             looser *= min(3 * squares.mean() ** 2 / np.mean(squares**2), 1.0)
         if isinstance(program, Number):
-            return max(longer, looser) < settings.reference.favor_to_the_mean
-        return max(longer, looser) < settings.reference.favor_to_laws and not self._overlooks_much(
-            entry, predicted
-        )
+            return max(longer, looser) < tuned.favor_to_the_mean
+        is_clear = is_curve or entry.candidate.loss < settings.noise.clear_law * sample.spread
+        favor = tuned.favor_to_laws if is_clear else tuned.favor_to_rough_laws
+        return max(longer, looser) < favor and not self._overlooks_much(entry, predicted)
 
     def _overlooks_much(self, entry: Entry, predicted: np.ndarray) -> bool:
         """On few rows, a brief formula may leave out many effects that each look like noise."""

@@ -9,6 +9,9 @@ class Noise:
 
     unusual: float = 4.0  # for each way that noise is not even and Gaussian: odds of about 50 to 1
     nuisance: float = 1.5  # for a constant of the noise besides its size
+    decade: float = (
+        2.5  # off that of relative errors, for each decade past one that the target spans
+    )
     wrong_sigma: float = 25.0  # so that a formula which sigma rejects loses to one that fits
     fewest_rows_for_tails: int = 15  # fewer cannot tell an outlier from a wrong formula
     clear_law: float = 0.1  # the most that it leaves unexplained
@@ -60,6 +63,7 @@ class Reference:
     widest_weights: float = 8.0  # the surface has one scale of noise
     importance: float = 0.1  # for each column, whose weight in the joint part is fitted too
     favor_to_laws: float = 12.0  # the surface pays nothing for its form, and a formula in full
+    favor_to_rough_laws: float = 4.0  # where much is unexplained, weak effects are likelier
     favor_to_the_mean: float = 6.0
     most_doubt: float = (
         40.0  # for straying. If a formula leads by more, it is the surface that strays
