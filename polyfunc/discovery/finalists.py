@@ -34,6 +34,7 @@ _LARGER_ON_FRONT = 3
 _CELLS_FOR_RIVALS, _CELLS_PER_NODE = 1.2e6, 1000
 _SAME_CURVE = 0.02  # of the residuals
 _COMPARED_ROWS = 256
+_REWEIGHTED_ROWS = 30_000  # on more, only the chosen formula gets the many passes that it takes
 
 
 def result_of(search: Search, problem: Problem, budget: Budget) -> Result:
@@ -122,7 +123,9 @@ class _Presenter:
 
     def _presented(self, entry: Entry, is_brief: bool) -> Estimate | None:
         program, sample = self._conventional(entry), self._problem.all_rows
-        if self._found and self.budget.is_overdue(_WORK_PER_CELL * program.size * len(sample)):
+        is_slow = len(sample) > _REWEIGHTED_ROWS and not entry.likelihood.is_ordinary
+        is_late = self.budget.is_overdue(_WORK_PER_CELL * program.size * len(sample))
+        if self._found and (is_slow or is_late):
             sample = self._search.sample
         likelihood, robust = self._likelihood(entry), self._problem.robust_errors
         scatter = self._scatter(entry) if entry.is_model else likelihood

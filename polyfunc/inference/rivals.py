@@ -22,11 +22,18 @@ class Rival(NamedTuple):
 
 
 def mixing_weights(rivals: Sequence[Rival]) -> np.ndarray:
-    """The probabilities, with those of the forms tempered for the rivals that a search missed."""
-    weights = np.array([rival.probability for rival in rivals])
-    forms = np.array([bool(rival.estimate.program.args) for rival in rivals])
-    if (tempered := weights[forms] ** (1 / settings.rivals.temperature)).any():
-        weights[forms] = weights[forms].sum() * tempered / tempered.sum()
+    """The probabilities, tempered so that the forms stand also for like ones that a search missed.
+
+    A form that is unlikely because it fits badly stands for no others.
+    """
+    weights, tuned = np.array([rival.probability for rival in rivals]), settings.rivals
+    forms = np.array([bool(rival.estimate.program.args) for rival in rivals]) & (weights > 0)
+    if forms.any():
+        fits = np.array([rival.estimate.log_likelihood for rival in rivals])[forms]
+        behind = np.log(weights[forms].max() / weights[forms])
+        misfit = np.fmax(fits[behind.argmin()] - fits - tuned.as_good, 0)
+        tempered = behind - (1 - 1 / tuned.temperature) * (behind - misfit).clip(0)
+        weights[forms] = weights[forms].sum() * special.softmax(-tempered)
     return weights
 
 

@@ -16,6 +16,7 @@ from polyfunc.stats.constants import Constants
 from polyfunc.stats.linearization import invert
 
 _HALVINGS, _DOUBLINGS = 12, 20
+_LONG_TABLE, _SLIGHT_SHIFT = 30_000, 0.01  # rows, and standard errors
 _STEPS_PER_REWEIGHTING = 4
 _PULL = 10.0  # the extra weight of a row whose value must come back into the domain
 _WORK_PER_REWEIGHTING, _WORK_PER_ROW = 2e5, 150
@@ -47,6 +48,8 @@ def maximize(
     if likelihood.is_ordinary and not bounds:
         program = fitter.fit([program], sample, steps, tolerance)[0].program
         return at_constants(program, sample, likelihood)
+    if len(sample) > _LONG_TABLE:  # the last digits would take many passes, and change nothing
+        tolerance = max(tolerance, _SLIGHT_SHIFT**2 / len(sample))
     predicted = evaluate(program, sample.columns)
     for _ in range(steps):
         fitter.work += _WORK_PER_REWEIGHTING + _WORK_PER_ROW * len(sample)

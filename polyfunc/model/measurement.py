@@ -31,7 +31,7 @@ class Even(Likelihood):
         # In units of the largest, so that their squares neither overflow nor vanish.
         errors = self.magnitudes(sample, predicted)
         largest = float(errors.max())
-        found = self.errors.fitted(errors / largest, constants).rescaled(largest)
+        found = self.errors.fitted((errors / largest).clip(1e-120), constants).rescaled(largest)
         return replace(self, errors=found, weight=sample.typical_error**-2)
 
     def log_likelihood(self, sample: Sample, predicted: np.ndarray) -> float:

@@ -86,8 +86,9 @@ class Reference:
 class Rivals:
     """How the doubt about the form is kept."""
 
-    temperature: float = 2.5  # above 1, to stand for the rivals that a search never meets
-    least_probability: float = 2e-3
+    temperature: float = 3.0  # above 1, to stand for the rivals that a search never meets
+    as_good: float = 4.0  # nats of log-likelihood, by which a rival may trail and still fit
+    least_probability: float = 5e-3  # after tempering
     most: int = 24
     runners_up: int = 16  # that a local search reports besides its fronts
     close: float = 8.0  # nats; no runner-up is further behind
