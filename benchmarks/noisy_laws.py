@@ -1,8 +1,8 @@
 """Does the right likelihood recover more laws than least squares, on the same noisy rows?
 
-    python noisy_laws.py {poisson,student} TABLE.csv [--effort 1] [--loss auto squared]
+    python noisy_laws.py {poisson,student} TABLE.csv [--rows 1000] [--effort 1] [--loss ...]
 
-TABLE is a table of laws, and the judge is that of laws.py. Each law gets 1,000 rows.
+TABLE is a table of laws, and the judge is that of laws.py.
 poisson: counts about the law, scaled to a mean of 5. Laws that are ever negative are left out.
 student: Student's t with 2 degrees of freedom, scaled to 2% of the target's root mean square.
 The error is the RMSE against the clean law on new rows, over its root mean square.
@@ -24,9 +24,9 @@ MEAN_COUNT = 5
 DEGREES, SCALE = 2, 0.02
 
 
-def measure(law, noise, loss, effort):
+def measure(law, noise, loss, rows, effort):
     rng = np.random.default_rng(zlib.crc32(law.name.encode()))
-    X, clean = law.training_rows(rng)
+    X, clean = law.sample(rows, rng)
     unit = np.sqrt(np.mean(clean**2))
     if noise == "student":
         scale, y = 1.0, clean + SCALE * unit * rng.standard_t(DEGREES, len(clean))
@@ -46,6 +46,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("noise", choices=["poisson", "student"])
     parser.add_argument("table", type=Path)
+    parser.add_argument("--rows", type=int, default=ROWS)
     parser.add_argument("--effort", type=float, default=1)
     parser.add_argument("--loss", nargs="+", default=["auto", "squared"])
     args = parser.parse_args()
@@ -53,7 +54,7 @@ def main():
     results = []
     for law in read_laws(args.table):
         for loss in args.loss:
-            if result := measure(law, args.noise, loss, args.effort):
+            if result := measure(law, args.noise, loss, args.rows, args.effort):
                 results.append(result)
                 print(json.dumps(result), flush=True)
     for loss, own in pd.DataFrame(results).groupby("loss"):

@@ -55,7 +55,7 @@ class Rules:
         )
 
     def admits(self, program: Program) -> bool:
-        """Whether its form obeys every rule. Its sign and direction are for `search.referee`."""
+        """Whether its form obeys every rule. `search.constraints` checks its values."""
         return (
             program.size <= self.max_size
             and self.may_lead_to_admission(program)

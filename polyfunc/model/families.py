@@ -52,7 +52,7 @@ class Family(Likelihood):
         if self._is_counted(sample):
             return replace(self, weight=weight, dispersion=None)
         rows = self.working(sample, predicted)
-        pearson = (rows.loss(predicted) + EXACT_LOSS) * rows.unit**2
+        pearson = (rows.loss(predicted) + EXACT_LOSS) * rows.unit * rows.unit
         return replace(self, weight=weight, dispersion=pearson / max(len(sample) - constants, 1))
 
     def log_likelihood(self, sample: Sample, predicted: np.ndarray) -> float:

@@ -54,13 +54,17 @@ class Ranking:
     def _special_case(self, shape: Candidate, likelihood: Likelihood, fitter: Fitter) -> Candidate:
         """A standard shape without a phase of 0, say, where the rows leave no doubt of it."""
         sample, prior = self.criterion.sample, settings.prior
-        if not shape.form or (len(sample) < prior.rows_for_special_cases and not shape.is_exact):
+        count = len(Constants(shape.program))
+        # The canonical form unties constants, and would no longer be the shape.
+        is_plain = count == len(shape.program.parameters)
+        is_decided = is_plain and len(sample) >= prior.rows_for_special_cases
+        if not (shape.form and (is_decided or shape.is_exact)):
             return shape
         rows = rows_near(shape.program, sample, likelihood)
         simplest = specialize([shape.canonical().program], rows, fitter, len(rows))[0]
         special = Candidate(*simplest, "specialize", shape.canonical())
-        pins = len(Constants(shape.program)) - len(special.program.parameters)
-        if pins <= 0:
+        pins = count - len(special.program.parameters)
+        if pins <= 0 or not special.program.args:
             return shape
         if not special.is_exact:
             special.form = shape.form._replace(cost=shape.form.cost + prior.special_case * pins)

@@ -93,7 +93,7 @@ class Criterion:
         if not (np.isfinite(influences).all() and (freedom > 0 or isinstance(program, Number))):
             return math.inf
         if likelihood.has_known_scale:
-            variance, of_scale = rows.unit**-2, 0.0
+            variance, of_scale = np.float64(rows.unit) ** -2, 0.0
         else:
             residuals = likelihood.whitened(rows, rows.residuals(predicted))
             variance = (residuals @ residuals + rows.resolution + EXACT_LOSS) / max(freedom, 1)

@@ -1,1 +1,1 @@
-"""How sure a fit is: standard errors, intervals and tests."""
+"""Least squares for one given formula, from no start to the last digit."""
