@@ -26,10 +26,10 @@ def noise_variance(
 ) -> float:
     """That of the residuals of these working rows."""
     if likelihood.has_known_scale:
-        return rows.unit**-2
+        return np.float64(rows.unit) ** -2
     residuals = likelihood.whitened(rows, rows.residuals(predicted))
     freedom = int(np.count_nonzero(rows.weights)) - constants
-    return float(residuals @ residuals + rows.resolution + EXACT_LOSS) / max(freedom, 1)
+    return np.float64(residuals @ residuals + rows.resolution + EXACT_LOSS) / max(freedom, 1)
 
 
 class MixedModel:
