@@ -178,5 +178,5 @@ def _may_vary(constant: Parameter, program: Program) -> bool:
 
     So only its baseline may differ between levels.
     """
-    is_short = program.size <= settings.levels.longest_form
-    return is_short or any(term is constant for term in terms_of(program))
+    is_baseline = any(term is constant for term in terms_of(program))
+    return program.size <= settings.levels.longest_form or (is_baseline and not lookups_of(program))
