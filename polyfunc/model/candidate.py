@@ -10,6 +10,7 @@ from polyfunc.language.parser import canonical_form
 from polyfunc.language.program import Parameter, Program
 
 GUESS = "guess"  # the name of the form of a formula that the user gave
+UNNAMED = ""  # that of a formula which the search found, but which must stay as it is written
 
 
 def log_loss(loss: float) -> float:

@@ -105,7 +105,7 @@ class Criterion:
         """A long table makes trifles significant, so a long formula's nodes must also pay."""
         program, likelihood, predicted = fitted
         policy, share = settings.policy, 0.0
-        if program.size > policy.short and not form:
+        if program.size > policy.short and not (form and form.name):
             left = likelihood.unexplained(self.sample, predicted)
             if left > policy.close_fit:
                 share += price_of_node(left) * (program.size - policy.short)
