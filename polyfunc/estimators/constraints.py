@@ -1,7 +1,9 @@
 """Users' units and constraints, checked against their table and turned into the search's rules."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Literal
 
 from polyfunc.data.structure import Structure
@@ -12,15 +14,19 @@ from polyfunc.language.restrictions import ROOT, Restrictions, origins_of, vecto
 from polyfunc.language.rules import Rules
 from polyfunc.language.standard import STANDARD
 from polyfunc.language.types import Type
+from polyfunc.stats.constants import constant_names
 
 _SIGNS = {None: 0, "positive": 1, "negative": -1}
+_OF_NUMBERS = ("convex", "concave", "plateau", "decay")
+_OPPOSITES = (("required", "excluded"), ("increasing", "decreasing"), ("convex", "concave"))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Constraints:
     """What every formula that a search returns must satisfy.
 
-    A sign or a direction holds wherever each input is within its range in the training data.
+    A sign, a direction or a curvature holds wherever each input is within its range: that of the
+    training data, or a wider one in `ranges`.
 
     Parameters
     ----------
@@ -32,6 +38,14 @@ class Constraints:
         The formula is never below zero, or never above.
     increasing, decreasing : str or list of str
         Columns in which the formula never falls, or never rises, while the others are held.
+    convex, concave : str or list of str
+        Columns in which its slope never falls, or never rises.
+    ranges : dict, optional
+        Wider ranges, such as `{"dose": (0, 500)}`. The formula is also finite throughout them.
+    values : list of (dict, float)
+        Points and the formula's values there. `({"dose": 0}, 0)` holds whatever other columns are.
+    plateau, decay : str or list of str
+        Columns along which the formula levels off, or tends to zero, as they grow without bound.
     dimensional_constants : bool, default=True
         Whether fitted constants may have a dimension, as 9.81 m/s**2 has. False needs `units`.
 
@@ -47,13 +61,19 @@ class Constraints:
     sign: Literal["positive", "negative"] | None = None
     increasing: str | Sequence[str] = ()
     decreasing: str | Sequence[str] = ()
+    convex: str | Sequence[str] = ()
+    concave: str | Sequence[str] = ()
+    ranges: Mapping[str, tuple[float, float]] | None = None
+    values: Sequence[tuple[Mapping[str, float], float]] = ()
+    plateau: str | Sequence[str] = ()
+    decay: str | Sequence[str] = ()
     dimensional_constants: bool = True
 
     def __post_init__(self) -> None:
-        for field in ("required", "excluded", "increasing", "decreasing"):
+        for field in ("required", "excluded", "increasing", "decreasing", *_OF_NUMBERS):
             names = getattr(self, field)
             object.__setattr__(self, field, (names,) if isinstance(names, str) else tuple(names))
-        for one, other in (("required", "excluded"), ("increasing", "decreasing")):
+        for one, other in _OPPOSITES:
             for name in set(getattr(self, one)) & set(getattr(self, other)):
                 raise ValueError(f"Column {name!r} cannot be both {one} and {other}.")
         if self.sign not in list(_SIGNS):
@@ -65,6 +85,45 @@ class Constraints:
                 f" not {self.forbidden_nestings!r}."
             )
         object.__setattr__(self, "forbidden_nestings", tuple(map(tuple, pairs)))
+        if self.ranges is not None:
+            object.__setattr__(self, "ranges", _checked_ranges(self.ranges))
+        object.__setattr__(self, "values", _checked_values(self.values))
+
+    def __hash__(self) -> int:
+        """That of its lists of columns, since dicts have none."""
+        return hash((self.required, self.excluded, self.increasing, self.decreasing))
+
+
+def _checked_ranges(ranges: Any) -> dict[str, tuple[float, float]]:
+    if not isinstance(ranges, Mapping):
+        raise ValueError(f"ranges must be a dict, such as {{'dose': (0, 500)}}, not {ranges!r}.")
+    for name, ends in ranges.items():
+        if not (_is_pair(ends) and all(map(_is_finite, ends)) and ends[0] < ends[1]):
+            raise ValueError(
+                f"The range of {name!r} must be two finite numbers, the lower first, not {ends!r}."
+            )
+    return {name: (float(low), float(high)) for name, (low, high) in ranges.items()}
+
+
+def _checked_values(values: Any) -> tuple[tuple[dict[str, float], float], ...]:
+    def is_anchor(pair: Any) -> bool:
+        has_point = _is_pair(pair) and isinstance(pair[0], Mapping) and len(pair[0]) > 0
+        return has_point and all(map(_is_finite, (*pair[0].values(), pair[1])))
+
+    if not (isinstance(values, list | tuple) and all(map(is_anchor, values))):
+        raise ValueError(
+            "values must be a list of points, each with a value, such as [({'dose': 0}, 0)], in"
+            f" finite numbers, not {values!r}. For a limit at infinity, use plateau or decay."
+        )
+    return tuple(({name: float(at) for name, at in point.items()}, float(v)) for point, v in values)
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, list | tuple) and len(value) == 2
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, Real) and math.isfinite(value)
 
 
 def make_rules(
@@ -97,10 +156,11 @@ def make_rules(
 
 
 def constant_units(program: Program, rules: Rules) -> list[str] | None:
-    """The unit of each of the program's `constant_names`, or None if the table has no units."""
+    """The unit of each of the program's distinct constants, or None if the table has no units."""
     if rules.dimensions is None:
         return None
-    return [str(unit) for unit in rules.dimensions.of_constants(program)]
+    units = zip(constant_names(program), rules.dimensions.of_constants(program), strict=True)
+    return list({name: str(unit) for (name, _), unit in units}.values())
 
 
 def _restrictions(
@@ -125,6 +185,15 @@ def _restrictions(
             raise ValueError(
                 f"Column {column.name!r} holds categories, which have no order to rise or fall in."
             )
+    ranges = asked.ranges or {}
+    named = {field: getattr(asked, field) for field in _OF_NUMBERS}
+    named |= {"ranges": list(ranges), "values": [n for point, _ in asked.values for n in point]}
+    for field, names in named.items():
+        check_names(field, names, plain, "column")
+        for name in (name for name in names if plain[name].type is not Type.NUMBER):
+            raise ValueError(f"{field} is for columns of numbers, which {name!r} is not.")
+    curvatures = [(plain[name], 1) for name in asked.convex]
+    curvatures += [(plain[name], -1) for name in asked.concave]
     restrictions = Restrictions(
         origins,
         required=tuple({name: readers[name] for name in asked.required}.items()),
@@ -132,5 +201,10 @@ def _restrictions(
         nestings=frozenset(asked.forbidden_nestings),
         sign=_SIGNS[asked.sign],
         directions=tuple(directions),
+        curvatures=tuple(curvatures),
+        ranges=tuple((plain[name], *ends) for name, ends in ranges.items()),
+        anchors=tuple(({plain[n]: at for n, at in point.items()}, v) for point, v in asked.values),
+        plateaus=tuple(plain[name] for name in asked.plateau),
+        decays=tuple(plain[name] for name in asked.decay),
     )
     return None if restrictions == Restrictions() else restrictions

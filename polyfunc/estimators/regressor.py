@@ -76,7 +76,7 @@ class SymbolicRegressor(SeveralTargets):
     units : dict, optional
         The units of the columns and the target, such as `{"v": "m/s"}`, which no formula breaks.
     constraints : polyfunc.Constraints, optional
-        Columns that must or must not appear, signs, directions and forbidden nestings.
+        Columns that must or must not appear, signs, directions, limits and forbidden nestings.
     order_by, group_by : str, optional
         The column that orders the rows in time, and the one that splits them into series.
     vectors : dict, optional

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from polyfunc.language.history import Change, Lag, Reading
 from polyfunc.language.loops import Element, Recurrence, Vector
@@ -21,6 +22,11 @@ class Restrictions:
         nestings: Names of functions, as (outer, inner), that must not be nested at any depth.
         sign: 1 if it must never be below zero, -1 if never above.
         directions: Columns, each with 1 if it must never fall as that rises, -1 if never rise.
+        curvatures: Columns, each with 1 if it must be convex in that, -1 if concave.
+        ranges: Columns, each with a range that widens that of the data for all these rules.
+        anchors: Points, which may leave columns open, each with the value that it must have there.
+        plateaus: Columns along which it must level off as they grow.
+        decays: Columns along which it must tend to zero.
     """
 
     origins: Mapping[str, frozenset[str]] = field(default_factory=dict, compare=False)
@@ -29,16 +35,28 @@ class Restrictions:
     nestings: frozenset[tuple[str, str]] = frozenset()
     sign: int = 0
     directions: tuple[tuple[Column, int], ...] = ()
+    curvatures: tuple[tuple[Column, int], ...] = ()
+    ranges: tuple[tuple[Column, float, float], ...] = ()
+    anchors: tuple[tuple[Mapping[Column, float], float], ...] = ()
+    plateaus: tuple[Column, ...] = ()
+    decays: tuple[Column, ...] = ()
 
     @property
     def limits_values(self) -> bool:
-        return bool(self.sign or self.directions)
+        return bool(self.sign or self._varied)
+
+    @cached_property
+    def _varied(self) -> frozenset[str]:
+        """The names of the columns that the checks of its values must vary."""
+        columns = [rule[0] for rule in (*self.directions, *self.curvatures, *self.ranges)]
+        columns += [column for point, _ in self.anchors for column in point]
+        return frozenset(column.name for column in (*columns, *self.plateaus, *self.decays))
 
     def admit_part(self, program: Program) -> bool:
         return (
             (not self.excluded or self.excluded.isdisjoint(self._read_by(program)))
             and (not self.nestings or self._nests_well(program, ()))
-            and not (self.directions and any(map(self._hides_direction, program.nodes())))
+            and not (self._varied and any(map(self._evades_probes, program.nodes())))
         )
 
     def missing_from(self, program: Program) -> list[Column]:
@@ -48,13 +66,13 @@ class Restrictions:
     def _read_by(self, program: Program) -> set[str]:
         return {name for c in columns_of(program) for name in self.origins.get(c.name, (c.name,))}
 
-    def _hides_direction(self, node: Program) -> bool:
-        """Whether it follows a column that has a direction, in a way that no probe can vary."""
+    def _evades_probes(self, node: Program) -> bool:
+        """Whether it follows a column that must be varied, in a way that no probe can vary."""
         how = getattr(node, "definition", None)
         if isinstance(how, Reading) and how.vector is None:
             return True
         is_indirect = isinstance(node, Element | Recurrence) or isinstance(how, Change | Reading)
-        return is_indirect and any(c.name in self._read_by(node) for c, _ in self.directions)
+        return is_indirect and not self._varied.isdisjoint(self._read_by(node))
 
     def _nests_well(self, node: Program, outers: tuple[str, ...]) -> bool:
         if name := _function_name(node):

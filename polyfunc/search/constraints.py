@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 
 from polyfunc.fitting.sample import Sample
+from polyfunc.language.anchoring import anchored
 from polyfunc.language.canonical import add, indicator, multiply
 from polyfunc.language.loops import Element, Fold, Kind
 from polyfunc.language.program import ONE, Column, Parameter, Program, columns_of
 from polyfunc.language.rules import Rules
 from polyfunc.language.types import Type
+from polyfunc.model.candidate import UNNAMED, Candidate, Form
 from polyfunc.schemes.calls import conditions
 from polyfunc.schemes.scheme import Inputs
 from polyfunc.search.buckingham import dimensionless_reductions
 from polyfunc.search.probing import Box
 from polyfunc.search.reduction import Reduction
+from polyfunc.selection.prior import form_cost
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class _LocalRules(Rules):
 
 class ConstraintCheck:
     def __init__(self, inputs: Inputs, sample: Sample, rules: Rules) -> None:
-        self._inputs, self._rules = inputs, rules
+        self._inputs, self._sample, self._rules = inputs, sample, rules
         asked, columns = rules.restrictions, [*inputs.columns, *inputs.elements]
         self._box = Box(columns, sample, asked) if asked and asked.limits_values else None
         self._dimensionless: Reduction | None = None
@@ -51,11 +54,22 @@ class ConstraintCheck:
             return rules
         if not is_strict:
             return _LocalRules(**_fields(replace(rules, dimensions=None)))
-        passes = self._box.seems_to_hold_for if self._box else None
+        passes = self._seems_to_hold_for if self._box else None
         return _LocalRules(**_fields(rules), passes=passes)
 
     def admits(self, program: Program) -> bool:
         return self._rules.admits(program) and (not self._box or self._box.holds_for(program))
+
+    def anchored(self, candidate: Candidate) -> Candidate:
+        """The candidate with a constant eliminated for each value that it must have at a point."""
+        if (program := self._anchored(candidate.program)) is candidate.program:
+            return candidate
+        form = candidate.form or Form(
+            UNNAMED, form_cost(candidate.program, self._rules, self._sample)
+        )
+        return Candidate(
+            program, candidate.loss, "pass through a point", candidate.canonical(), form
+        )
 
     def amended(self, program: Program) -> Program:
         """The same function, with the columns that it must read and the constants units need."""
@@ -86,6 +100,15 @@ class ConstraintCheck:
             f" max_size={self._rules.max_size}. Check that the data agree with them, or raise"
             " max_size or the effort."
         )
+
+    def _seems_to_hold_for(self, program: Program) -> bool:
+        return not self._box or self._box.seems_to_hold_for(self._anchored(program))
+
+    def _anchored(self, program: Program) -> Program:
+        asked = self._rules.restrictions
+        for point, value in asked.anchors if asked else ():
+            program = anchored(program, point, value)
+        return program
 
     def _term_in(self, column: Column) -> Program:
         """A plain term that reads the column, in the target's dimension if constants have none."""

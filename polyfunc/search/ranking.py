@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.thresholds import place_thresholds
-from polyfunc.model.candidate import GUESS, Candidate
+from polyfunc.model.candidate import GUESS, UNNAMED, Candidate
 from polyfunc.model.fit import at_constants, maximize, rows_near
 from polyfunc.model.likelihood import Likelihood
 from polyfunc.search.constraints import ConstraintCheck
@@ -39,7 +39,7 @@ class Ranking:
         """Each at its simplest, unless it is to stay as it is written."""
         entries: list[Entry] = []
         for candidate in candidates:
-            if candidate.form and candidate.form.name != GUESS:
+            if candidate.form and candidate.form.name not in (GUESS, UNNAMED):
                 candidate = self._special_case(candidate, likelihood, fitter)
             if candidate.form:
                 entries += self._entry(candidate, likelihood, fitter, _UNSPECIALIZED_STEPS)
@@ -108,6 +108,7 @@ class Ranking:
     def _entry(
         self, candidate: Candidate, likelihood: Likelihood, fitter: Fitter, steps: int
     ) -> list[Entry]:
+        candidate = self.check.anchored(candidate)
         criterion, program = self.criterion, self.check.amended(candidate.program)
         fitted = maximize(program, criterion.sample, likelihood, fitter, steps, _TOLERANCE)
         if fitted is None or not self.check.admits(fitted.program):

@@ -192,7 +192,7 @@ class Models:
 
 @dataclass(frozen=True)
 class Probes:
-    """The points at which a formula's sign and direction are checked."""
+    """The points at which the constraints on a formula's values are checked."""
 
     count: int = 2048
     glance: int = 128  # enough to reject most children, which are many
@@ -201,3 +201,7 @@ class Probes:
     zooms: int = 6  # on the lowest points, to find a dip between probes
     suspects: int = 8
     neighbors: int = 32
+    bends: tuple[float, ...] = (1e-3, 1 / 64)  # of a range: steps that show a bend, and a jump
+    decades: int = 15  # of the data's span, to the horizon: further out, modest powers overflow
+    level_decades: int = 3  # the last of those, over which a formula must have reached its limit
+    level: float = 1e-3  # of the target's range, which admits an approach as slow as x**-0.3
