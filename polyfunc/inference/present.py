@@ -37,9 +37,11 @@ def present(
     likelihood: Likelihood,
     robust: bool = False,
     recognize: bool = True,
+    keep_order: bool = False,
 ) -> Estimate | None:
     """The program as it is printed and predicts, or None if it cannot fit these rows."""
-    placed = place_thresholds(arrange(program), rows_near(program, sample, likelihood))
+    arranged = program if keep_order else arrange(program)
+    placed = place_thresholds(arranged, rows_near(program, sample, likelihood))
     if not (fitted := maximize(placed, sample, likelihood, Fitter())):
         return None
     measured = found = estimate(fitted.program, sample, fitted.likelihood, robust)

@@ -6,7 +6,7 @@ import json
 import math
 import string
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from polyfunc.language import standard
@@ -35,6 +35,9 @@ MAX_NESTING = 32
 _ALIASES = {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 _BUILT_IN = ("sqrt", "log10", "fillna")
 
+# It makes the node for a call of an unknown function.
+Free = Callable[[Word, list[Program]], Program]
+
 
 def parse(
     text: str,
@@ -42,6 +45,7 @@ def parse(
     start: Mapping[str, float] | None = None,
     functions: Iterable[Primitive] = standard.STANDARD,
     aliases: Mapping[str, Column] | None = None,
+    free: Free | None = None,
 ) -> Program:
     """The program that the text spells, with its structure as written.
 
@@ -51,7 +55,7 @@ def parse(
     """
     start = {} if start is None else dict(start)
     named = {**(aliases or {}), **{column.name: column for column in columns}}
-    program = _Parser(words_of(text), named, start, functions).formula()
+    program = _Parser(words_of(text), named, start, functions, free).formula()
     uses = Counter(node.name for node in program.nodes() if isinstance(node, Parameter))
     for name in start:
         if name not in uses:
@@ -82,7 +86,9 @@ class _Parser:
         columns: Mapping[str, Column],
         start: Mapping[str, float],
         functions: Iterable[Primitive],
+        free: Free | None,
     ) -> None:
+        self._free = free
         self._ahead = words[::-1]
         self._columns = columns
         self._start = start
@@ -175,14 +181,13 @@ class _Parser:
     def _function(self, word: Word) -> Program:
         name = _ALIASES.get(word.text, word.text)
         if name not in self._functions and name not in _BUILT_IN:
+            if self._free:
+                return self._free(word, self._arguments())
             known = ", ".join(sorted([*self._functions, *_BUILT_IN]))
             raise word.error(f"{word} is not a function (is a * missing?). They are: {known}")
         if name == "fillna":
             return self._filled(word)
-        args = [self._logic()]
-        while self._take(","):
-            args.append(self._logic())
-        self._expect(")")
+        args = self._arguments()
         if len(args) > 1 and self._functions.get(name) in (minimum, maximum):
             return self._joined(self._functions[name], args)
         wanted = 1 if name in _BUILT_IN else len(self._functions[name].inputs)
@@ -194,6 +199,13 @@ class _Parser:
             scale = Power(Call(standard.log, (Constant(10),)), MINUS_ONE)
             return Product((self._call(standard.log, args), scale))
         return self._call(self._functions[name], args)
+
+    def _arguments(self) -> list[Program]:
+        args = [self._logic()]
+        while self._take(","):
+            args.append(self._logic())
+        self._expect(")")
+        return args
 
     def _filled(self, word: Word) -> Column:
         """The rest of `fillna(column, number)`."""

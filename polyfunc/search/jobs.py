@@ -48,7 +48,7 @@ def advance(jobs: list[Job], pool: WorkerPool | None) -> None:
 
 
 def _carry_out(plan: Plan, space: SearchSpace, is_recalled: Callable[[], bool]) -> Report:
-    search = LocalSearch(space, plan)
+    search = space.local_search(plan)
     for _ in search.steps():
         if is_recalled():
             break

@@ -31,6 +31,9 @@ class SearchSpace:
     rules: Rules
     ranking: Ranking
 
+    def local_search(self, plan: Plan) -> "LocalSearch":
+        return LocalSearch(self, plan)
+
 
 class Report(NamedTuple):
     entries: list[Entry]
@@ -68,9 +71,12 @@ class LocalSearch:
                 return
             yield
 
+    def findings(self) -> list[Candidate]:
+        return self._method.findings() if self._method else self._shapes
+
     def report(self) -> Report:
         plan, ranking, fitter = self.plan, self.space.ranking, self._fitter
-        findings = self._method.findings() if self._method else self._shapes
+        findings = self.findings()
         if plan.reference:
             return Report(ranking.models(findings, fitter), self.work)
         if reduction := plan.reduction:

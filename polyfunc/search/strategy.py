@@ -20,7 +20,7 @@ from polyfunc.search.bank import FullSearch
 from polyfunc.search.buckingham import dimensionless_reductions
 from polyfunc.search.constraints import ConstraintCheck
 from polyfunc.search.jobs import Job, advance
-from polyfunc.search.local import LocalSearch, SearchSpace
+from polyfunc.search.local import SearchSpace
 from polyfunc.search.modelling import linear_models
 from polyfunc.search.planner import Planner
 from polyfunc.search.ranking import Ranking
@@ -142,7 +142,7 @@ class Search:
             if is_worthwhile and (plan := next(plans, None)):
                 plan = plan._replace(work=min(plan.work, left, max(patience, least)))
                 self.reported_work += plan.preparation
-                job = Job(LocalSearch(self.space, plan))
+                job = Job(self.space.local_search(plan))
                 self._lanes.append(_Lane(job, done + plan.preparation))
 
         for _ in range(lanes):
