@@ -55,6 +55,9 @@ Examples:
 @SEARCH.option("--size", type=int, metavar="N", help="Take the best formula of this size.")
 @SEARCH.option("--guess", "guesses", metavar="FORMULA", multiple=True, help="Start from this too.")
 @SEARCH.option(
+    "--template", metavar="FORMULA", help="Search only for its free functions, as in f(x)*g(y, z)."
+)
+@SEARCH.option(
     "--unit",
     "units",
     metavar="COLUMN=UNIT",

@@ -117,6 +117,8 @@ def _facts(model: Any) -> dict[str, Any]:
     }
     if hasattr(model, "front_"):
         result |= {"front": model.front_, "rivals": model.rivals_}
+    if parts := getattr(model, "parts_", None):
+        result |= {"parts": parts, "unidentified": model.unidentified_}
     if test := getattr(model, "significance_", None):
         result["significance"] = {
             "p_value": test.p_value,

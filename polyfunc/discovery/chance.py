@@ -12,6 +12,7 @@ import numpy as np
 from polyfunc.discovery.given import fit_given
 from polyfunc.discovery.guesses import guessed
 from polyfunc.discovery.linear import single_term, stepwise_path
+from polyfunc.discovery.search import search_of
 from polyfunc.inference.permutation import equivalent_error, with_outcomes
 from polyfunc.language.program import Program, columns_of
 from polyfunc.model.fit import at_constants
@@ -19,7 +20,6 @@ from polyfunc.model.problem import Problem
 from polyfunc.runtime.budget import Budget
 from polyfunc.runtime.executor import searching
 from polyfunc.search.bank import FullSearch
-from polyfunc.search.strategy import Search
 
 
 def error_of_search(
@@ -27,7 +27,7 @@ def error_of_search(
 ) -> float:
     problem = _permuted(problem, shuffled)
     with searching():
-        search = Search(problem, full_search, guessed(problem, effort))
+        search = search_of(problem, full_search, guessed(problem, effort))
         for _ in search.run(Budget(effort)):
             pass
         rivals = [
@@ -37,7 +37,8 @@ def error_of_search(
         ]
         # The best single term always competes, in case nothing else has survived.
         columns = full_search.inputs.columns or problem.columns
-        if single := single_term(replace(problem, columns=columns, sample=search.sample)):
+        plain = replace(problem, columns=columns, sample=search.sample)
+        if not problem.template and (single := single_term(plain)):
             rivals.append(
                 (search.criterion.length(single).total, single.program, single.likelihood)
             )

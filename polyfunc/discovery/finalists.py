@@ -127,7 +127,8 @@ class _Presenter:
         likelihood, robust = self._likelihood(entry), self._problem.robust_errors
         scatter = self._scatter(entry) if entry.is_model else likelihood
         is_uneven = scatter.kind != likelihood.kind
-        found = present(program, sample, likelihood, robust or is_uneven, not is_brief)
+        keep_order = self._problem.template is not None
+        found = present(program, sample, likelihood, robust or is_uneven, not is_brief, keep_order)
         if not (found and (certified := self._search.check.certified(found.program))):
             return None
         return replace(

@@ -14,6 +14,7 @@ from polyfunc.runtime.executor import searching
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.independent import search_apart
 from polyfunc.search.strategy import Search
+from polyfunc.templates.search import TemplateSearch
 
 # It hears the share of the budget that is spent, and the best so far.
 Watcher = Callable[[float, Candidate], None]
@@ -25,6 +26,12 @@ class Earlier(NamedTuple):
     candidates: Sequence[Candidate] = ()
     runs: int = 0
     keep: Callable[[list[Candidate]], None] = lambda candidates: None
+
+
+def search_of(problem: Problem, full_search: FullSearch, seeds: Sequence[Candidate]) -> Search:
+    if problem.template:
+        return TemplateSearch(problem, full_search, problem.template)
+    return Search(problem, full_search, seeds)
 
 
 def discover(
@@ -40,9 +47,8 @@ def discover(
         seeds, known = guessed(problem), list(earlier.candidates)
         if n_searches > 1:
             known += search_apart(problem, budget, seeds + known, earlier.runs, n_searches, n_jobs)
-        search = Search(
-            problem, FullSearch.of(problem.columns, problem.sample, problem.rules), seeds
-        )
+        full_search = FullSearch.of(problem.columns, problem.sample, problem.rules)
+        search = search_of(problem, full_search, seeds)
         search.resume(known, earlier.runs)
         kept = None
         try:

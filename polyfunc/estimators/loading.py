@@ -20,10 +20,12 @@ from polyfunc.extend.resolution import added_primitives
 from polyfunc.inference.result import Result
 from polyfunc.inference.rivals import Rival
 from polyfunc.language.optional import OPTIONAL
+from polyfunc.language.rules import Rules
 from polyfunc.storage import document, results, tables
 from polyfunc.storage.programs import ProgramReader
 from polyfunc.storage.results import Saved
 from polyfunc.storage.values import read_array, read_value
+from polyfunc.templates.reading import read_template
 
 _CLASSES = {
     cls._saved_as: cls
@@ -107,7 +109,16 @@ def _read(content: Saved, given: list[Any]) -> Any:
         setattr(model, f"{name}_", read_value(content["facts"][name]))
     model.ranges_ = tables.read_ranges(content["ranges"])
     _read_findings(model, content, read)
+    if isinstance(model, SymbolicRegressor):
+        _read_template(model, content, Rules(model.max_size, primitives=primitives))
     return model
+
+
+def _read_template(model: SymbolicRegressor, content: Saved, rules: Rules) -> None:
+    """The parts are not saved apart, since the skeleton shows where they are in the formula."""
+    text, schema = model.template, model.schema_
+    model.template_ = read_template(text, schema.columns, rules, schema.by_header) if text else None
+    model.unidentified_ = [list(map(str, group)) for group in content.get("unidentified", ())]
 
 
 def _read_result(content: Saved, read: ProgramReader) -> Result:

@@ -4,6 +4,7 @@ import copy
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from os import PathLike
@@ -29,6 +30,7 @@ from polyfunc.estimators.progress import progress_bar
 from polyfunc.estimators.stability import term_stability
 from polyfunc.estimators.summary import form_text, is_decided, rival_lines
 from polyfunc.estimators.targets import SeveralTargets, several_targets
+from polyfunc.estimators.templates import check_options, part_texts, template_lines
 from polyfunc.explain.text import to_text
 from polyfunc.extend import resolve_primitives
 from polyfunc.fitting.sample import Sample
@@ -40,12 +42,15 @@ from polyfunc.inference.suggestion import Design, best_rows
 from polyfunc.language.loops import Element
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import Column, Sum, columns_of
+from polyfunc.language.template import Template
 from polyfunc.model.custom import Loss
 from polyfunc.model.problem import Problem
 from polyfunc.runtime.budget import Budget
 from polyfunc.search.bank import FullSearch
 from polyfunc.storage.checkpoint import Checkpoint, content_of, digest_of
 from polyfunc.storage.version_1 import with_lower_medians
+from polyfunc.templates.identification import unidentified
+from polyfunc.templates.reading import read_template
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -69,6 +74,9 @@ class SymbolicRegressor(SeveralTargets):
     guesses : str or list of str, optional
         Formulas for the search to start from, written as for `fit_formula`. They compete with
         whatever else it finds.
+    template : str, optional
+        A formula with free functions, such as "exp(f(T))*g(p, q) + k*z". It stays as written. Its
+        constants are fitted, and each function is searched for over just its arguments.
     primitives : list, optional
         Functions to add to the standard ones: made with `polyfunc.primitive`, or names of packs.
     functions : list of str, optional
@@ -115,6 +123,8 @@ class SymbolicRegressor(SeveralTargets):
         The distinct formulas that the data cannot rule out, each with its probability.
     coefficients_ : DataFrame
         The chosen formula's constants, with standard errors and confidence intervals.
+    parts_ : dict
+        With a `template`, the text of each free function, under a heading such as "g(p, q)".
     outliers_ : Index
         The training rows far from the formula. `outliers_left_out_` says if the fit discounts them.
     models_ : dict
@@ -131,6 +141,7 @@ class SymbolicRegressor(SeveralTargets):
     """
 
     result_: Result
+    template_: Template | None
     _saved_as = "regressor"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "method": [StrOptions({"search", "linear"})],
@@ -138,6 +149,7 @@ class SymbolicRegressor(SeveralTargets):
         "effort": [Interval(Real, 0, None, closed="neither")],
         "max_size": [Interval(Integral, 1, 200, closed="both")],
         "guesses": [str, list, tuple, None],
+        "template": [str, None],
         "primitives": "no_validation",
         "functions": [list, tuple, None],
         "units": [Mapping, None],
@@ -165,6 +177,7 @@ class SymbolicRegressor(SeveralTargets):
         effort: float = 1.0,
         max_size: int = 80,
         guesses: str | Sequence[str] | None = None,
+        template: str | None = None,
         primitives: Any = None,
         functions: Sequence[str] | None = None,
         units: Mapping[str, Any] | None = None,
@@ -188,6 +201,7 @@ class SymbolicRegressor(SeveralTargets):
         self.effort = effort
         self.max_size = max_size
         self.guesses = guesses
+        self.template = template
         self.primitives = primitives
         self.functions = functions
         self.units = units
@@ -249,6 +263,8 @@ class SymbolicRegressor(SeveralTargets):
             with progress_bar() as watch:
                 self.result_ = discover(problem, budget, known, self.n_jobs, self.n_searches, watch)
         self.estimate_, self.runs_ = self.result_.estimate, checkpoint.runs + 1
+        filled = self._filled()
+        self.unidentified_ = unidentified(filled, problem.sample) if filled else []
         self._learn_ranges(problem.sample.columns, inputs)
         self._learn_outliers(problem.all_rows, X, y)
 
@@ -291,7 +307,12 @@ class SymbolicRegressor(SeveralTargets):
         is_series = self.order_by is not None and not self.target_lags
         noise = noise_of(self.loss, sigma, sample, is_series)
         guesses = read_guesses(texts, plain, rules, self.schema_.by_header)
-        return Problem(columns, sample, rules, noise, copies, guesses, self.robust_errors, seed)
+        self.template_ = None
+        if self.template is not None:
+            check_options(self)
+            self.template_ = read_template(self.template, plain, rules, self.schema_.by_header)
+        problem = Problem(columns, sample, rules, noise, copies, guesses, self.robust_errors, seed)
+        return replace(problem, template=self.template_)
 
     def _problem(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Problem:
         return self._pose(X, y, sample_weight, sigma, *self._vocabulary())
@@ -334,7 +355,18 @@ class SymbolicRegressor(SeveralTargets):
     def _doubts(self) -> list[str]:
         is_law = self._rivals() and not self.result_.front[self.result_.chosen].is_model
         lines = rival_lines(self.estimate_, self._rivals()) if is_law else []
-        return ["\n".join(lines)] * bool(lines)
+        parts = template_lines(self.parts_, self.unidentified_)
+        return ["\n".join(section) for section in (parts, lines) if section]
+
+    def _filled(self) -> Template | None:
+        """The template, if there is one, with the parts of the chosen formula."""
+        return self.template_.matched(self.program_) if self.template_ else None
+
+    @property
+    def parts_(self) -> dict[str, str]:
+        check_is_fitted(self)
+        filled = self._filled()
+        return part_texts(filled) if filled else {}
 
     def _notes(self) -> list[str]:
         caution = "The standard errors of the constants suppose that this form is the right one."

@@ -78,6 +78,7 @@ def _write_findings(model: Any, write: ProgramWriter) -> Saved:
             "best": model.result_.chosen,
             "rivals": [results.write_rival(rival, write) for rival in model.result_.rivals],
             "copies": model.result_.copies,
+            "unidentified": model.unidentified_,
         }
     return {
         "rule": results.write_rule(model.rule_, write),

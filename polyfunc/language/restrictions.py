@@ -7,6 +7,7 @@ from functools import cached_property
 from polyfunc.language.history import Change, Lag, Reading
 from polyfunc.language.loops import Element, Recurrence, Vector
 from polyfunc.language.program import Call, Column, Number, Power, Program, columns_of
+from polyfunc.language.template import Template
 
 ROOT = "sqrt"
 
@@ -27,6 +28,7 @@ class Restrictions:
         anchors: Points, which may leave columns open, each with the value that it must have there.
         plateaus: Columns along which it must level off as they grow.
         decays: Columns along which it must tend to zero.
+        template: One of which it must be a whole.
     """
 
     origins: Mapping[str, frozenset[str]] = field(default_factory=dict, compare=False)
@@ -40,6 +42,7 @@ class Restrictions:
     anchors: tuple[tuple[Mapping[Column, float], float], ...] = ()
     plateaus: tuple[Column, ...] = ()
     decays: tuple[Column, ...] = ()
+    template: Template | None = None
 
     @property
     def limits_values(self) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column, Program
 from polyfunc.language.rules import Rules
+from polyfunc.language.template import Template
 from polyfunc.model.losses import LEAST_SQUARES, NoisePrior
 from polyfunc.stats.bounds import UNBOUNDED, Bounds
 
@@ -25,6 +26,7 @@ class Problem:
         robust_errors: Whether standard errors are to be HC3.
         bounds: Those on the constants of a given formula.
         input_errors: The known standard deviations of its inputs, by the columns' indices.
+        template: The skeleton that the formula must have, if the user gave one.
     """
 
     columns: list[Column]
@@ -37,6 +39,7 @@ class Problem:
     seed: int = 0
     bounds: Bounds = UNBOUNDED
     input_errors: Mapping[int, np.ndarray] = field(default_factory=dict)
+    template: Template | None = None
 
     @property
     def copied_rows(self) -> int:

@@ -41,6 +41,7 @@ class ConstraintCheck:
         self._inputs, self._sample, self._rules = inputs, sample, rules
         asked, columns = rules.restrictions, [*inputs.columns, *inputs.elements]
         self._box = Box(columns, sample, asked) if asked and asked.limits_values else None
+        self._template = asked.template if asked else None
         self._dimensionless: Reduction | None = None
         if rules.dimensions and not rules.dimensions.in_constants:
             rng = np.random.default_rng(0)
@@ -58,7 +59,11 @@ class ConstraintCheck:
         return _LocalRules(**_fields(rules), passes=passes)
 
     def admits(self, program: Program) -> bool:
-        return self._rules.admits(program) and (not self._box or self._box.holds_for(program))
+        return (
+            self._rules.admits(program)
+            and (not self._template or self._template.matched(program) is not None)
+            and (not self._box or self._box.holds_for(program))
+        )
 
     def anchored(self, candidate: Candidate) -> Candidate:
         """The candidate with a constant eliminated for each value that it must have at a point."""
@@ -95,8 +100,9 @@ class ConstraintCheck:
                 " on every row. Add the missing quantity as a column that varies, or allow"
                 " dimensional constants."
             )
+        what = "template, units" if self._template else "units"
         return (
-            "The search found no formula that satisfies the units and constraints within"
+            f"The search found no formula that satisfies the {what} and constraints within"
             f" max_size={self._rules.max_size}. Check that the data agree with them, or raise"
             " max_size or the effort."
         )
@@ -106,7 +112,8 @@ class ConstraintCheck:
 
     def _anchored(self, program: Program) -> Program:
         asked = self._rules.restrictions
-        for point, value in asked.anchors if asked else ():
+        # Eliminating a constant would rewrite a template's skeleton.
+        for point, value in asked.anchors if asked and not self._template else ():
             program = anchored(program, point, value)
         return program
 

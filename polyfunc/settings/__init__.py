@@ -25,6 +25,7 @@ class Settings:
     reductions: search.Reductions = field(default_factory=search.Reductions)
     models: search.Models = field(default_factory=search.Models)
     probes: search.Probes = field(default_factory=search.Probes)
+    templates: search.Templates = field(default_factory=search.Templates)
 
     noise: Noise = field(default_factory=Noise)
     prior: Prior = field(default_factory=Prior)

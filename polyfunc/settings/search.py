@@ -205,3 +205,20 @@ class Probes:
     decades: int = 15  # of the data's span, to the horizon: further out, modest powers overflow
     level_decades: int = 3  # the last of those, over which a formula must have reached its limit
     level: float = 1e-3  # of the target's range, which admits an approach as slow as x**-0.3
+
+
+@dataclass(frozen=True)
+class Templates:
+    """The search for the parts of a template."""
+
+    work: float = 3.5e8  # for each part in the first sweep: the standard shapes, and a glance
+    restart: int = 3  # every third sweep starts afresh, since two wrong parts can suit each other
+    start_effort: float = 0.1  # a straight line or a product of powers has few valleys
+    terms: int = 14  # of a flexible part: a quartic in two arguments, or a quadratic in four
+    degree: int = 7  # beyond this, a polynomial in one argument follows the noise at its ends
+    rows_per_term: int = 6  # on a short table, more terms would leave no signal for the others
+    steps: int = 40  # of a joint fit, in which parts trade off along curved valleys
+    tolerance: float = 1e-5
+    rivals: int = 4  # a part's best few are tried in the whole, beside its front
+    reported: int = 12  # wholes from a sweep, each of which is refitted to rank it
+    work_per_node: float = 2e4  # to fill the skeleton, and to read a fit back into the parts

@@ -1,0 +1,74 @@
+"""A whole search within a template: the usual loop and archive, with sweeps for local searches."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+
+from polyfunc.language.program import Call
+from polyfunc.language.restrictions import Restrictions
+from polyfunc.language.rules import Rules
+from polyfunc.language.template import Template
+from polyfunc.model.problem import Problem
+from polyfunc.search.bank import FullSearch
+from polyfunc.search.planner import Plan, Planner
+from polyfunc.search.strategy import Search
+from polyfunc.settings import settings
+from polyfunc.templates.backfitting import TemplateSpace
+from polyfunc.templates.joint import fitted
+from polyfunc.templates.starts import plain_starts
+
+
+class TemplateSearch(Search):
+    """Its archive admits only formulas that have the template's skeleton."""
+
+    def __init__(self, problem: Problem, full_search: FullSearch, template: Template) -> None:
+        rules = _rules_for_wholes(problem.rules, template)
+        super().__init__(replace(problem, rules=rules), full_search)
+        self.space = space = TemplateSpace(
+            full_search, rules, self.ranking, template, problem.rules.for_parts()
+        )
+        likelihood = problem.noise.first
+        drawn = self.sample.thinned(settings.rows.exploring)
+        rows = likelihood.working(drawn, likelihood.start(drawn)).weighted_rows()
+        fillings = [fitted(start, rows, self._fitter) for start in plain_starts(template, rows)]
+        starts = [space.candidate(each, rows, None) for each in fillings if each.loss < math.inf]
+        if not starts:
+            raise ValueError("Found no parts with which the template is defined on every row.")
+        self._enter(starts)
+        self._planner = _SweepPlanner(
+            self.criterion, self.archive, starts, iter(()), self._planner.rng
+        )
+
+
+class _SweepPlanner(Planner):
+    def reference(self) -> None:
+        """The user has said that there is a law, so no smooth surface competes."""
+
+    def _rounds(self) -> Iterator[Plan]:
+        """Ever longer sweeps: from the plain starts, and in between from the best formula."""
+        own = settings.templates
+        parts = len(self.criterion.rules.restrictions.template.parts)
+        for stage in count():
+            work = (
+                parts
+                * own.work
+                * settings.plans.growth ** min(stage, settings.plans.growing_rounds)
+            )
+            plan = self._plan(settings.rows.refining, 0, work)
+            if self.archive and stage % own.restart:
+                yield plan._replace(seeds=[self.archive.best.candidate], is_fresh=False)
+            else:
+                yield plan._replace(seeds=self.starts)
+
+
+def _rules_for_wholes(rules: Rules, template: Template) -> Rules:
+    """The skeleton may call any function, and nest them as it likes."""
+    skeleton = template.skeleton
+    called = [node.primitive for node in skeleton.nodes() if isinstance(node, Call)]
+    return replace(
+        rules,
+        max_nesting=rules.max_nesting + skeleton.nesting,
+        primitives=tuple(dict.fromkeys([*rules.primitives, *called])),
+        restrictions=replace(rules.restrictions or Restrictions(), template=template),
+    )
