@@ -30,8 +30,12 @@ def part_texts(template: Template) -> dict[str, str]:
 
 def template_lines(parts: Mapping[str, str], unidentified: Sequence[Sequence[str]]) -> list[str]:
     """The summary's section on the parts, and on what the skeleton leaves open."""
-    return [f"{heading} = {text}" for heading, text in parts.items()] + [
-        f"The template cannot tell apart {', '.join(others)} and {last}:"
-        " a change in one can be undone in the rest."
-        for *others, last in unidentified
-    ]
+    lines = [f"{heading} = {text}" for heading, text in parts.items()]
+    for *others, last in unidentified:
+        lines.append(
+            f"The template cannot tell apart {', '.join(others)} and {last}:"
+            " a change in one can be undone in the rest."
+            if others
+            else f"The template cannot identify {last}, which has no effect on the whole."
+        )
+    return lines

@@ -1,7 +1,7 @@
 """A formula with free functions in it, and the programs that take their places."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -80,6 +80,9 @@ class Template:
     def with_bodies(self, bodies: Mapping[str, Program]) -> "Template":
         changed = {name: self.parts[name]._replace(body=body) for name, body in bodies.items()}
         return replace(self, parts={**self.parts, **changed})
+
+    def rewritten(self, rewrite: Callable[[Program], Program]) -> "Template":
+        return self.with_bodies({name: rewrite(part.body) for name, part in self.parts.items()})
 
     def with_values(self, values: Mapping[str | None, float]) -> "Template":
         """With these values in the constants, which go by their names in the whole."""

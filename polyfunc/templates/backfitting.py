@@ -3,6 +3,7 @@
 import math
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from operator import attrgetter
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.parser import canonical_form
 from polyfunc.language.program import Parameter, Product, Program
-from polyfunc.language.reading import arrange
+from polyfunc.language.reading import arrange, conventional
 from polyfunc.language.rules import Rules
 from polyfunc.language.template import Template
 from polyfunc.model.candidate import UNNAMED, Candidate, Form, log_loss
@@ -21,7 +22,8 @@ from polyfunc.search.planner import Plan
 from polyfunc.search.strategy import Search
 from polyfunc.selection.prior import form_cost
 from polyfunc.settings import settings
-from polyfunc.templates.joint import Filling, fitted, rows_for, specialized
+from polyfunc.templates.identification import identified
+from polyfunc.templates.joint import Filling, arguments_of, fitted, rows_for, specialized
 from polyfunc.templates.starts import flexible
 
 
@@ -35,21 +37,18 @@ class TemplateSpace(SearchSpace):
     def local_search(self, plan: Plan) -> LocalSearch:
         return Backfitting(self, plan)
 
-    def cost(self, template: Template, rows: Sample) -> float:
-        """The skeleton was given, so only the parts have a prior cost."""
-        return sum(
-            form_cost(part.body, self.part_rules, rows_for(name, template, rows))
+    def candidate(self, filling: Filling, rows: Sample, parent: Candidate | None) -> Candidate:
+        """The whole as it is read. The skeleton was given, so only the parts have a prior cost."""
+        template, loss = filling
+        cost = sum(
+            form_cost(part.body, self.part_rules, arguments_of(name, template, rows))
             for name, part in template.parts.items()
         )
-
-    def candidate(self, filling: Filling, rows: Sample, parent: Candidate | None) -> Candidate:
-        """The whole, with its parts in the order in which they are read."""
-        template, form = filling.template, Form(UNNAMED, self.cost(filling.template, rows))
-        written = template.with_bodies({n: arrange(p.body) for n, p in template.parts.items()})
-        return Candidate(self._with_units(written).whole, filling.loss, "fill in", parent, form)
+        written = self._with_units(template.rewritten(arrange))
+        return Candidate(written.whole, loss, "fill the template", parent, Form(UNNAMED, cost))
 
     def _with_units(self, template: Template) -> Template:
-        """The constants that units need go in the parts, where the skeleton has no room for them."""
+        """The constants that units need go in the parts, since the skeleton has no room."""
         if dimensions := self.rules.dimensions:
             scaled = (
                 template.with_bodies({name: Product((Parameter(1.0), part.body))})
@@ -74,55 +73,53 @@ class Backfitting(LocalSearch):
         super().__init__(space, plan)
         self._rng = np.random.default_rng(plan.seed)
         self._parent: Candidate | None = None
-        self._fillings: dict[bytes, Filling] = {}
+        self._fillings: list[Filling] = []
 
     def steps(self) -> Iterator[None]:
         rows, fitter = self.plan.rows, self._fitter
         fitter.work += settings.work.local_search
-        seeds = {
-            seed: (template, flexible(template, rows, fitter))
+        seeds = [
+            (flexible(plain, rows, fitter), plain, seed)
             for seed in self.plan.seeds
-            if (template := self._template_of(seed))
-        }
-        self._parent = min(seeds, key=lambda seed: seeds[seed][1].loss)
-        plain, (context, loss) = seeds[self._parent]
-        if loss == math.inf:
-            return
-        yield
-        names = self._rng.permutation(list(plain.parts)).tolist()
-        bodies: dict[str, list[Program]] = {}
+            if (written := self.space.template.matched(seed.program))
+            for plain in [written.rewritten(canonical_form)]
+        ]
+        (context, _), plain, self._parent = min(seeds, key=lambda seed: seed[0].loss)
+        bodies = {name: [part.body] for name, part in plain.parts.items()}
+        names = self._rng.permutation(list(bodies)).tolist()
         for name in names:
-            bodies[name] = yield from self._searched(name, context, plain.parts[name].body)
-            fits = [fitted(context.with_bodies({name: b}), rows, fitter) for b in bodies[name]]
-            context = min(fits, key=self._length).template
-            # Others have adapted to the choice, so the next part is searched from them.
             yield
+            found = yield from self._searched(name, context, plain.parts[name].body)
+            bodies[name] = list(dict.fromkeys([*found, *bodies[name]]))
+            fits = (fitted(context.with_bodies({name: b}), rows, fitter) for b in bodies[name])
+            context = min(fits, key=self._length).template
+            # Time may run out before the other parts have had their turn.
+            plain = plain.with_bodies({name: context.parts[name].body})
+            self._fillings.append(specialized(plain, rows, fitter))
         for name in names:
-            self._try(context, name, bodies[name])
-            context = min(self._fillings.values(), key=self._length).template
+            trials = (context.with_bodies({name: body}) for body in bodies[name])
+            self._fillings += [specialized(trial, rows, fitter) for trial in trials]
+            context = min(self._fillings, key=self._length).template
             yield
 
     def findings(self) -> list[Candidate]:
-        """The best few, and the best of each smaller size that fits better than all below it."""
-        ranked = sorted((f for f in self._fillings.values() if f.loss < math.inf), key=self._length)
-        wholes = [self.space.candidate(f, self.plan.rows, self._parent) for f in ranked]
-        return [c for c in wholes if self.space.ranking.check.admits(c.program)][
-            : settings.templates.reported
-        ]
-
-    def _template_of(self, seed: Candidate) -> Template | None:
-        found = self.space.template.matched(seed.program)
-        return found and found.with_bodies(
-            {n: canonical_form(p.body) for n, p in found.parts.items()}
+        """The best few that keep to the user's rules."""
+        ranked = sorted(self._fillings, key=self._length, reverse=True)
+        distinct = {each.template.whole.code: each for each in ranked if each.loss < math.inf}
+        wholes = (
+            self.space.candidate(self._conventional(filling), self.plan.rows, self._parent)
+            for filling in sorted(distinct.values(), key=self._length)
         )
+        admitted = (whole for whole in wholes if self.space.ranking.check.admits(whole.program))
+        return list(islice(admitted, settings.templates.reported))
 
     def _searched(
         self, name: str, context: Template, known: Program
-    ) -> Generator[None, None, list[Program]]:
+    ) -> Generator[None, None, Sequence[Program]]:
         """Search for one part, and return the bodies that are worth a joint fit."""
         table, rules = rows_for(name, context, self.plan.rows), self.space.part_rules
-        if not (len(table) and 0 < table.spread < math.inf):
-            return [known]
+        if not (len(table) and table.spread < math.inf):
+            return []
         formals = list(context.parts[name].formals)
         problem = Problem(formals, table, rules, seed=int(self._rng.integers(2**31)))
         seeds = [] if self.plan.is_fresh else [Candidate(known, math.inf, "seed")]
@@ -130,24 +127,20 @@ class Backfitting(LocalSearch):
         for _ in search.steps(self.plan.work / len(context.parts)):
             self._fitter.work, counted = self._fitter.work + search.work - counted, search.work
             yield
-        entries = [
-            *sorted(search.archive, key=attrgetter("as_law"))[: settings.templates.rivals],
-            *search.archive.front(),
-        ]
-        found = [entry.candidate.canonical().program for entry in entries]
-        return list(dict.fromkeys([*found, known]))
+        best = sorted(search.archive, key=attrgetter("as_law"))[: settings.templates.rivals]
+        return [entry.candidate.canonical().program for entry in (*best, *search.archive.front())]
 
-    def _try(self, context: Template, name: str, bodies: Sequence[Program]) -> None:
-        for body in bodies:
-            filling = specialized(context.with_bodies({name: body}), self.plan.rows, self._fitter)
-            code = filling.template.whole.code
-            self._fillings[code] = min(
-                filling, self._fillings.get(code, filling), key=attrgetter("loss")
-            )
+    def _conventional(self, filling: Filling) -> Filling:
+        """With its parts written as a person would, unless that makes it worse."""
+        rows, fitter = self.plan.rows, self._fitter
+        usual = specialized(filling.template.rewritten(conventional), rows, fitter, shorten=False)
+        usual, own = (identified(each, rows, fitter) for each in (usual, filling))
+        is_as_good = self._length(usual, with_form=False) < self._length(own, with_form=False) + 1
+        return usual if is_as_good else own
 
-    def _length(self, filling: Filling) -> float:
+    def _length(self, filling: Filling, with_form: bool = True) -> float:
         """Schwarz's criterion with the parts' costs, which is enough to steer by."""
         rows, bodies = len(self.plan.rows), [part.body for part in filling.template.parts.values()]
         constants = sum(len(body.parameters) for body in bodies)
         fit = rows * log_loss(filling.loss) + constants * math.log(rows)
-        return fit / 2 + sum(body.cost for body in bodies)
+        return fit / 2 + with_form * sum(body.cost for body in bodies)

@@ -1,9 +1,13 @@
-"""Find what a skeleton leaves open, such as a scale that two parts share."""
+"""What a skeleton leaves open, such as a scale that two parts share, and a convention for it."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample
+from polyfunc.language.parser import canonical_form
 from polyfunc.language.program import (
     Constant,
     Number,
@@ -13,40 +17,82 @@ from polyfunc.language.program import (
     Sum,
     with_leaves,
 )
-from polyfunc.language.template import Template
+from polyfunc.language.template import Template, values_in
 from polyfunc.stats.constants import Constants
 from polyfunc.stats.linearization import NEGLIGIBLE, invert
+from polyfunc.templates.joint import Filling, fitted
 
 _ROWS = 512
 _ROUNDING = 1e-10  # of slopes that pass through a whole formula
+_SAME_LOSS = 1e-4
 
 
 def unidentified(template: Template, sample: Sample) -> list[list[str]]:
-    """The groups of scales, offsets and named constants that can change with no effect in all."""
-    general = template.with_bodies(
-        {name: _rescalable(part.body) for name, part in template.parts.items()}
-    )
-    constants, rows = Constants(general.whole), sample.thinned(_ROWS)
+    """The groups of scales, offsets and named constants that can change together with no effect."""
+    general = template.rewritten(_rescalable)
     labels = {
-        getattr(node, "name", None): f"the {kind} of {name}"
+        own: f"the {kind} of {name}"
         for name in general.parts
-        for node, kind in zip(
-            Constants(general.named_body(name)).nodes, ("offset", "scale"), strict=False
-        )
+        for own, kind in zip(values_in(general.named_body(name)), ("offset", "scale"), strict=False)
     }
-    slopes = constants.slopes(constants.values, rows.columns, rows.unit_weights)
-    slopes /= np.abs(slopes).max(axis=1, keepdims=True).clip(np.finfo(float).tiny)
-    basis = np.linalg.qr(invert(slopes, _ROUNDING).blind).Q
-    is_linked = np.abs(basis @ basis.T) > NEGLIGIBLE
-    count, groups = connected_components(is_linked)
-    names = np.array([labels.get(node.name, node.name) for node in constants.nodes])
-    found = (names[groups == group].tolist() for group in range(count))
-    return [group for group in found if len(group) > 1]
+    slopes = _slopes(Constants(general.whole), sample)
+    sizes = np.abs(slopes).max(axis=1, keepdims=True).clip(np.finfo(float).tiny)
+    is_linked = np.abs(_blind_projection(slopes / sizes)) > NEGLIGIBLE
+    _, groups = connected_components(is_linked)
+    names = np.array([labels.get(name, name) for name in values_in(general.whole)])
+    return [names[groups == group].tolist() for group in np.unique(groups[is_linked.diagonal()])]
+
+
+def identified(filling: Filling, rows: Sample, fitter: Fitter) -> Filling:
+    """The same function, with each constant of a part that others can make up for at 0 or 1."""
+    for trial in _with_one_pinned(filling.template, rows):
+        pinned = fitted(trial, rows, fitter)
+        if pinned.loss <= filling.loss * (1 + _SAME_LOSS) + EXACT_LOSS:
+            return identified(pinned, rows, fitter)
+    return filling
+
+
+def _with_one_pinned(template: Template, rows: Sample) -> Iterator[Template]:
+    """Offsets go first, and then scales. The last part's go first, so the first part keeps its."""
+    constants, names = Constants(template.whole), list(values_in(template.whole))
+    values = constants.values
+    projection = _blind_projection(_slopes(constants, rows) * values[:, None])
+    # For each, the relative changes in all the constants that make up for a change in it.
+    rates = {
+        place: projection[place] / projection[place, place]
+        for part in reversed(list(template.parts))
+        for place in map(names.index, values_in(template.named_body(part)))
+        if projection[place, place] > NEGLIGIBLE
+    }
+    for pin in (0, 1):
+        for place, rate in rates.items():
+            rescaled = np.sign(values[place]) ** rate.round() * abs(values[place]) ** -rate
+            moved = values * (rescaled if pin else 1 - rate)
+            start = template.with_values(dict(zip(names, moved.tolist(), strict=True)))
+            yield _with_constant(start, names[place], pin)
+
+
+def _with_constant(template: Template, name: str | None, value: float) -> Template:
+    def pin(leaf: Program) -> Program:
+        return Constant(value) if isinstance(leaf, Parameter) and leaf.name == name else leaf
+
+    bodies = {part: with_leaves(template.named_body(part), pin) for part in template.parts}
+    return template.with_bodies(bodies).rewritten(canonical_form)
+
+
+def _slopes(constants: Constants, sample: Sample) -> np.ndarray:
+    rows = sample.thinned(_ROWS)
+    return constants.slopes(constants.values, rows.columns, rows.unit_weights)
+
+
+def _blind_projection(slopes: np.ndarray) -> np.ndarray:
+    """Onto the directions in which the constants can move without any effect."""
+    basis = np.linalg.qr(invert(slopes, _ROUNDING).blind)[0]
+    return basis @ basis.T
 
 
 def _rescalable(body: Program) -> Program:
     """The body with no constants to fit but an offset and then, if it varies, a scale."""
     held = with_leaves(body, lambda n: Constant(n.value) if isinstance(n, Parameter) else n)
-    return Sum(
-        (Parameter(0.0), held if isinstance(held, Number) else Product((Parameter(1.0), held)))
-    )
+    scaled = held if isinstance(held, Number) else Product((Parameter(1.0), held))
+    return Sum((Parameter(0.0), scaled))

@@ -1,6 +1,7 @@
 """Fit all the parts of a template at once, and linearize it at one of them."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,8 +29,8 @@ def fitted(template: Template, rows: Sample, fitter: Fitter) -> Filling:
     return Filling(template.with_values(values_in(fit.program)), fit.loss)
 
 
-def specialized(template: Template, rows: Sample, fitter: Fitter) -> Filling:
-    """With the parts' needless constants pinned, among them those that another part repeats."""
+def specialized(template: Template, rows: Sample, fitter: Fitter, shorten: bool = True) -> Filling:
+    """With the parts' needless constants pinned, and the parts factored if they are to be short."""
     for _ in range(settings.children.passes):
         fit, before = _fit(template, rows, fitter, evidence=len(rows)), template.whole.code
         if fit.loss == math.inf:
@@ -38,24 +39,28 @@ def specialized(template: Template, rows: Sample, fitter: Fitter) -> Filling:
         template = template.with_bodies(
             {name: _settled(template.named_body(name), fit) for name in template.parts}
         )
+        template = template.rewritten(factor) if shorten else template
         if template.whole.code == before:
             break
     return Filling(template, fit.loss)
 
 
+def arguments_of(name: str, template: Template, rows: Sample) -> Sample:
+    """The rows once for each call of a part, with its arguments for their columns."""
+    calls = [slot for _, slot in template.slots if slot.name == name]
+    return joined([replace(rows, columns=evaluate_all(c.args, rows.columns)) for c in calls])
+
+
 def rows_for(name: str, template: Template, rows: Sample) -> Sample:
-    """What the rows ask of one part, as a table of its arguments with rows for each of its calls."""
+    """What the rows ask of one part: the least-squares problem of a Gauss-Newton step in it."""
     values, adjoints = trace(template.whole, rows.columns, rows.unit_weights)
-    positions = {path: position for position, (path, _) in enumerate(template.whole.walk())}
-    residuals = rows.residuals(values[-1])
-    tables = [
-        Sample(evaluate_all(slot.args, rows.columns), own + residuals / slopes, np.abs(slopes))
-        for path, slot in template.slots
-        if slot.name == name
-        for own, slopes in [(values[positions[path]], adjoints[positions[path]])]
-    ]
-    table = joined(tables)
-    is_finite = np.isfinite(table.target * table.weights) & np.isfinite(table.columns).all(axis=0)
+    paths = [path for path, _ in template.whole.walk()]
+    calls = [paths.index(path) for path, slot in template.slots if slot.name == name]
+    asked = (values[calls] + rows.residuals(values[-1]) / adjoints[calls]).ravel()
+    table = Sample(
+        arguments_of(name, template, rows).columns, asked, np.abs(adjoints[calls]).ravel()
+    )
+    is_finite = np.isfinite(asked * table.weights) & np.isfinite(table.columns).all(axis=0)
     return table.take(np.flatnonzero(is_finite))
 
 
@@ -71,4 +76,4 @@ def _settled(body: Program, fit: Fit) -> Program:
     places = [names.index(name) for name in values_in(body)]
     influences = constants.distinct(fit.influences)[places].tolist()
     free = constants.distinct(list(map(float, fit.free)))[places].astype(bool).tolist()
-    return factor(settle(body, list(body.parameters), influences, free))
+    return settle(body, list(body.parameters), influences, free)

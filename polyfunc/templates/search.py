@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
+import numpy as np
+
 from polyfunc.language.program import Call
 from polyfunc.language.restrictions import Restrictions
 from polyfunc.language.rules import Rules
 from polyfunc.language.template import Template
+from polyfunc.model.candidate import Candidate
 from polyfunc.model.problem import Problem
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.planner import Plan, Planner
@@ -36,27 +39,25 @@ class TemplateSearch(Search):
         if not starts:
             raise ValueError("Found no parts with which the template is defined on every row.")
         self._enter(starts)
-        self._planner = _SweepPlanner(
-            self.criterion, self.archive, starts, iter(()), self._planner.rng
-        )
+        self._planner = _SweepPlanner(self, starts, len(template.parts), self._planner.rng)
 
 
 class _SweepPlanner(Planner):
+    def __init__(
+        self, search: Search, starts: list[Candidate], parts: int, rng: np.random.Generator
+    ) -> None:
+        super().__init__(search.criterion, search.archive, starts, iter(()), rng)
+        self._first_work = parts * settings.templates.work
+
     def reference(self) -> None:
         """The user has said that there is a law, so no smooth surface competes."""
 
     def _rounds(self) -> Iterator[Plan]:
         """Ever longer sweeps: from the plain starts, and in between from the best formula."""
-        own = settings.templates
-        parts = len(self.criterion.rules.restrictions.template.parts)
         for stage in count():
-            work = (
-                parts
-                * own.work
-                * settings.plans.growth ** min(stage, settings.plans.growing_rounds)
-            )
-            plan = self._plan(settings.rows.refining, 0, work)
-            if self.archive and stage % own.restart:
+            growth = settings.plans.growth ** min(stage, settings.plans.growing_rounds)
+            plan = self._plan(settings.rows.refining, 0, self._first_work * growth)
+            if self.archive and stage % settings.templates.restart:
                 yield plan._replace(seeds=[self.archive.best.candidate], is_fresh=False)
             else:
                 yield plan._replace(seeds=self.starts)

@@ -27,7 +27,7 @@ from polyfunc.language.types import Type
 from polyfunc.settings import settings
 from polyfunc.stats.constants import Constants
 from polyfunc.stats.starts import find_start
-from polyfunc.templates.joint import Filling, fitted, rows_for
+from polyfunc.templates.joint import Filling, arguments_of, fitted
 
 
 def plain_starts(template: Template, rows: Sample) -> Iterator[Template]:
@@ -45,7 +45,7 @@ def flexible(template: Template, rows: Sample, fitter: Fitter) -> Filling:
     own, added, scaled = settings.templates, {}, {}
     most = min(own.terms, len(rows) // (own.rows_per_term * len(template.parts)))
     for name, part in template.parts.items():
-        terms = _polynomial(part, rows_for(name, template, rows), most)
+        terms = _polynomial(part, arguments_of(name, template, rows), most)
         added[name] = Sum((part.body, Parameter(0.0), *terms))
         scaled[name] = Sum((Product((part.body, Sum((Parameter(1.0), *terms)))), Parameter(0.0)))
     fits = (fitted(template.with_bodies(bodies), rows, fitter) for bodies in (added, scaled))
@@ -65,8 +65,6 @@ def _product_of_powers(part: Part) -> Program:
 
 def _polynomial(part: Part, table: Sample, most: int) -> list[Program]:
     """The terms of the highest degree that has at most so many, with coefficients of zero."""
-    if not len(table):
-        return []
     scaled = [
         _standardized(formal, table.columns[formal.index])
         for formal in part.formals
