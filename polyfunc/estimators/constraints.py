@@ -143,6 +143,11 @@ def make_rules(
     asked = constraints or Constraints()
     if not units and not asked.dimensional_constants:
         raise ValueError("dimensional_constants=False needs the units of the columns and target.")
+    if units and any(value or any(point.values()) for point, value in asked.values):
+        raise ValueError(
+            "With units, values may hold only zeros, as in [({'t': 0}, 0)]. Any other number"
+            " would stand in the formula without its unit."
+        )
     rules = Rules(max_size, primitives=tuple(primitives))
     if constraints:
         inputs = structure.inputs if structure else columns

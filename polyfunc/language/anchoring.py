@@ -1,5 +1,6 @@
 """Make a program take a given value at a given point, by eliminating one of its constants."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 from polyfunc.language.canonical import (
@@ -86,6 +87,9 @@ def _with_parameters(general: Program) -> Program:
     symbols = [node for node in general.nodes() if isinstance(node, _Symbol)]
 
     def restore(leaf: Program) -> Program:
+        if isinstance(leaf, Constant):  # 3.7 - 1.3 should print as 2.4
+            short = float(f"{leaf.value:.12g}")
+            return Constant(short) if math.isclose(short, leaf.value, rel_tol=1e-15) else leaf
         if not isinstance(leaf, _Symbol):
             return leaf
         tie = 1 + symbols.index(leaf) if symbols.count(leaf) > 1 else 0

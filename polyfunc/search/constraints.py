@@ -20,6 +20,7 @@ from polyfunc.search.buckingham import dimensionless_reductions
 from polyfunc.search.probing import Box
 from polyfunc.search.reduction import Reduction
 from polyfunc.selection.prior import form_cost
+from polyfunc.stats.constants import constant_names
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class ConstraintCheck:
         return (
             self._rules.admits(program)
             and (not self._template or self._template.matched(program) is not None)
+            and self._has_one_unit_for_each_constant(program)
             and (not self._box or self._box.holds_for(program))
         )
 
@@ -105,6 +107,16 @@ class ConstraintCheck:
             f"The search found no formula that satisfies the {what} and constraints within"
             f" max_size={self._rules.max_size}. Check that the data agree with them, or raise"
             " max_size or the effort."
+        )
+
+    def _has_one_unit_for_each_constant(self, program: Program) -> bool:
+        """Units are found for each place, and a tied constant stands in several."""
+        if not (dimensions := self._rules.dimensions):
+            return True
+        names = [name for name, _ in constant_names(program)]
+        units = dimensions.of_constants(program)
+        return all(
+            unit.matches(units[names.index(n)]) for n, unit in zip(names, units, strict=True)
         )
 
     def _seems_to_hold_for(self, program: Program) -> bool:

@@ -18,7 +18,8 @@ from polyfunc.search.planner import Plan, Planner
 from polyfunc.search.strategy import Search
 from polyfunc.settings import settings
 from polyfunc.templates.backfitting import TemplateSpace
-from polyfunc.templates.joint import fitted
+from polyfunc.templates.identification import identified
+from polyfunc.templates.joint import specialized
 from polyfunc.templates.starts import plain_starts
 
 
@@ -34,8 +35,9 @@ class TemplateSearch(Search):
         likelihood = problem.noise.first
         drawn = self.sample.thinned(settings.rows.exploring)
         rows = likelihood.working(drawn, likelihood.start(drawn)).weighted_rows()
-        fillings = [fitted(start, rows, self._fitter) for start in plain_starts(template, rows)]
-        starts = [space.candidate(each, rows, None) for each in fillings if each.loss < math.inf]
+        fits = [specialized(start, rows, self._fitter) for start in plain_starts(template, rows)]
+        fillings = [identified(each, rows, self._fitter) for each in fits if each.loss < math.inf]
+        starts = [space.candidate(each, rows, None) for each in fillings]
         if not starts:
             raise ValueError("Found no parts with which the template is defined on every row.")
         self._enter(starts)

@@ -57,6 +57,12 @@ def test_a_curvature_holds_against_the_rows(field, sign):
     assert model.estimate_.r2 > 0.9
 
 
+def test_units_go_only_with_values_of_zero():
+    X, units = pd.DataFrame({"x": [1.0, 2, 3, 4]}), {"x": "s", "y": "m"}
+    with pytest.raises(ValueError, match="only zeros"):
+        SymbolicRegressor(units=units, constraints=Constraints(values=[({"x": 0}, 1)])).fit(X, X.x)
+
+
 def test_limits_are_saved(tmp_path):
     model = fitted(np.sqrt, values=[({"x": 0}, 0)], ranges={"x": (0, 9)}, concave="x")
     model.save(tmp_path / "model.json")

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from polyfunc import Constraints, SymbolicRegressor, load
+from polyfunc.language.program import columns_of
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.uniform(0.5, 3, (150, 3)), columns=["x", "y", "z"])
@@ -79,6 +80,16 @@ def test_units_and_constraints_hold():
     model = fitted("f(x)*g(y)", X.x / X.y + NOISE, units=units, constraints=constraints)
     assert model.coefficients_["unit"].tolist() == ["kg*s/m"]
     assert (model.predict(X.assign(x=0)) == 0).all()
+
+
+def test_a_function_used_twice_cannot_take_two_units():
+    units = {"x": "m", "y": "s", "z": "", "w": "kg"}
+    model = fitted("f(x) + f(y)", 2 * X.x + 2 * X.y + NOISE, units=units, effort=0.1)
+    assert not columns_of(model.program_)
+
+
+def test_a_start_that_is_exact_is_simplified():
+    assert fitted("a*f(x)*g(y)", 3 * X.x**2 * X.y).parts_ == {"f(x)": "x**2", "g(y)": "y"}
 
 
 def test_workers_do_not_change_the_answer():
