@@ -51,7 +51,8 @@ class Restrictions:
     @cached_property
     def _varied(self) -> frozenset[str]:
         """The names of the columns that the checks of its values must vary."""
-        columns = [rule[0] for rule in (*self.directions, *self.curvatures, *self.ranges)]
+        columns = [column for column, _ in (*self.directions, *self.curvatures)]
+        columns += [column for column, _, _ in self.ranges]
         columns += [column for point, _ in self.anchors for column in point]
         return frozenset(column.name for column in (*columns, *self.plateaus, *self.decays))
 

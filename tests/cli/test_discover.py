@@ -29,6 +29,14 @@ def table(rng):
     return frame
 
 
+def test_a_template_gives_its_parts(run, table):
+    result = strict_json(
+        run("discover", "t.csv", "--template", "f(a) + k*b", "--effort", 0.1, "--json")
+    )
+    assert list(result["parts"]) == ["f(a)"] and result["r2"] > 0.999
+    assert "reads no column" in run("discover", "t.csv", "--template", "f(t)", exit_code=1).stderr
+
+
 def test_help_imports_nothing_heavy():
     script = f"""
 import sys
