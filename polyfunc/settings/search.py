@@ -220,5 +220,5 @@ class Templates:
     steps: int = 40  # of a joint fit, in which parts trade off along curved valleys
     tolerance: float = 1e-5
     rivals: int = 4  # a part's best few are tried in the whole, beside its front
-    reported: int = 12  # wholes from a sweep, each of which is refitted to rank it
+    reported: int = 6  # wholes from a sweep: each is refitted many times, to simplify and rank it
     work_per_node: float = 2e4  # to fill the skeleton, and to read a fit back into the parts

@@ -22,7 +22,7 @@ from polyfunc.search.planner import Plan
 from polyfunc.search.strategy import Search
 from polyfunc.selection.prior import form_cost
 from polyfunc.settings import settings
-from polyfunc.templates.identification import identified
+from polyfunc.templates.identification import identified, simplest
 from polyfunc.templates.joint import Filling, arguments_of, fitted, rows_for, specialized
 from polyfunc.templates.starts import flexible
 
@@ -92,7 +92,8 @@ class Backfitting(LocalSearch):
             found = yield from self._searched(name, context, plain.parts[name].body)
             bodies[name] = list(dict.fromkeys([*found, *bodies[name]]))
             fits = (fitted(context.with_bodies({name: b}), rows, fitter) for b in bodies[name])
-            context = min(fits, key=self._length).template
+            # With no arbitrary offset or scale left in this part, the others are at their plainest.
+            context = identified(min(fits, key=self._length), [name], rows, fitter).template
             # Time may run out before the other parts have had their turn.
             plain = plain.with_bodies({name: context.parts[name].body})
             self._fillings.append(specialized(plain, rows, fitter))
@@ -133,8 +134,8 @@ class Backfitting(LocalSearch):
     def _conventional(self, filling: Filling) -> Filling:
         """With its parts written as a person would, unless that makes it worse."""
         rows, fitter = self.plan.rows, self._fitter
-        usual = specialized(filling.template.rewritten(conventional), rows, fitter, shorten=False)
-        usual, own = (identified(each, rows, fitter) for each in (usual, filling))
+        usual = simplest(filling.template.rewritten(conventional), rows, fitter, shorten=False)
+        own = simplest(filling.template, rows, fitter)
         is_as_good = self._length(usual, with_form=False) < self._length(own, with_form=False) + 1
         return usual if is_as_good else own
 

@@ -1,6 +1,7 @@
 """What a skeleton leaves open, such as a scale that two parts share, and a convention for it."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -20,7 +21,7 @@ from polyfunc.language.program import (
 from polyfunc.language.template import Template, values_in
 from polyfunc.stats.constants import Constants
 from polyfunc.stats.linearization import NEGLIGIBLE, invert
-from polyfunc.templates.joint import Filling, fitted
+from polyfunc.templates.joint import Filling, fitted, specialized
 
 _ROWS = 512
 _ROUNDING = 1e-10  # of slopes that pass through a whole formula
@@ -43,24 +44,33 @@ def unidentified(template: Template, sample: Sample) -> list[list[str]]:
     return [names[groups == group].tolist() for group in np.unique(groups[is_linked.diagonal()])]
 
 
-def identified(filling: Filling, rows: Sample, fitter: Fitter) -> Filling:
-    """The same function, with each constant of a part that others can make up for at 0 or 1."""
-    for trial in _with_one_pinned(filling.template, rows):
+def identified(filling: Filling, parts: Sequence[str], rows: Sample, fitter: Fitter) -> Filling:
+    """The same function, with each constant of these parts that others can make up for pinned."""
+    for trial in _with_one_pinned(filling.template, parts, rows):
         pinned = fitted(trial, rows, fitter)
         if pinned.loss <= filling.loss * (1 + _SAME_LOSS) + EXACT_LOSS:
-            return identified(pinned, rows, fitter)
+            return identified(pinned, parts, rows, fitter)
     return filling
 
 
-def _with_one_pinned(template: Template, rows: Sample) -> Iterator[Template]:
-    """Offsets go first, and then scales. The last part's go first, so the first part keeps its."""
+def simplest(template: Template, rows: Sample, fitter: Fitter, shorten: bool = True) -> Filling:
+    """Without needless or redundant constants. Merging two offsets can leave one that is zero."""
+    special = specialized(template, rows, fitter, shorten)
+    if special.loss == math.inf:
+        return special
+    pinned = identified(special, list(template.parts), rows, fitter)
+    return special if pinned is special else specialized(pinned.template, rows, fitter, shorten)
+
+
+def _with_one_pinned(template: Template, parts: Sequence[str], rows: Sample) -> Iterator[Template]:
+    """An offset at 0, or else a scale at 1. The later parts give theirs up to the earlier."""
     constants, names = Constants(template.whole), list(values_in(template.whole))
     values = constants.values
     projection = _blind_projection(_slopes(constants, rows) * values[:, None])
     # For each, the relative changes in all the constants that make up for a change in it.
     rates = {
         place: projection[place] / projection[place, place]
-        for part in reversed(list(template.parts))
+        for part in reversed(parts)
         for place in map(names.index, values_in(template.named_body(part)))
         if projection[place, place] > NEGLIGIBLE
     }

@@ -18,8 +18,7 @@ from polyfunc.search.planner import Plan, Planner
 from polyfunc.search.strategy import Search
 from polyfunc.settings import settings
 from polyfunc.templates.backfitting import TemplateSpace
-from polyfunc.templates.identification import identified
-from polyfunc.templates.joint import specialized
+from polyfunc.templates.identification import simplest
 from polyfunc.templates.starts import plain_starts
 
 
@@ -30,14 +29,13 @@ class TemplateSearch(Search):
         rules = _rules_for_wholes(problem.rules, template)
         super().__init__(replace(problem, rules=rules), full_search)
         self.space = space = TemplateSpace(
-            full_search, rules, self.ranking, template, problem.rules.for_parts()
+            full_search, rules, self.ranking, template, _rules_for_parts(problem.rules, template)
         )
         likelihood = problem.noise.first
         drawn = self.sample.thinned(settings.rows.exploring)
         rows = likelihood.working(drawn, likelihood.start(drawn)).weighted_rows()
-        fits = [specialized(start, rows, self._fitter) for start in plain_starts(template, rows)]
-        fillings = [identified(each, rows, self._fitter) for each in fits if each.loss < math.inf]
-        starts = [space.candidate(each, rows, None) for each in fillings]
+        fillings = [simplest(start, rows, self._fitter) for start in plain_starts(template, rows)]
+        starts = [space.candidate(each, rows, None) for each in fillings if each.loss < math.inf]
         if not starts:
             raise ValueError("Found no parts with which the template is defined on every row.")
         self._enter(starts)
@@ -63,6 +61,12 @@ class _SweepPlanner(Planner):
                 yield plan._replace(seeds=[self.archive.best.candidate], is_fresh=False)
             else:
                 yield plan._replace(seeds=self.starts)
+
+
+def _rules_for_parts(rules: Rules, template: Template) -> Rules:
+    """The calls share the room that the skeleton leaves, so that any of their findings fit in it."""
+    room = rules.max_size - template.skeleton.size + sum(slot.size for _, slot in template.slots)
+    return replace(rules.for_parts(), max_size=room // len(template.slots))
 
 
 def _rules_for_wholes(rules: Rules, template: Template) -> Rules:
