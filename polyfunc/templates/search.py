@@ -64,7 +64,7 @@ class _SweepPlanner(Planner):
 
 
 def _rules_for_parts(rules: Rules, template: Template) -> Rules:
-    """The calls share the room that the skeleton leaves, so that any of their findings fit in it."""
+    """The calls share the room that the skeleton leaves, so that all their findings fit in it."""
     room = rules.max_size - template.skeleton.size + sum(slot.size for _, slot in template.slots)
     return replace(rules.for_parts(), max_size=room // len(template.slots))
 
