@@ -9,6 +9,7 @@ import numpy as np
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column, Program
 from polyfunc.language.rules import Rules
+from polyfunc.language.template import Template
 from polyfunc.model.losses import LEAST_SQUARES, NoisePrior
 from polyfunc.stats.bounds import UNBOUNDED, Bounds
 
@@ -26,6 +27,7 @@ class Problem:
         bounds: Those on the constants of a given formula.
         input_errors: The known standard deviations of its inputs, by the columns' indices.
         groups: The column that parts a table into series. Formulas read it only through lookups.
+        template: The skeleton that the formula must have, if the user gave one.
     """
 
     columns: list[Column]
@@ -39,6 +41,7 @@ class Problem:
     bounds: Bounds = UNBOUNDED
     input_errors: Mapping[int, np.ndarray] = field(default_factory=dict)
     groups: Column | None = None
+    template: Template | None = None
 
     @property
     def copied_rows(self) -> int:

@@ -33,6 +33,9 @@ class SearchSpace:
     rules: Rules
     ranking: Ranking
 
+    def local_search(self, plan: Plan) -> "LocalSearch":
+        return LocalSearch(self, plan)
+
 
 class Report(NamedTuple):
     entries: list[Entry]
@@ -65,13 +68,10 @@ class LocalSearch:
         if plan.bank or plan.shapes_of:
             yield from self._find_forms(plan.work / 2)
         variable = plan.shapes_of if isinstance(plan.shapes_of, Column) else None
-        for _ in levels.steps([*self._findings(), *plan.seeds], variable):
+        for _ in levels.steps([*self.findings(), *plan.seeds], variable):
             if self.work >= plan.work:
                 return
             yield
-
-    def _findings(self) -> list[Candidate]:
-        return self._method.findings() if self._method else self._shapes
 
     def _find_forms(self, work: float) -> Iterator[None]:
         plan = self.plan
@@ -89,9 +89,12 @@ class LocalSearch:
                 return
             yield
 
+    def findings(self) -> list[Candidate]:
+        return self._method.findings() if self._method else self._shapes
+
     def report(self) -> Report:
         plan, ranking, fitter = self.plan, self.space.ranking, self._fitter
-        findings = self._levels.findings() if self._levels else self._findings()
+        findings = self._levels.findings() if self._levels else self.findings()
         if plan.reference:
             return Report(ranking.models(findings, fitter), self.work)
         if reduction := plan.reduction:

@@ -8,7 +8,7 @@ from operator import attrgetter
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.thresholds import place_thresholds
 from polyfunc.language.program import LOOKUPS, Number, Parameter
-from polyfunc.model.candidate import GUESS, Candidate
+from polyfunc.model.candidate import GUESS, UNNAMED, Candidate
 from polyfunc.model.fit import at_constants, maximize, rows_near
 from polyfunc.model.likelihood import Likelihood
 from polyfunc.search.constraints import ConstraintCheck
@@ -41,7 +41,7 @@ class Ranking:
         entries: list[Entry] = []
         for candidate in candidates:
             is_plain = not candidate.program.uses & LOOKUPS
-            if candidate.form and candidate.form.name != GUESS and is_plain:
+            if candidate.form and candidate.form.name not in (GUESS, UNNAMED) and is_plain:
                 candidate = self._special_case(candidate, likelihood, fitter)
             if candidate.form:
                 entries += self._entry(candidate, likelihood, fitter, _UNSPECIALIZED_STEPS)
@@ -116,6 +116,7 @@ class Ranking:
     def _entry(
         self, candidate: Candidate, likelihood: Likelihood, fitter: Fitter, steps: int
     ) -> list[Entry]:
+        candidate = self.check.anchored(candidate)
         criterion, program = self.criterion, self.check.amended(candidate.program)
         if isinstance(program, Number):  # the constant is always the fitted one
             program = Parameter(program.value)

@@ -26,6 +26,7 @@ class Settings:
     models: search.Models = field(default_factory=search.Models)
     levels: search.Levels = field(default_factory=search.Levels)
     probes: search.Probes = field(default_factory=search.Probes)
+    templates: search.Templates = field(default_factory=search.Templates)
 
     noise: Noise = field(default_factory=Noise)
     prior: Prior = field(default_factory=Prior)
