@@ -28,6 +28,7 @@ class Problem:
         input_errors: The known standard deviations of its inputs, by the columns' indices.
         groups: The column that parts a table into series. Formulas read it only through lookups.
         template: The skeleton that the formula must have, if the user gave one.
+        by_level: Whether a search may give constants a value for each level.
     """
 
     columns: list[Column]
@@ -42,6 +43,7 @@ class Problem:
     input_errors: Mapping[int, np.ndarray] = field(default_factory=dict)
     groups: Column | None = None
     template: Template | None = None
+    by_level: bool = True
 
     @property
     def copied_rows(self) -> int:
@@ -50,7 +52,7 @@ class Problem:
     @property
     def categories(self) -> list[Column]:
         """Those by which a search may let constants vary. Units and HC3 errors allow none."""
-        if self.rules.dimensions or self.robust_errors:
+        if not self.by_level or self.rules.dimensions or self.robust_errors:
             return []
         columns = [*self.columns, *filter(None, [self.groups])]
         return [c for c in columns if len(c.levels) > 1 and self.rules.admits_part(c)]

@@ -11,7 +11,7 @@ from polyfunc.fitting.fitter import Fitter
 from polyfunc.language.canonical import terms_of
 from polyfunc.language.program import Column, Lookup, Parameter, Program, columns_of, lookups_of
 from polyfunc.language.reading import arrange
-from polyfunc.model.candidate import Candidate, Form
+from polyfunc.model.candidate import UNNAMED, Candidate, Form
 from polyfunc.model.fit import Fitted, maximize
 from polyfunc.model.levels import MixedModel
 from polyfunc.model.likelihood import Likelihood
@@ -108,7 +108,7 @@ class LevelSearch:
         read = [column.index for column in columns_of(root.program)]
         _, distinct = np.unique(self._sample.columns[read], axis=1, return_index=True)
         cost = form_cost(root.program, self._criterion.rules, self._sample.take(distinct))
-        return _Proposal(arrange(root.program), Form("", cost), root)
+        return _Proposal(arrange(root.program), Form(UNNAMED, cost), root)
 
     def _children(self, parent: _Measured) -> list[_Proposal]:
         """With one more constant freed, of those that it has or could have: the most promising."""

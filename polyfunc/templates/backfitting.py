@@ -122,7 +122,9 @@ class Backfitting(LocalSearch):
         if not (len(table) and table.spread < math.inf):
             return []
         formals = list(context.parts[name].formals)
-        problem = Problem(formals, table, rules, seed=int(self._rng.integers(2**31)))
+        problem = Problem(
+            formals, table, rules, seed=int(self._rng.integers(2**31)), by_level=False
+        )
         seeds = [] if self.plan.is_fresh else [Candidate(known, math.inf, "seed")]
         search, counted = Search(problem, FullSearch.of(formals, table, rules), seeds), 0.0
         for _ in search.steps(self.plan.work / len(context.parts)):

@@ -10,6 +10,7 @@ from polyfunc.language.program import (
     Column,
     Program,
     columns_of,
+    lookups_of,
 )
 from polyfunc.language.rules import Rules
 from polyfunc.language.standard import STANDARD
@@ -33,6 +34,12 @@ def read_template(
         return Slot(word.text, tuple(args))
 
     skeleton = parse(text, columns, None, functions, aliases, free=slot)
+    if lookups := lookups_of(skeleton):
+        name, category = lookups[0].name, lookups[0].column.name
+        raise ValueError(
+            f"A template cannot have a constant for each level. Write {name}({category})"
+            " for a free function of the category, or fit a whole formula with fit_formula."
+        )
     calls: dict[str, list[Slot]] = {}
     for node in skeleton.nodes():
         if isinstance(node, Slot):

@@ -46,7 +46,7 @@ class _SweepPlanner(Planner):
     def __init__(
         self, search: Search, starts: list[Candidate], parts: int, rng: np.random.Generator
     ) -> None:
-        super().__init__(search.criterion, search.archive, starts, iter(()), rng)
+        super().__init__(search.criterion, search.archive, starts, iter(()), [], rng)
         self._first_work = parts * settings.templates.work
 
     def reference(self) -> None:

@@ -117,6 +117,11 @@ def test_what_is_not_supported_is_refused(formula, options, message):
         fit_formula(formula, X.assign(h=X.g, same="z"), y, **options)
 
 
+def test_a_template_refuses_them():
+    with pytest.raises(ValueError, match=r"Write a\(g\) for a free function"):
+        SymbolicRegressor(template="a[g]*f(x)").fit(*curves(decay))
+
+
 def test_only_the_population_has_derived_quantities(given):
     assert given.derived("2*a").std_error == pytest.approx(2 * given.coefficients_.std_error["a"])
     with pytest.raises(ValueError, match="not the values of single levels"):
