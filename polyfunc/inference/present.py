@@ -56,7 +56,10 @@ def present(
     while recognize and (simpler := _recognize_one(found, sample, rows)):
         found = estimate(simpler, sample, fitted.likelihood, robust)
     # The table of constants shows what was measured, beside the simple value that is printed.
-    shown = replace(measured, program=_rounded(found.program, rows), rmse=found.rmse, r2=found.r2)
+    printed = _rounded(found.program, rows)
+    if not likelihood.is_ordinary and not printed.uses & LOOKUPS:  # rounding can move its RMSE
+        found = estimate(printed, sample, fitted.likelihood)
+    shown = replace(measured, program=printed, rmse=found.rmse, r2=found.r2)
     return replace(shown, exponents=freed_exponents(shown, sample)) if recognize else shown
 
 

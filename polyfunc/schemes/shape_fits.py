@@ -37,7 +37,7 @@ _BENEFIT_OF_DOUBT = 4.0  # nats, since the next shape may complete what this one
 _LARGEST_PART = 10.0  # of the target: larger parts of a sum only cancel each other
 _DENSE = 60  # rows, between neighbors of which a missing curve hardly changes
 _FARTHEST = 100.0  # times its furthest start: a constant beyond that has left for a simpler shape
-_FARTHEST_PLACE = 2.0  # spans from the middle
+_LEAST_EXPONENT, _STEEPEST = 0.05, 120.0  # the latter is a rate times the span
 _WORK_PER_SHAPE = 4e5
 
 
@@ -91,10 +91,8 @@ class _ShapeFitter:
         self._column, self._rows, self._rules, self._fitter = column, rows, rules, fitter
         self._x = np.asarray(rows.columns[column.index])
         distinct = np.unique(self._x)
-        self._starts, self._inner = (
-            _starts(distinct),
-            (distinct[:-1] + np.diff(distinct) / 2)[[1, -2]],
-        )
+        self._starts = _starts(distinct)
+        self._ranges = _ranges(distinct, self._starts)
 
     def length(self, curve: _Curve) -> float:
         """Schwarz's criterion, which is enough to steer by."""
@@ -163,7 +161,7 @@ class _ShapeFitter:
         losses, values = self._fitter.from_starts(program, leaders, rows, _LAST_STEPS, 1e-7)
         for place in losses.argsort():
             found = constants.distinct(values[place])
-            if losses[place] < math.inf and all(map(self._is_in_range, letters, found)):
+            if losses[place] < math.inf and self._is_in_range(letters, found):
                 fitted = constants.at(found)
                 if not kept or self._is_modest(terms_of(fitted)[-1]):
                     yield _Curve(fitted, float(losses[place]), names, cost)
@@ -173,18 +171,30 @@ class _ShapeFitter:
         largest = np.abs(evaluate(part, self._rows.columns)).max()
         return bool(largest < _LARGEST_PART * np.abs(self._rows.target).max())
 
-    def _is_in_range(self, letter: str, value: float) -> bool:
-        if letter == "w":
-            return bool(self._starts["w"][0] / 2 < value < 1.1 * self._starts["w"][-1])
-        if letter == "z":
-            return bool(self._inner[0] < value < self._inner[1])
-        if letter == "m":
-            return bool(abs(value - np.median(self._x)) < _FARTHEST_PLACE * np.ptp(self._x))
-        if letter not in "kKhs":
-            return True
-        return bool(
-            self._starts[letter].min() / _FARTHEST < value < self._starts[letter].max() * _FARTHEST
+    def _is_in_range(self, letters: list[str], values: np.ndarray) -> bool:
+        ranges = self._ranges
+        if "m" in letters:  # a logistic curve that is steeper than its rows can show is a step
+            ranges = ranges | {"k": (0.0, max(2 * len(self._x), _STEEPEST) / np.ptp(self._x))}
+        return all(
+            ranges[letter][0] < (abs(value) if letter == "p" else value) < ranges[letter][1]
+            for letter, value in zip(letters, values, strict=True)
+            if letter in ranges
         )
+
+
+def _ranges(x: np.ndarray, starts: dict[str, np.ndarray]) -> dict[str, tuple[float, float]]:
+    """Beyond these, a shape is only a way of writing a simpler one."""
+    between, reach = x[:-1] + np.diff(x) / 2, np.ptp(x) / 2
+    ranges = {
+        "z": (between[1], between[-2]),
+        "m": (x[0] - reach, x[-1] + reach),
+        "h": (_LEAST_EXPONENT, _STEEPEST / 8),
+        "p": (_LEAST_EXPONENT, math.inf),
+    }
+    for letter, farthest in (("k", _FARTHEST), ("K", _FARTHEST), ("s", _FARTHEST), ("w", 1.3)):
+        if len(grid := starts[letter]):
+            ranges[letter] = grid.min() / farthest, grid.max() * farthest
+    return ranges
 
 
 def _starts(x: np.ndarray) -> dict[str, np.ndarray]:
