@@ -93,17 +93,18 @@ def noise_prior(loss: str | Loss, sample: Sample, is_series: bool = False) -> No
     if loss == "squared" or sample.resolution:
         return LEAST_SQUARES
 
-    growths: dict[Any, float] = {Even: 0.0, Growing: odds.unusual + odds.nuisance}
+    sizes = sample.target[sample.target > 0] if sample.target.min() >= 0 else -sample.target
+    decades = float(np.ptp(np.log10(sizes))) if len(sizes) and sizes.min() > 0 else 0.0
+    uneven = max(odds.unusual - odds.decade * max(decades - 1, 0), 1.0)
+    growths: dict[Any, float] = {Even: 0.0, Growing: uneven + odds.nuisance}
     if _DOMAINS["relative"][1](sample.target):
-        decades = float(np.ptp(np.log10(np.abs(sample.target))))
-        cost = max(odds.unusual - odds.decade * max(decades - 1, 0), 1.0)
-        growths |= {Growing: cost + odds.nuisance, Relative: cost}
+        growths[Relative] = uneven
     costs: dict[Likelihood, float] = {growth(): cost for growth, cost in growths.items()}
     if len(sample) >= odds.fewest_rows_for_tails:
         costs[Even(Student())] = odds.unusual + odds.nuisance
         costs |= {growth(strays): cost + odds.unusual for growth, cost in growths.items()}
     if len(counts) > 1 and (sample.weights == 1).all() and _DOMAINS["poisson"][1](sample.target):
-        costs |= {family: cost + odds.unusual for family, cost in counts.items()}
+        costs |= {family: cost + uneven for family, cost in counts.items()}
     if is_series:
         costs[Autocorrelated()] = odds.unusual + odds.nuisance
     return NoisePrior(costs, is_open=True)

@@ -199,6 +199,11 @@ class Growing(Even):
     def improves(self, sample: Sample, before: np.ndarray, after: np.ndarray) -> bool:
         return True
 
+    def unexplained(self, sample: Sample, predicted: np.ndarray) -> float:
+        """On both scales, since a few rows near zero can outweigh all others on its own."""
+        kept = replace(sample, weights=sample.weights * ~self.discounted(sample, predicted))
+        return max(super().unexplained(sample, predicted), Even().unexplained(kept, predicted))
+
     def _sizes(self, values: np.ndarray) -> np.ndarray | float:
         return 1.0 if math.isinf(self.floor) else np.hypot(values, self.floor)
 

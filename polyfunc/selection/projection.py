@@ -29,6 +29,7 @@ class ProjectionRows:
         noise: The loss that the surface takes for noise.
         loss: That of a formula which, if it cost nothing, would be as brief as the surface.
         held_out_loss: That of the surface on each row, if it is fitted to the others.
+        effective_share: That of the surface's squared residuals.
         length: The surface's description length, in nats.
     """
 
@@ -61,6 +62,7 @@ class ProjectionRows:
         self.held_out_loss = held_out * sample.spread * math.exp(2 * choice / real)
         self.loss = sample.spread * math.exp(2 * (choice - saving) / real) + sample.resolution
         errors = sample.target - values[:real]
+        self.effective_share = effective_share(sample.residuals(values[:real]) ** 2)
         surface = Fitted(ONE, noise.first, values[:real].copy())
         flexibility = (
             real / 2 * math.log(self.loss / (sample.loss(values[:real]) + sample.resolution))
@@ -89,3 +91,8 @@ class ProjectionRows:
     def _standing_for(self, count: float, made_up: Sample) -> Sample:
         share = count / self._real * self._new / len(made_up)
         return replace(made_up, weights=math.sqrt(share) * made_up.weights)
+
+
+def effective_share(squares: np.ndarray) -> float:
+    """The share of the rows that in effect decide their sum: all, for even Gaussian errors."""
+    return min(3 * squares.mean() ** 2 / (np.mean(squares**2) + 1e-300), 1.0)

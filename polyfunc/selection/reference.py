@@ -17,7 +17,7 @@ from polyfunc.language.program import Column, Number, Program
 from polyfunc.selection.criterion import Criterion, price_of_node
 from polyfunc.selection.entry import Entry
 from polyfunc.selection.prior import WAVES
-from polyfunc.selection.projection import ProjectionRows
+from polyfunc.selection.projection import ProjectionRows, effective_share
 from polyfunc.selection.ridge import Ridge
 from polyfunc.selection.smoother import standardized
 from polyfunc.selection.stepwise import straight_terms
@@ -112,7 +112,7 @@ class ReferenceModel:
         # have most of the squared error, that is the evidence of only those few.
         looser = self._nats(squares.sum() / self.projection.loss)
         if not entry.likelihood.is_least_squares:
-            looser *= min(3 * squares.mean() ** 2 / np.mean(squares**2), 1.0)
+            looser *= max(effective_share(squares), self.projection.effective_share)
         if isinstance(program, Number):
             return max(longer, looser) < tuned.favor_to_the_mean
         is_clear = is_curve or entry.candidate.loss < settings.noise.clear_law * sample.spread

@@ -9,9 +9,7 @@ class Noise:
 
     unusual: float = 4.0  # for each way that noise is not even and Gaussian: odds of about 50 to 1
     nuisance: float = 1.5  # for a constant of the noise besides its size
-    decade: float = (
-        2.5  # off that of relative errors, for each decade past one that the target spans
-    )
+    decade: float = 2.5  # off that of uneven errors, for each decade past one that the target spans
     wrong_sigma: float = 25.0  # so that a formula which sigma rejects loses to one that fits
     fewest_rows_for_tails: int = 15  # fewer cannot tell an outlier from a wrong formula
     clear_law: float = 0.1  # the most that it leaves unexplained
