@@ -17,8 +17,6 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from polyfunc.data.copies import pooled, without_copies
-from polyfunc.data.ranges import rows_within
-from polyfunc.data.schema import as_frame
 from polyfunc.data.structure import MOST_LAGS
 from polyfunc.discovery.chance import error_of_line, error_of_search
 from polyfunc.discovery.guesses import read_guesses
@@ -28,6 +26,7 @@ from polyfunc.estimators.constraints import Constraints, constant_units, make_ru
 from polyfunc.estimators.noise import is_covariance, noise_of, precisions
 from polyfunc.estimators.progress import progress_bar
 from polyfunc.estimators.stability import term_stability
+from polyfunc.estimators.suggestions import suggested_rows
 from polyfunc.estimators.summary import form_text, is_decided, rival_lines
 from polyfunc.estimators.targets import SeveralTargets, several_targets
 from polyfunc.estimators.templates import check_options, part_texts, template_lines
@@ -38,7 +37,6 @@ from polyfunc.fitting.warmup import warm_up
 from polyfunc.inference.permutation import outcomes
 from polyfunc.inference.result import Result
 from polyfunc.inference.rivals import Rival
-from polyfunc.inference.suggestion import Design, best_rows
 from polyfunc.language.loops import Element
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import Column, Sum, columns_of
@@ -451,37 +449,11 @@ class SymbolicRegressor(SeveralTargets):
             Rows to choose from instead. Those chosen keep their index and all their columns.
         """
         check_is_fitted(self)
-        if not isinstance(n, Integral) or n < 1:
-            raise ValueError(f"n must be a whole number above 0, not {n!r}.")
-        if ranges is not None and among is not None:
-            raise ValueError("Give ranges or among, not both.")
-        parts: list[Any] = self._parts()
-        if any(part.structure_ and part.structure_.time for part in parts):
-            raise ValueError("suggest needs rows that can be measured in any order, not a series.")
-        rows = self._candidates(n, {} if ranges is None else ranges) if among is None else among
-        places = best_rows([part._design(rows) for part in parts], n)
-        chosen = (rows if isinstance(rows, pd.DataFrame) else as_frame(rows)).iloc[places]
-        return chosen.reset_index(drop=True) if among is None else chosen.copy()
-
-    def _candidates(self, count: int, ranges: Mapping[Any, Any]) -> pd.DataFrame:
-        """At least so many rows. They differ in what the rivals read, unless too few can."""
-        parts: list[Any] = self._parts()
-        rows = rows_within(self.schema_, parts[0].ranges_, ranges)
-        read = {column.name for part in parts for column in part._columns_with(part._rivals())}
-        names = [field.name for field in self.schema_.fields if field.column.name in read]
-        rows = rows.drop_duplicates(names if names and not parts[0].structure_ else None)
-        if not hasattr(self, "feature_names_in_"):  # then places count
-            rows = rows.reindex(columns=self.schema_.headers)
-        return rows.iloc[np.arange(max(count, len(rows))) % len(rows)]
+        return suggested_rows(self, n, ranges, among)
 
     def _columns_with(self, rivals: Sequence[Rival]) -> list[Column]:
         """Those that the formula or one of these rivals reads."""
         return columns_of(Sum((self.program_, *(rival.estimate.program for rival in rivals))))
-
-    def _design(self, X: Any) -> Design:
-        rivals = self._rivals_for(X)
-        columns = self._read_columns(X, self._columns_with(rivals))
-        return Design(rivals or [Rival(self.estimate_, 1.0)], columns)
 
     def stability(
         self, X: Any, y: Any, n_resamples: int = 20, sample_weight: Any = None
