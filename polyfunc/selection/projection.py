@@ -25,7 +25,8 @@ class ProjectionRows:
     Attributes:
         rows: The sample's and made-up ones, with the surface as their target, and the noise in
             their own loss as their resolution.
-        probes: The least likely of those rows, where a model must still keep near the surface.
+        probes: The least likely of those rows, where a model must still keep near the surface,
+            and corners of the columns' ranges, where it must be defined.
         noise: The loss that the surface takes for noise.
         loss: That of a formula which, if it cost nothing, would be as brief as the surface.
         held_out_loss: That of the surface on each row, if it is fitted to the others.
@@ -55,9 +56,14 @@ class ProjectionRows:
         table = joined([sample, nearby, unlikely])
         values, unexplained, saving, held_out = smooth(terms, sample, table.columns)
 
-        expected, leeway = values[real + new :], tuned.leeway * np.ptp(sample.target)
+        corners = sampler.corners()
+        expected = np.r_[values[real + new :], np.zeros(len(corners))]
+        leeway = np.full(len(expected), np.inf)
+        leeway[: len(unlikely)] = tuned.leeway * np.ptp(sample.target)
         self._leeway_of_laws = tuned.leeway_of_laws * np.ptp(sample.target)
-        self.probes = Probes(unlikely.columns, expected - leeway, expected + leeway)
+        self.probes = Probes(
+            joined([unlikely, corners]).columns, expected - leeway, expected + leeway
+        )
         self.noise = unexplained * sample.spread + sample.resolution
         self.held_out_loss = held_out * sample.spread * math.exp(2 * choice / real)
         self.loss = sample.spread * math.exp(2 * (choice - saving) / real) + sample.resolution

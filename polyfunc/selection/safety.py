@@ -12,7 +12,7 @@ from polyfunc.language.program import Column, Power, Program
 from polyfunc.language.types import Type
 from polyfunc.selection.smoother import ranks_of
 
-_ROWS_BETWEEN, _ROWS_NEARBY, _ROWS_MIXED, _ROWS_FAR = 512, 1280, 512, 12
+_ROWS_BETWEEN, _ROWS_NEARBY, _ROWS_MIXED, _ROWS_FAR, _CORNERS = 512, 1280, 512, 12, 128
 _ACQUAINTANCES = 30  # random rows, of which the nearest is a row's neighbour
 _SHARE_SWAPPED = 0.3
 _FAR = 5.0  # widths of a column's range
@@ -68,6 +68,13 @@ class ProbeSampler:
             swapped = rng.random(len(mixed)) < _SHARE_SWAPPED
             mixed.columns[index, swapped] = rng.choice(sample.columns[index], swapped.sum())
         return mixed
+
+    def corners(self) -> Sample:
+        """Rows with each number at an end of its range, where a root or a divisor fails first."""
+        corners = self._sample.take(self._rng.integers(len(self._sample), size=_CORNERS))
+        for column, values in self._numbers.items():
+            corners.columns[column.index] = self._rng.choice([values.min(), values.max()], _CORNERS)
+        return corners
 
     def just_beyond(self) -> list[Sample]:
         """The few rows at each end of each column, pushed out by the distance between them."""
