@@ -26,18 +26,10 @@ from polyfunc.language.rules import Rules
 from polyfunc.model.candidate import Candidate, Form
 from polyfunc.schemes.shapes import BACKGROUNDS, BASELINE_COST, SHAPES, SUM_COST, Shape
 from polyfunc.selection.prior import cost_of_choice
+from polyfunc.settings import settings
 from polyfunc.stats.constants import Constants
 
 _X = Column(0, "x")
-_FIRST_STEPS, _FINALISTS, _LAST_STEPS = 4, 4, 60
-_FEWEST_VALUES, _MOST_CYCLES = 3, 60
-_BEAM = (12, 3, 2, 1)  # the sums that are kept as each further shape is added
-_MOST_SUMS, _ROWS_PER_CONSTANT = 8, 3
-_BENEFIT_OF_DOUBT = 4.0  # nats, since the next shape may complete what this one began
-_LARGEST_PART = 10.0  # of the target: larger parts of a sum only cancel each other
-_DENSE = 60  # rows, between neighbors of which a missing curve hardly changes
-_FARTHEST = 100.0  # times its furthest start: a constant beyond that has left for a simpler shape
-_LEAST_EXPONENT, _STEEPEST = 0.05, 120.0  # the latter is a rate times the span
 _WORK_PER_SHAPE = 4e5
 
 
@@ -50,7 +42,7 @@ class _Curve(NamedTuple):
 
 def fit_shapes(column: Column, rows: Sample, rules: Rules, fitter: Fitter) -> list[Candidate]:
     """Each shape of this column that the rules allow, and the sums that fit better; best first."""
-    if len(np.unique(rows.columns[column.index])) < _FEWEST_VALUES:
+    if len(np.unique(rows.columns[column.index])) < settings.shapes.fewest_values:
         return []
     fit = _ShapeFitter(column, rows, rules, fitter)
     singles = [curve for shape in SHAPES for curve in fit.alone(shape)]
@@ -74,16 +66,16 @@ def _sums(fit: "_ShapeFitter", singles: list[_Curve]) -> list[_Curve]:
         if shape.adds and host.names[0] in (shape.name, shape.raised, *BACKGROUNDS)
     ]
     sums = []
-    for width in _BEAM:
+    for width in settings.shapes.beam:
         grown = [
             (c, shape)
             for host, shape in chains
             for c in fit.plus(host, shape)
-            if fit.length(c) < fit.length(host) + _BENEFIT_OF_DOUBT
+            if fit.length(c) < fit.length(host) + settings.shapes.benefit_of_doubt
         ]
         chains = sorted(grown, key=lambda chain: fit.length(chain[0]))[:width]
         sums += [curve for curve, _ in chains]
-    return sorted(sums, key=fit.length)[:_MOST_SUMS]
+    return sorted(sums, key=fit.length)[: settings.shapes.most_sums]
 
 
 class _ShapeFitter:
@@ -104,9 +96,8 @@ class _ShapeFitter:
         """Unless dense rows show that its residuals are noise, which neighbors do not share."""
         rows = self._rows
         errors = rows.residuals(evaluate(curve.program, rows.columns))[self._x.argsort()]
-        return len(rows) < _DENSE or errors[1:] @ errors[:-1] > 2 * curve.loss / math.sqrt(
-            len(rows)
-        )
+        by_chance = 2 * curve.loss / math.sqrt(len(rows))
+        return len(rows) < settings.shapes.dense or errors[1:] @ errors[:-1] > by_chance
 
     def alone(self, shape: Shape) -> Iterator[_Curve]:
         program = self._program(shape)
@@ -120,7 +111,7 @@ class _ShapeFitter:
 
     def plus(self, host: _Curve, shape: Shape) -> Iterator[_Curve]:
         total = Sum((*terms_of(host.program), self._program(shape)))
-        if _ROWS_PER_CONSTANT * len(total.parameters) <= len(self._rows):
+        if settings.shapes.rows_per_constant * len(total.parameters) <= len(self._rows):
             names, cost = (*host.names, shape.name), host.cost + shape.cost + SUM_COST
             known = evaluate(host.program, self._rows.columns)
             yield from self._fitted(total, len(host.program.parameters), known, names, cost)
@@ -155,10 +146,11 @@ class _ShapeFitter:
                 grid[:1] if own == "k" else grid for own, grid in zip(letters, grids, strict=True)
             ]
         values = np.array(list(product(*grids))).reshape(-1, len(constants))[:, constants.slots]
-        losses, values = self._fitter.from_starts(program, values, rows, _FIRST_STEPS, 1e-4)
+        tuned = settings.shapes
+        losses, values = self._fitter.from_starts(program, values, rows, tuned.first_steps, 1e-4)
         _, distinct = np.unique(np.log(losses + EXACT_LOSS).round(3), return_index=True)
-        leaders = values[distinct[:_FINALISTS]]
-        losses, values = self._fitter.from_starts(program, leaders, rows, _LAST_STEPS, 1e-7)
+        leaders = values[distinct[: tuned.finalists]]
+        losses, values = self._fitter.from_starts(program, leaders, rows, tuned.last_steps, 1e-7)
         for place in losses.argsort():
             found = constants.distinct(values[place])
             if losses[place] < math.inf and self._is_in_range(letters, found):
@@ -169,12 +161,13 @@ class _ShapeFitter:
 
     def _is_modest(self, part: Program) -> bool:
         largest = np.abs(evaluate(part, self._rows.columns)).max()
-        return bool(largest < _LARGEST_PART * np.abs(self._rows.target).max())
+        return bool(largest < settings.shapes.largest_part * np.abs(self._rows.target).max())
 
     def _is_in_range(self, letters: list[str], values: np.ndarray) -> bool:
         ranges = self._ranges
         if "m" in letters:  # a logistic curve that is steeper than its rows can show is a step
-            ranges = ranges | {"k": (0.0, max(2 * len(self._x), _STEEPEST) / np.ptp(self._x))}
+            steepest = max(2 * len(self._x), settings.shapes.steepest)
+            ranges = ranges | {"k": (0.0, steepest / np.ptp(self._x))}
         return all(
             ranges[letter][0] < (abs(value) if letter == "p" else value) < ranges[letter][1]
             for letter, value in zip(letters, values, strict=True)
@@ -188,10 +181,10 @@ def _ranges(x: np.ndarray, starts: dict[str, np.ndarray]) -> dict[str, tuple[flo
     ranges = {
         "z": (between[1], between[-2]),
         "m": (x[0] - reach, x[-1] + reach),
-        "h": (_LEAST_EXPONENT, _STEEPEST / 8),
-        "p": (_LEAST_EXPONENT, math.inf),
+        "h": (settings.shapes.least_exponent, settings.shapes.steepest / 8),
+        "p": (settings.shapes.least_exponent, math.inf),
     }
-    for letter, farthest in (("k", _FARTHEST), ("K", _FARTHEST), ("s", _FARTHEST), ("w", 1.3)):
+    for letter, farthest in (dict.fromkeys("kKs", settings.shapes.farthest) | {"w": 1.3}).items():
         if len(grid := starts[letter]):
             ranges[letter] = grid.min() / farthest, grid.max() * farthest
     return ranges
@@ -201,7 +194,7 @@ def _starts(x: np.ndarray) -> dict[str, np.ndarray]:
     """Starting values for each kind of constant, from the variable's distinct values."""
     span, gaps, positive = x[-1] - x[0], np.diff(x), x[x > 0]
     finest = float(np.quantile(gaps, 0.25))
-    cycles = np.arange(1, min(len(x) / 2, _MOST_CYCLES), 0.5)
+    cycles = np.arange(1, min(len(x) / 2, settings.shapes.most_cycles), 0.5)
     return {
         "k": np.geomspace(1 / span, max(1 / finest, 8 / span), 4),
         "K": np.geomspace(np.quantile(positive, 0.1), 2 * x[-1], 4) if len(positive) else x[:0],

@@ -11,8 +11,7 @@ from polyfunc.model.candidate import Candidate
 from polyfunc.model.likelihood import Likelihood
 from polyfunc.selection.entry import Entry
 from polyfunc.selection.reference import ReferenceModel
-
-_NEAR_MISS = 10.0  # nats
+from polyfunc.settings import settings
 
 
 class Archive:
@@ -69,7 +68,7 @@ class Archive:
         kept, least = [], math.inf
         for entry in sorted(self._laws.values(), key=lambda entry: entry.candidate.program.cost):
             least = min(least, entry.as_law)
-            if entry.as_law < least + _NEAR_MISS:
+            if entry.as_law < least + settings.rivals.near_miss:
                 kept.append(entry.candidate)
         return kept
 

@@ -22,8 +22,6 @@ from polyfunc.settings import settings
 from polyfunc.stats.constants import Constants
 
 _STEPS, _UNSPECIALIZED_STEPS, _TOLERANCE = 3, 25, 1e-6
-_SIMPLER_RIVALS = 3
-_ROWS_OF_RIVALS = 200  # few rows leave more formulas in the running, and are quickly measured
 _WORK_PER_KIND, _WORK_PER_ROW = 1e5, 60
 
 
@@ -91,9 +89,9 @@ class Ranking:
         size = best.candidate.program.size
         front = [c for c in front_of(list(of), "size") if c.program.size < size]
         close = sorted(of, key=lambda c: of[c].as_law)[
-            : 1 + _ROWS_OF_RIVALS // (len(self.criterion.sample) + 50)
+            : 1 + settings.rivals.rows // (len(self.criterion.sample) + 50)
         ]
-        for candidate in dict.fromkeys(close + front[:: 1 + len(front) // _SIMPLER_RIVALS]):
+        for candidate in dict.fromkeys(close + front[:: 1 + len(front) // settings.rivals.simpler]):
             found += self._refits(of[candidate], fitter)
         leader = min([best, *found], key=attrgetter("as_law"))
         return found + ([] if leader is best else self._refits(leader, fitter))

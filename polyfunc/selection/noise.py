@@ -8,10 +8,10 @@ from polyfunc.model.fit import Fitted, maximize
 from polyfunc.model.likelihood import Likelihood
 from polyfunc.model.losses import NoisePrior
 from polyfunc.selection.criterion import Criterion
+from polyfunc.settings import settings
 from polyfunc.stats.bounds import UNBOUNDED, Bounds
 from polyfunc.stats.constants import Constants
 
-_GAIN_OF_A_REFIT = 3.0  # nats
 _ROUNDS = 2  # heavy tails are often the way to a fit that shows a few stray rows
 
 
@@ -33,7 +33,9 @@ def alternatives(fitted: Fitted, sample: Sample, noise: NoisePrior) -> list[Like
     lengths = lengths_of_residuals(fitted, sample, noise)
     ranked = sorted(lengths, key=lengths.__getitem__)
     plain = [likelihood for likelihood in ranked if likelihood.gives_mean]
-    runners_up = [r for r in ranked[1:2] if lengths[r] < lengths[ranked[0]] + _GAIN_OF_A_REFIT]
+    runners_up = [
+        r for r in ranked[1:2] if lengths[r] < lengths[ranked[0]] + settings.noise.gain_of_a_refit
+    ]
     chosen = dict.fromkeys(ranked[:1] + runners_up + plain[:1])
     return [likelihood for likelihood in chosen if likelihood.kind != fitted.likelihood.kind]
 

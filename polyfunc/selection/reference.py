@@ -23,8 +23,6 @@ from polyfunc.selection.smoother import standardized
 from polyfunc.selection.stepwise import straight_terms
 from polyfunc.settings import settings
 
-_FAR_WORSE = 1.5
-_DIGITS = 1.5  # the part of a constant's cost that stands for its digits
 _WORK_PER_ROW = 2e4
 
 
@@ -89,7 +87,7 @@ class ReferenceModel:
         rows = len(self._sample)
         constants = len(program.parameters)
         share = settings.reference.share_of_structure * (rows / max(rows - constants - 2, 0.5)) ** 2
-        structure = program.cost - _DIGITS * constants
+        structure = program.cost - settings.reference.digits * constants
         return self._price_of_nodes(program) + 2 * share * structure / rows
 
     def _price_of_nodes(self, program: Program) -> float:
@@ -126,8 +124,8 @@ class ReferenceModel:
             len(entry.candidate.program.parameters),
         )
         expected = entry.candidate.loss * (len(rows) + constants) / max(len(rows) - constants, 1)
-        if self.projection.held_out_loss > _FAR_WORSE * expected:  # a model would be no better
-            return False
+        if self.projection.held_out_loss > settings.reference.far_worse * expected:
+            return False  # a model would be no better
         residuals = rows.residuals(predicted)
         share = self._ridge.gain(residuals) / (residuals @ residuals)
         return (

@@ -11,13 +11,7 @@ from polyfunc.language.canonical import is_call
 from polyfunc.language.program import Column, Power, Program
 from polyfunc.language.types import Type
 from polyfunc.selection.smoother import ranks_of
-
-_ROWS_BETWEEN, _ROWS_NEARBY, _ROWS_MIXED, _ROWS_FAR, _CORNERS = 512, 1280, 512, 12, 128
-_ACQUAINTANCES = 30  # random rows, of which the nearest is a row's neighbour
-_SHARE_SWAPPED = 0.3
-_FAR = 5.0  # widths of a column's range
-_EXTREMES = 3  # rows at each end of a column
-_FEWEST_VALUES = 10  # a column with fewer is taken for a code or a design, which has no outliers
+from polyfunc.settings import settings
 
 
 class Probes(NamedTuple):
@@ -45,14 +39,14 @@ class ProbeSampler:
 
     def between(self) -> Sample:
         """Rows on the lines through random pairs."""
-        here, there = self._rng.integers(len(self._sample), size=(2, _ROWS_BETWEEN))
+        here, there = self._rng.integers(len(self._sample), size=(2, settings.made_up.between))
         return self._moved(here, there, self._rng.uniform(-0.25, 0.75, len(here)))
 
     def nearby(self) -> Sample:
         """Rows moved a little towards a neighbour, or away from it."""
         rows, rng = len(self._sample), self._rng
-        here = np.resize(rng.permutation(rows), _ROWS_NEARBY)
-        others = rng.integers(rows, size=(len(here), _ACQUAINTANCES))
+        here = np.resize(rng.permutation(rows), settings.made_up.nearby)
+        others = rng.integers(rows, size=(len(here), settings.made_up.acquaintances))
         distances = np.zeros(others.shape)
         for ranks in (ranks_of(values, rows) for values in self._numbers.values()):
             distances += (ranks[others] - ranks[here, None]) ** 2
@@ -63,25 +57,26 @@ class ProbeSampler:
     def mixed(self) -> Sample:
         """Rows with some cells of others. A formula may be tame only while two columns agree."""
         sample, rng = self._sample, self._rng
-        mixed = sample.take(rng.integers(len(sample), size=_ROWS_MIXED))
+        mixed = sample.take(rng.integers(len(sample), size=settings.made_up.mixed))
         for index in (column.index for column in self._columns):
-            swapped = rng.random(len(mixed)) < _SHARE_SWAPPED
+            swapped = rng.random(len(mixed)) < settings.made_up.share_swapped
             mixed.columns[index, swapped] = rng.choice(sample.columns[index], swapped.sum())
         return mixed
 
     def corners(self) -> Sample:
         """Rows with each number at an end of its range, where a root or a divisor fails first."""
-        corners = self._sample.take(self._rng.integers(len(self._sample), size=_CORNERS))
+        count = settings.made_up.corners
+        corners = self._sample.take(self._rng.integers(len(self._sample), size=count))
         for column, values in self._numbers.items():
-            corners.columns[column.index] = self._rng.choice([values.min(), values.max()], _CORNERS)
+            corners.columns[column.index] = self._rng.choice([values.min(), values.max()], count)
         return corners
 
     def just_beyond(self) -> list[Sample]:
         """The few rows at each end of each column, pushed out by the distance between them."""
-        pushed = []
+        pushed, extremes = [], settings.made_up.extremes
         for column, values in self._numbers.items():
             order, least = values.argsort(kind="stable"), 0.0 if values.min() >= 0 else -np.inf
-            for end in (order[:_EXTREMES], order[::-1][:_EXTREMES]):
+            for end in (order[:extremes], order[::-1][:extremes]):
                 outer, inner = values[end[0]], values[end[-1]]
                 further = outer * (outer / inner) if column.positive else 2 * outer - inner
                 if outer != inner:
@@ -91,10 +86,10 @@ class ProbeSampler:
     def far_beyond(self) -> list[Sample]:
         """For each measured column, a few rows with a value far above it, as if mistyped."""
         return [
-            self._with(rows, column, values.max() + _FAR * np.ptp(values))
+            self._with(rows, column, values.max() + settings.made_up.far_widths * np.ptp(values))
             for column, values in self._numbers.items()
-            if len(np.unique(values)) > _FEWEST_VALUES
-            for rows in [self._rng.integers(len(values), size=_ROWS_FAR)]
+            if len(np.unique(values)) > settings.made_up.fewest_values
+            for rows in [self._rng.integers(len(values), size=settings.made_up.far)]
         ]
 
     def _with(self, rows: np.ndarray, column: Column, value: float) -> Sample:

@@ -1,4 +1,4 @@
-"""Every number that was tuned, and why. They are internal; `overridden` is for benchmarks."""
+"""The numbers that steer the search and the choice. They are internal, and for ablation."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from polyfunc.settings import search
-from polyfunc.settings.selection import Noise, Policy, Prior, Reference, Rivals
+from polyfunc.settings.selection import MadeUp, Noise, Policy, Prior, Reference, Rivals
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Settings:
     moves: search.Moves = field(default_factory=search.Moves)
     children: search.Children = field(default_factory=search.Children)
     starts: search.Starts = field(default_factory=search.Starts)
+    shapes: search.Shapes = field(default_factory=search.Shapes)
     reductions: search.Reductions = field(default_factory=search.Reductions)
     models: search.Models = field(default_factory=search.Models)
     levels: search.Levels = field(default_factory=search.Levels)
@@ -32,6 +33,7 @@ class Settings:
     prior: Prior = field(default_factory=Prior)
     policy: Policy = field(default_factory=Policy)
     reference: Reference = field(default_factory=Reference)
+    made_up: MadeUp = field(default_factory=MadeUp)
     rivals: Rivals = field(default_factory=Rivals)
 
 

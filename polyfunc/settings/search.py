@@ -250,3 +250,25 @@ class Templates:
     rivals: int = 4  # a part's best few are tried in the whole, beside its front
     reported: int = 6  # wholes from a sweep: each is refitted many times, to simplify and rank it
     work_per_node: float = 2e4  # to fill the skeleton, and to read a fit back into the parts
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """The fits of the standard shapes."""
+
+    first_steps: int = 4  # from every start
+    finalists: int = 4  # of those, that are fitted to the end
+    last_steps: int = 60
+    fewest_values: int = 3  # of a column: any shape passes through two
+    most_cycles: int = 60
+    beam: tuple[int, ...] = (12, 3, 2, 1)  # the sums that are kept as each further shape is added
+    most_sums: int = 8
+    rows_per_constant: int = 3  # of a sum
+    benefit_of_doubt: float = 4.0  # nats, since the next shape may complete what this one began
+    largest_part: float = 10.0  # of the target: larger parts of a sum only cancel each other
+    dense: int = 60  # rows, between neighbors of which a missing curve hardly changes
+    farthest: float = 100.0  # times its furthest start; beyond, a constant makes a simpler shape
+    least_exponent: float = 0.05
+    steepest: float = 120.0  # a rate times the span
+    parts: int = 2  # of a root, that shapes may replace
+    per_part: int = 5

@@ -14,6 +14,7 @@ class Noise:
     fewest_rows_for_tails: int = 15  # fewer cannot tell an outlier from a wrong formula
     clear_law: float = 0.1  # the most that it leaves unexplained
     pattern: float = 6.0  # the evidence at which discounted rows are signal
+    gain_of_a_refit: float = 3.0  # the most that a runner-up makes up when it is fitted
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,7 @@ class Prior:
 
     unnamed: float = 4.0  # so that all forms that are no standard shape add up to about as much
     guess: float = 1.0  # the user's guesses together are likelier than any one shape
-    common_function: float = (
-        1.0  # off the cost of exp and log, which most laws with a function have
-    )
+    common_function: float = 1.0  # off the cost of exp and log, the commonest functions
     indefinite: float = 3.0  # for counts or amounts, a form that is not positive by construction
     plain_effects: float = 1.0  # for each constant, under the prior that knows only the variance
     schwarz: float = 0.2  # the share of BIC in the cost of constants
@@ -63,21 +62,35 @@ class Reference:
     favor_to_laws: float = 12.0  # the surface pays nothing for its form, and a formula in full
     favor_to_rough_laws: float = 4.0  # where much is unexplained, weak effects are likelier
     favor_to_the_mean: float = 6.0
-    most_doubt: float = (
-        40.0  # for straying. If a formula leads by more, it is the surface that strays
-    )
+    most_doubt: float = 40.0  # for straying. Past this lead, it is the surface that strays
     most_overlooked: float = 0.004  # of the variance, that ridge regression may find beyond a law
     nodes_for_waves: int = 12  # a piece of a wave can stand for any bump, and misleads its reader
     share_of_structure: float = 0.1  # that a model pays, since the best of many fits is partly luck
-    trust_in_rows: float = (
-        0.4  # the share of their residuals that is kept, since the surface errs too
-    )
+    trust_in_rows: float = 0.4  # the share of their residuals that is kept: the surface errs too
     mixed_rows: float = 3.0  # how many of as many new rows again mix the cells of several
     rows_just_beyond: float = 1.0  # ... lie just beyond one end of a column
     rows_far_beyond: float = 3e-4  # ... have a value that is far off, as if mistyped
     leeway: float = 8.0  # for a model on such rows, in widths of the target's range
     leeway_of_laws: float = 30.0  # on the far ones, which is enough for a square
     usual_straying: float = 1.5  # how much further from the surface a formula is off the rows
+    far_worse: float = 1.5  # a surface that predicts so much worse than a formula is no test of it
+    digits: float = 1.5  # the part of a constant's cost that stands for its digits
+
+
+@dataclass(frozen=True)
+class MadeUp:
+    """The rows on which a formula shows how it behaves away from the table's."""
+
+    between: int = 512
+    nearby: int = 1280
+    mixed: int = 512
+    corners: int = 128
+    far: int = 12  # for each column
+    far_widths: float = 5.0  # of its range
+    acquaintances: int = 30  # random rows, of which the nearest is a row's neighbour
+    share_swapped: float = 0.3  # of a mixed row's cells
+    extremes: int = 3  # rows at each end of a column
+    fewest_values: int = 10  # a column with fewer is a code or a design, which has no outliers
 
 
 @dataclass(frozen=True)
@@ -90,3 +103,6 @@ class Rivals:
     most: int = 24
     runners_up: int = 16  # that a local search reports besides its fronts
     close: float = 8.0  # nats; no runner-up is further behind
+    near_miss: float = 10.0  # nats, within which the archive keeps a formula that lost
+    simpler: int = 3  # of a local search's front, that are ranked besides its best
+    rows: int = 200  # few rows leave more formulas in the running, and are quickly measured

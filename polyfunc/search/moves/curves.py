@@ -16,8 +16,7 @@ from polyfunc.model.candidate import Candidate
 from polyfunc.schemes.scheme import Derived
 from polyfunc.schemes.shape_fits import fit_shapes
 from polyfunc.search.moves.linearization import Linearization
-
-_PARTS, _SHAPES = 2, 5  # of a root, and for each of them
+from polyfunc.settings import settings
 
 
 def with_shapes(
@@ -26,7 +25,7 @@ def with_shapes(
     """The largest such parts, each as the shapes that best fit what the rows ask of it."""
     root = Linearization(parent.program, sample)
     parts = sorted(_parts(root), key=lambda part: -sum(arg.size for arg in part[2]))
-    for position, column, own in parts[:_PARTS]:
+    for position, column, own in parts[: settings.shapes.parts]:
         path, node = root.nodes[position]
         join = add if type(node) is Sum else multiply
         rest = join(*[arg for arg in node.args if arg not in own])
@@ -34,7 +33,8 @@ def with_shapes(
         asked = evaluate(join(*own), sample.columns) + root.residuals / slopes
         rows = replace(sample, target=asked, weights=np.abs(slopes), resolution=0.0)
         rows = rows.take(np.flatnonzero(np.isfinite(asked * slopes)))
-        for shape in fit_shapes(column, rows, rules.for_parts(), fitter)[:_SHAPES]:
+        shapes = fit_shapes(column, rows, rules.for_parts(), fitter)
+        for shape in shapes[: settings.shapes.per_part]:
             child = root.replaced(path, Derived("", join(rest, shape.canonical().program))).program
             (fit,) = fitter.fit([child], sample, 24, 1e-4)
             yield Candidate(fit.program, fit.loss, "take a standard shape", parent)
