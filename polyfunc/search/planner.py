@@ -214,11 +214,11 @@ class Planner:
         yield from self._shapes_by_level()
 
     def _roots(self, category: Column) -> list[Candidate]:
-        """Of the formulas that do not read it, the best, and the best short ones by size."""
+        """Of the formulas with no table that do not read it, the best, and the best short ones."""
         of_size: dict[int, Candidate] = {}
         for entry in sorted(self.archive, key=attrgetter("length", "as_law")):
             root = entry.candidate
-            if category not in columns_of(root.program):
+            if not root.program.uses & LOOKUPS and category not in columns_of(root.program):
                 of_size.setdefault(root.program.size, root)
         short = [root for size, root in of_size.items() if size <= settings.levels.longest_form]
         roots = dict.fromkeys([*list(of_size.values())[:1], *short])

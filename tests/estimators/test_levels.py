@@ -191,3 +191,19 @@ def test_a_comparison_counts_a_spread_as_one_constant():
 def test_the_plot_has_a_panel_for_each_level(found):
     figure = found.plot("fit", *curves(decay))
     assert [axes.get_title("left") for axes in figure.axes] == [f"g {label}" for label in "abcdef"]
+
+
+def test_a_search_with_two_categories_keeps_the_tables_of_a_formula_to_one():
+    rng = np.random.default_rng(2)
+    plot, batch = rng.integers(8, size=160), rng.integers(5, size=160)
+    X = pd.DataFrame(
+        {
+            "x": rng.uniform(1, 5, 160),
+            "plot": [f"p{level}" for level in plot],
+            "batch": [f"b{level}" for level in batch],
+        }
+    )
+    y = rng.normal(3, 1, 8)[plot] * X.x + rng.normal(0, 1, 5)[batch] + rng.normal(0, 0.2, 160)
+    model = SymbolicRegressor(effort=0.3).fit(X, y)
+    assert model.score(X, y) > 0.95
+    assert not any("[plot]" in text and "[batch]" in text for text in model.front_["formula"])
