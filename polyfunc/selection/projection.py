@@ -31,7 +31,8 @@ class ProjectionRows:
         loss: That of a formula which, if it cost nothing, would be as brief as the surface.
         held_out_loss: That of the surface on each row, if it is fitted to the others.
         effective_share: That of the surface's squared residuals.
-        length: The surface's description length, in nats.
+        length: The surface's description length, in nats. It pays nothing for its level and noise.
+        evidence: How much shorter that is than the mean's, if the mean pays for neither too.
     """
 
     def __init__(
@@ -69,14 +70,11 @@ class ProjectionRows:
         self.loss = sample.spread * math.exp(2 * (choice - saving) / real) + sample.resolution
         errors = sample.target - values[:real]
         self.effective_share = effective_share(sample.residuals(values[:real]) ** 2)
-        surface = Fitted(ONE, noise.first, values[:real].copy())
         flexibility = (
             real / 2 * math.log(self.loss / (sample.loss(values[:real]) + sample.resolution))
         )
-        self.length = (
-            min(lengths_of_residuals(surface, sample, noise).values(), default=math.inf)
-            + flexibility
-        )
+        self.length = _length_about(values[:real].copy(), sample, noise) + flexibility
+        self.evidence = _length_about(np.full(real, sample.mean), sample, noise) - self.length
 
         values[:real] += tuned.trust_in_rows * errors
         table = replace(table, target=values)
@@ -97,6 +95,11 @@ class ProjectionRows:
     def _standing_for(self, count: float, made_up: Sample) -> Sample:
         share = count / self._real * self._new / len(made_up)
         return replace(made_up, weights=math.sqrt(share) * made_up.weights)
+
+
+def _length_about(values: np.ndarray, sample: Sample, noise: NoisePrior) -> float:
+    lengths = lengths_of_residuals(Fitted(ONE, noise.first, values), sample, noise)
+    return min(lengths.values(), default=math.inf)
 
 
 def effective_share(squares: np.ndarray) -> float:

@@ -76,11 +76,8 @@ class ReferenceModel:
         danger = 1.0 if projection.probes.admit(program) else settings.policy.danger
         # A line is no lucky pick among countless forms, so it pays for its length alone.
         price = self._price_of_nodes(program) if self._is_linear(program) else self.price(program)
-        return (
-            projection.length
-            + settings.reference.favor_to_laws
-            + self._nats((1 + distance + price) * danger)
-        )
+        longest_law = projection.length + settings.reference.favor_to_laws
+        return longest_law + self._nats((1 + distance + price) * danger)
 
     def price(self, program: Program) -> float:
         """What a model must earn, as a share of the noise: for being long, and for being chosen."""
@@ -112,7 +109,7 @@ class ReferenceModel:
         if not entry.likelihood.is_least_squares:
             looser *= max(effective_share(squares), self.projection.effective_share)
         if isinstance(program, Number):
-            return max(longer, looser) < tuned.favor_to_the_mean
+            return max(self.projection.evidence, looser) < tuned.favor_to_the_mean
         is_clear = is_curve or entry.candidate.loss < settings.noise.clear_law * sample.spread
         favor = tuned.favor_to_laws if is_clear else tuned.favor_to_rough_laws
         return max(longer, looser) < favor and not self._overlooks_much(entry, predicted)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from polyfunc import SymbolicRegressor
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.parser import canonical_form, parse
 from polyfunc.language.program import Column
@@ -21,3 +22,14 @@ def test_a_model_must_be_defined_where_no_row_is_but_every_column_is_in_range(sh
     root = canonical_form(parse(f"sqrt(a + b + c + d + {shift})", columns, {}))
     assert values.sum(axis=0).min() > 0.3
     assert rows.probes.admit(root) == is_defined
+
+
+@pytest.mark.parametrize("level", [0.0, 10.0, 1e6])
+@pytest.mark.parametrize(("rows", "width"), [(100, 20), (1000, 5)])
+def test_noise_gets_a_constant_whatever_its_level(rows, width, level):
+    def is_constant(seed):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(rows, width)), rng.normal(level, 1, rows)
+        return np.ptp(SymbolicRegressor(effort=0.02).fit(X, y).predict(X)) == 0
+
+    assert sum(map(is_constant, range(12))) >= 11
