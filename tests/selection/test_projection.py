@@ -24,12 +24,11 @@ def test_a_model_must_be_defined_where_no_row_is_but_every_column_is_in_range(sh
     assert rows.probes.admit(root) == is_defined
 
 
-@pytest.mark.parametrize("level", [0.0, 10.0, 1e6])
 @pytest.mark.parametrize(("rows", "width"), [(100, 20), (1000, 5)])
-def test_noise_gets_a_constant_whatever_its_level(rows, width, level):
+def test_noise_gets_a_constant_whatever_its_level(rows, width):
     def is_constant(seed):
         rng = np.random.default_rng(seed)
-        X, y = rng.normal(size=(rows, width)), rng.normal(level, 1, rows)
+        X, y = rng.normal(size=(rows, width)), rng.normal([0, 10, 1e6][seed % 3], 1, rows)
         return np.ptp(SymbolicRegressor(effort=0.02).fit(X, y).predict(X)) == 0
 
-    assert sum(map(is_constant, range(12))) >= 11
+    assert sum(map(is_constant, range(40))) >= 0.95 * 40
