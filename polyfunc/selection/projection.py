@@ -31,8 +31,8 @@ class ProjectionRows:
         loss: That of a formula which, if it cost nothing, would be as brief as the surface.
         held_out_loss: That of the surface on each row, if it is fitted to the others.
         effective_share: That of the surface's squared residuals.
-        length: The surface's description length, in nats. It pays nothing for its level and noise.
-        evidence: How much shorter that is than the mean's, if the mean pays for neither too.
+        length: The surface's description length, in nats.
+        evidence: The logarithm of the odds for the surface against a constant.
     """
 
     def __init__(
@@ -73,8 +73,11 @@ class ProjectionRows:
         flexibility = (
             real / 2 * math.log(self.loss / (sample.loss(values[:real]) + sample.resolution))
         )
-        self.length = _length_about(values[:real].copy(), sample, noise) + flexibility
-        self.evidence = _length_about(np.full(real, sample.mean), sample, noise) - self.length
+        length = _length_about(values[:real].copy(), sample, noise) + flexibility
+        self.evidence = _length_about(np.full(real, sample.mean), sample, noise) - length
+        # A level far from zero takes digits, of the surface as of any formula.
+        of_level = math.log1p(1 / (sample.spread + sample.resolution)) / 2
+        self.length = length + (1 - settings.prior.schwarz) * of_level
 
         values[:real] += tuned.trust_in_rows * errors
         table = replace(table, target=values)
