@@ -59,8 +59,8 @@ class Reference:
     rows_per_term: int = 2  # with fewer, the surface passes through the noise
     widest_weights: float = 8.0  # the surface has one scale of noise
     importance: float = 0.1  # for each column, whose weight in the joint part is fitted too
-    favor_to_laws: float = 12.0  # the surface pays nothing for its form, and a formula in full
-    favor_to_rough_laws: float = 4.0  # where much is unexplained, weak effects are likelier
+    favor_to_laws: float = 11.0  # the surface pays nothing for its form, and a formula in full
+    favor_to_rough_laws: float = 3.0  # where much is unexplained, weak effects are likelier
     favor_to_the_mean: float = 3.0  # odds of 20 to 1 against there being any relation
     most_doubt: float = 40.0  # for straying. Past this lead, it is the surface that strays
     most_overlooked: float = 0.004  # of the variance, that ridge regression may find beyond a law
