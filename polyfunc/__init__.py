@@ -1,40 +1,41 @@
 """Symbolic regression: from a table to its formula, with standard errors."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from polyfunc.data.files import read_table as read_table
-    from polyfunc.estimators.regressor import SymbolicRegressor as SymbolicRegressor
-
 # Names load on first use, so that the command line starts without scikit-learn and numba.
-_MODULES = {
-    "ConstrainedLeastSquaresClassifier": "estimators.constrained",
-    "Constraints": "estimators.constraints",
-    "FormulaRegressor": "estimators.given",
-    "OutlierWarning": "estimators.formula",
-    "Record": "extend",
-    "SlowPrimitiveWarning": "extend",
-    "SymbolicClassifier": "estimators.classifier",
-    "SymbolicRegressor": "estimators.regressor",
-    "compare": "estimators.compare",
-    "discover": "estimators.automatic",
-    "fit_formula": "estimators.given",
-    "load": "estimators.loading",
-    "permutation_test": "estimators.permutation",
-    "primitive": "extend",
-    "read_table": "data.files",
-}
-__all__ = list(_MODULES)
+lazy from importlib.metadata import version
+
+lazy from polyfunc.data.files import read_table
+lazy from polyfunc.estimators.automatic import discover
+lazy from polyfunc.estimators.classifier import SymbolicClassifier
+lazy from polyfunc.estimators.compare import compare
+lazy from polyfunc.estimators.constrained import ConstrainedLeastSquaresClassifier
+lazy from polyfunc.estimators.constraints import Constraints
+lazy from polyfunc.estimators.formula import OutlierWarning
+lazy from polyfunc.estimators.given import FormulaRegressor, fit_formula
+lazy from polyfunc.estimators.loading import load
+lazy from polyfunc.estimators.permutation import permutation_test
+lazy from polyfunc.estimators.regressor import SymbolicRegressor
+lazy from polyfunc.extend import Record, SlowPrimitiveWarning, primitive
+
+__all__ = [
+    "ConstrainedLeastSquaresClassifier",
+    "Constraints",
+    "FormulaRegressor",
+    "OutlierWarning",
+    "Record",
+    "SlowPrimitiveWarning",
+    "SymbolicClassifier",
+    "SymbolicRegressor",
+    "compare",
+    "discover",
+    "fit_formula",
+    "load",
+    "permutation_test",
+    "primitive",
+    "read_table",
+]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> str:
     if name == "__version__":
-        return import_module("importlib.metadata").version("polyfunc")
-    if name not in _MODULES:
-        raise AttributeError(f"module 'polyfunc' has no attribute {name!r}")
-    return getattr(import_module(f"polyfunc.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+        return version("polyfunc")
+    raise AttributeError(f"module 'polyfunc' has no attribute {name!r}")

@@ -74,11 +74,11 @@ class Examples:
         """What a permutation test permutes: each row's class, with its sample weight."""
         return np.column_stack([self.labels, self.counts])
 
-    def with_outcomes(self, outcomes: np.ndarray) -> "Examples":
+    def with_outcomes(self, outcomes: np.ndarray) -> Examples:
         labels, counts = outcomes.T
         return Examples(np.array(self.columns), labels.astype(int), np.array(counts), self.costs)
 
-    def take(self, rows: np.ndarray) -> "Examples":
+    def take(self, rows: np.ndarray) -> Examples:
         return replace(
             self,
             columns=self.columns.take(rows, axis=1),
@@ -86,7 +86,7 @@ class Examples:
             counts=self.counts[rows],
         )
 
-    def folds(self, seed: int) -> list[tuple["Examples", "Examples"]]:
+    def folds(self, seed: int) -> list[tuple[Examples, Examples]]:
         """Stratified pairs of training and held-out rows, until enough are held out."""
         if len(self) < 2 * FOLDS:
             return []
@@ -96,7 +96,7 @@ class Examples:
         held_out = (order[fold::FOLDS] for fold in range(count))
         return [(self.take(np.setdiff1d(order, held)), self.take(held)) for held in held_out]
 
-    def at_most(self, size: int) -> "Examples":
+    def at_most(self, size: int) -> Examples:
         """About `size` rows. Rare classes stay whole, and the rest are reweighted to match."""
         if len(self) <= size:
             return self

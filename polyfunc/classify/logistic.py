@@ -37,7 +37,7 @@ class Logit:
     ridge: float = 1.0
 
     @classmethod
-    def constant(cls, truth: np.ndarray, weights: np.ndarray) -> "Logit":
+    def constant(cls, truth: np.ndarray, weights: np.ndarray) -> Logit:
         totals = truth @ weights
         design, owners = np.ones((len(truth) - 1, len(weights))), np.arange(1, len(truth))
         return cls(truth, weights, design, owners, np.log(totals[1:] / totals[0]))
@@ -97,7 +97,7 @@ class Logit:
     def variances(self) -> np.ndarray:
         return (self._whitener**2).sum(axis=0)
 
-    def fitted(self) -> "Logit":
+    def fitted(self) -> Logit:
         """Newton's method, halving any step that does not lower the loss."""
         model = self
         for _ in range(_MOST_STEPS):
@@ -116,7 +116,7 @@ class Logit:
             model = better
         return model
 
-    def tuned(self, rounds: int = 6) -> "Logit":
+    def tuned(self, rounds: int = 6) -> Logit:
         """Move the ridge toward the one under which the data are most likely (MacKay's update)."""
         model, own = self, slice(self.intercepts, None)
         for _ in range(rounds if len(self.owners) > self.intercepts else 0):
@@ -139,7 +139,7 @@ class Logit:
         """The Wald test: by how much dropping each term would raise the loss."""
         return (self.coefficients**2 / self.variances / 2)[self.intercepts :]
 
-    def with_terms(self, owners: list[int], values: np.ndarray) -> "Logit":
+    def with_terms(self, owners: list[int], values: np.ndarray) -> Logit:
         return replace(
             self,
             design=np.vstack([self.design, values]),
@@ -147,7 +147,7 @@ class Logit:
             coefficients=np.append(self.coefficients, np.zeros(len(owners))),
         ).fitted()
 
-    def without_term(self, term: int) -> "Logit":
+    def without_term(self, term: int) -> Logit:
         index = self.intercepts + term
         kept = np.arange(len(self.owners)) != index
         covariances = self._whitener[:, index] @ self._whitener

@@ -68,7 +68,7 @@ class Rule:
         choices = len(self.outcomes) - 1
         return sum(map(operations, self.programs)) + choices * (1 if self.is_cascade else 2)
 
-    def sharpened(self, factor: float) -> "Rule":
+    def sharpened(self, factor: float) -> Rule:
         """The same answers, with the log-odds multiplied."""
         branches = (
             b._replace(slope=factor * b.slope, intercept=factor * b.intercept)

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 
 from joblib import effective_n_jobs
 
 from polyfunc.fitting.warmup import warm_up
 from polyfunc.runtime.budget import Budget
 from polyfunc.runtime.executor import in_parallel, searching
-
-Result = TypeVar("Result")
 
 _SECONDS_WORTH_SHARING = 10  # processes take seconds to start, and a time limit counts them
 # Shares of a time limit. What is left after them goes to drafting and judging the rule.
@@ -34,7 +31,7 @@ def start_workers(n_jobs: int | None, most: int, budget: Budget) -> int:
     return jobs
 
 
-def share_out(
+def share_out[Result](
     tasks: Sequence[Callable[[Budget], Result]], budget: Budget, jobs: int
 ) -> Iterator[Result]:
     """The tasks' results in order. They run in rounds, each begun only when it is asked for.
@@ -61,7 +58,7 @@ def _load() -> None:
     warm_up()
 
 
-def _run(task: Callable[[Budget], Result], budget: Budget) -> tuple[Result, float]:
+def _run[Result](task: Callable[[Budget], Result], budget: Budget) -> tuple[Result, float]:
     """The task's result, and the work that it took."""
     before = budget.meter.work
     with searching():

@@ -1,14 +1,14 @@
 """A rule as text, LaTeX and sympy."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+
+lazy import sympy
 
 from polyfunc.classify.rule import Rule
 from polyfunc.explain.latex import Latex
 from polyfunc.explain.text import Text
-
-if TYPE_CHECKING:
-    import sympy
+lazy from polyfunc.explain.functions import testable
+lazy from polyfunc.explain.symbolic import to_sympy
 
 
 def rule_text(rule: Rule, labels: Sequence[str], symbols: Mapping[int, str] | None = None) -> str:
@@ -37,13 +37,8 @@ def rule_latex(rule: Rule, labels: Sequence[str]) -> str:
     return table if rule.is_cascade else rf"\operatorname{{argmax}} {table}"
 
 
-def rule_sympy(rule: Rule) -> "sympy.Expr":
+def rule_sympy(rule: Rule) -> sympy.Expr:
     """A piecewise expression whose value is the index of the class."""
-    import sympy  # slow to import
-
-    from polyfunc.explain.functions import testable
-    from polyfunc.explain.symbolic import to_sympy
-
     tests = formulas = [testable(to_sympy(program)) for program in rule.programs]
     if not rule.is_cascade:
         # With formulas on both sides, sympy can go on swapping them for ever.

@@ -10,6 +10,9 @@ from polyfunc.cli.command import Command, Section, flag_of
 from polyfunc.cli.paths import OUTPUT_FILE
 from polyfunc.cli.primitives import primitives_option
 from polyfunc.cli.terminal import log_as_remarks, remark
+lazy from polyfunc.cli.problem import columns_named, read_problem
+lazy from polyfunc.cli.results import add_significance, deliver, hush_repeats, select_size
+lazy from polyfunc.estimators.automatic import ESTIMATORS, choose_task
 
 SEARCH = Section("settings", "Search")
 SERIES = Section("settings", "Series and vectors")
@@ -116,9 +119,6 @@ def discover(
 
     TABLE is a CSV, TSV, Excel or Parquet file.
     """
-    from polyfunc.cli.problem import columns_named, read_problem
-    from polyfunc.cli.results import add_significance, deliver, hush_repeats, select_size
-
     hush_repeats(output)
     if verbose:
         click.get_current_context().with_resource(log_as_remarks())
@@ -148,8 +148,6 @@ def _allow_several_targets(settings: dict[str, Any], given: set[str]) -> None:
 
 
 def _estimator(target: Any, settings: dict[str, Any], roles: dict[str, Any]) -> Any:
-    from polyfunc.estimators.automatic import ESTIMATORS, choose_task
-
     task = settings.pop("task", None)
     if task is None:
         task, reason = choose_task(target)

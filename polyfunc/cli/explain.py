@@ -9,6 +9,7 @@ from polyfunc.cli import options
 from polyfunc.cli.command import Command
 from polyfunc.cli.options import OUTPUT
 from polyfunc.cli.primitives import primitives_option
+lazy from polyfunc.cli.results import load_model, print_model
 
 _EXAMPLES = """\b
 Examples:
@@ -42,6 +43,4 @@ def explain(
     """Print the summary of MODEL, a file that --save wrote, or its formula in another notation."""
     if "dialect" in output and "sql" not in output:
         raise click.UsageError("--dialect goes with --sql.")
-    from polyfunc.cli.results import load_model, print_model
-
     print_model(load_model(model, primitives, size), output)

@@ -9,6 +9,10 @@ from polyfunc.cli import options
 from polyfunc.cli.command import Command, Section
 from polyfunc.cli.primitives import primitives_option
 from polyfunc.cli.terminal import remark
+lazy from polyfunc import fit_formula
+lazy from polyfunc.cli.problem import closest, read_problem
+lazy from polyfunc.cli.results import add_significance, deliver
+lazy from polyfunc.language.lexer import words_of
 
 FITTING = Section("settings", "Fitting")
 
@@ -68,11 +72,6 @@ def fit(
     Every name in FORMULA that is not a column is a constant to fit. Put `backticks` around a
     column's name if it has spaces or signs.
     """
-    from polyfunc import fit_formula
-    from polyfunc.cli.problem import closest, read_problem
-    from polyfunc.cli.results import add_significance, deliver
-    from polyfunc.language.lexer import words_of
-
     if len(roles.get("target", ())) > 1:
         raise click.UsageError("A formula has one target.")
     roles["mentioned"] = [word.name for word in words_of(formula)]

@@ -10,6 +10,8 @@ from polyfunc.cli.command import Command
 from polyfunc.cli.options import OUTPUT
 from polyfunc.cli.primitives import primitives_option
 from polyfunc.cli.terminal import export_to
+lazy from polyfunc.cli.predictions import as_csv, predictions, read_inputs
+lazy from polyfunc.cli.results import json_text, load_model
 
 _EXAMPLES = """\b
 Examples:
@@ -41,9 +43,6 @@ def predict(
     primitives: list[str | Path],
 ) -> None:
     """Write every row of TABLE as CSV, with the prediction of MODEL, a file that --save wrote."""
-    from polyfunc.cli.predictions import as_csv, predictions, read_inputs
-    from polyfunc.cli.results import json_text, load_model
-
     fitted = load_model(model, primitives, size)
     grid, inputs = read_inputs(fitted, table, reading, with_rivals="interval" in output)
     added = predictions(fitted, inputs, output).reindex(grid.cells.index)

@@ -6,6 +6,10 @@ from typing import Any
 
 import click
 
+lazy from polyfunc.extend.packs import available_packs
+lazy from polyfunc.extend.resolution import STANDARD_FUNCTIONS, added_primitives
+lazy from polyfunc.language.optional import OPTIONAL
+
 
 def _sources(_: Any, __: Any, values: tuple[str, ...]) -> list[str | Path]:
     """A value that ends in .py is a file, and any other is a pack's name."""
@@ -27,10 +31,6 @@ primitives_option = click.option(
 @click.argument("sources", nargs=-1, metavar="[PACK|FILE.py]...", callback=_sources)
 def primitives(sources: list[str | Path]) -> None:
     """List the standard functions and the packs, or check and list those given."""
-    from polyfunc.extend.packs import available_packs
-    from polyfunc.extend.resolution import STANDARD_FUNCTIONS, added_primitives
-    from polyfunc.language.optional import OPTIONAL
-
     if not sources:
         click.echo(f"standard\n  {' '.join(STANDARD_FUNCTIONS)}")
         click.echo(f"optional\n  {' '.join(OPTIONAL)}")

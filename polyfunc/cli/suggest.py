@@ -10,6 +10,9 @@ from polyfunc.cli.command import Command
 from polyfunc.cli.paths import INPUT_FILE
 from polyfunc.cli.primitives import primitives_option
 from polyfunc.cli.terminal import export_to
+lazy from polyfunc.cli.predictions import as_csv, csv_text, read_inputs
+lazy from polyfunc.cli.results import json_text, load_model
+lazy from polyfunc.data.kinds import Kind
 
 _EXAMPLES = """\b
 Examples:
@@ -50,9 +53,6 @@ def suggest(
     """
     if ranges and among:
         raise click.UsageError("Give --range or --among, not both.")
-    from polyfunc.cli.predictions import as_csv, csv_text, read_inputs
-    from polyfunc.cli.results import json_text, load_model
-
     fitted = load_model(model, primitives, size)
     if not hasattr(fitted, "suggest"):
         raise ValueError(f"{model} holds no discovered formula, so it has no rivals.")
@@ -70,8 +70,6 @@ def suggest(
 
 
 def _values(text: str, field: Any) -> list[str]:
-    from polyfunc.data.kinds import Kind
-
     if field is None or text in field.column.levels:
         return [text]
     separator = "," if field.kind in (Kind.CATEGORY, Kind.BOOLEAN) else ".."

@@ -42,7 +42,7 @@ class Field:
     is_whole: bool = False
 
     @classmethod
-    def learn(cls, values: pd.Series, kind: Kind, position: int, index: int, among: int) -> "Field":
+    def learn(cls, values: pd.Series, kind: Kind, position: int, index: int, among: int) -> Field:
         name, has_gaps = str(values.name), values.hasnans
         what, spelling = f"column {name!r}", Spelling.of(values) or Spelling()
         if kind is Kind.CATEGORY:

@@ -7,7 +7,7 @@ import re
 from bisect import bisect
 from collections.abc import Callable
 from itertools import product
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ _BETWEEN_NAMES = [r"[\t;|]", r",", r"\s\s+", r"\s+(?![(\[])"]
 _PROSE = re.compile(r"^[*(]|: |[:.]$|( .+){3}")
 _FENCE = "```"  # it closes a table that was pasted from Markdown
 
-CellsOf: TypeAlias = Callable[[int], list[Any]]
+type CellsOf = Callable[[int], list[Any]]
 
 
 def lay_out(

@@ -1,12 +1,9 @@
 """Estimate a series' rate of change, as the target of a differential equation."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from scipy.interpolate import BSpline
+lazy from scipy.interpolate import BSpline, make_lsq_spline
 
 FEWEST_ROWS = 8
 _MOST_PIECES = 4000
@@ -25,7 +22,7 @@ def rates_of_change(times: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, 
     counts = np.unique(np.geomspace(1, most, 40).astype(int))
     splines = [_spline(times, values, degree, count) for count in counts]
 
-    def criterion(spline: "BSpline") -> float:
+    def criterion(spline: BSpline) -> float:
         errors = spline(times) - values
         floor = (1e-15 * np.abs(values).max()) ** 2 + 1e-300
         return rows * math.log(np.mean(errors**2) + floor) + len(spline.c) * math.log(rows)
@@ -43,9 +40,7 @@ def rates_of_change(times: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, 
     return slopes, errors
 
 
-def _spline(times: np.ndarray, values: np.ndarray, degree: int, pieces: int) -> "BSpline":
-    from scipy.interpolate import make_lsq_spline  # slow to import
-
+def _spline(times: np.ndarray, values: np.ndarray, degree: int, pieces: int) -> BSpline:
     margin = min(degree // 2, len(times) // 4)
     places = np.linspace(margin, len(times) - 1 - margin, pieces + 1)[1:-1]
     inner = np.interp(places, np.arange(len(times)), times)

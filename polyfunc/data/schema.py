@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from polyfunc.data.spelling import Spelling
 from polyfunc.language.program import Column
 
 # A frame with the training names, or an array for which `Schema.is_plain` holds.
-Table: TypeAlias = pd.DataFrame | np.ndarray
+type Table = pd.DataFrame | np.ndarray
 
 _NUMERIC = "fiu"  # kinds of dtype
 
@@ -105,7 +105,7 @@ class Schema:
     fields: list[Field]
 
     @classmethod
-    def infer(cls, frame: pd.DataFrame) -> "Schema":
+    def infer(cls, frame: pd.DataFrame) -> Schema:
         if frame.shape[1] == 0:
             raise ValueError("The table has no input columns.")
         if len(frame) == 0:

@@ -25,7 +25,7 @@ class Spelling(NamedTuple):
     largest: float | None = None
 
     @classmethod
-    def of(cls, column: pd.Series | np.ndarray) -> "Spelling | None":
+    def of(cls, column: pd.Series | np.ndarray) -> Spelling | None:
         """What `read_table` noted in the table's `attrs`, unless the column has outgrown it."""
         if isinstance(column, np.ndarray) or column.name not in column.attrs.get("spellings", {}):
             return None
@@ -37,7 +37,7 @@ class Spelling(NamedTuple):
 class Spellings(dict[str, Spelling]):
     """A table's spellings by column."""
 
-    def __deepcopy__(self, _: Any) -> "Spellings":
+    def __deepcopy__(self, _: Any) -> Spellings:
         return self  # pandas copies `attrs` for each column that is taken
 
 
@@ -166,7 +166,7 @@ def _plain_numbers(column: pd.Series, mark: str) -> pd.Series | None:
         dtype = float if any(sign in text for sign in (mark, "e", "E")) else np.int64
         numbers = np.array(text.replace(mark, ".").split("\n"), object).astype(dtype)
         return pd.Series(numbers, present.index).reindex(column.index)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
 
 

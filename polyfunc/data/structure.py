@@ -105,7 +105,7 @@ class Structure:
     @classmethod
     def learn(
         cls, schema: Schema, frame: pd.DataFrame, arrangement: Arrangement, readers: Sequence[Any]
-    ) -> "Structure":
+    ) -> Structure:
         bare = cls(schema, arrangement, Observations())
         table, order = bare._sorted(frame, set(schema.columns))
         continues = table[AGE, 1:] > 0

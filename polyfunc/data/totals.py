@@ -82,7 +82,8 @@ def _sums_up(row: np.ndarray, span: np.ndarray, least: int) -> bool:
     is_key = (span == row).sum(axis=0) == np.maximum(np.isfinite(span).sum(axis=0), 2)
     is_stated = np.isfinite(row) & ~is_key & ((row != 0) | (sums != 0))
     is_right = is_stated & np.isclose(row, sums, rtol=_ROUNDING, atol=0)
-    return 2 * is_right.sum() > is_stated.sum() and (np.abs(span[:, is_right]) > 0).sum() >= least
+    summed = np.count_nonzero(np.abs(span[:, is_right]) > 0)
+    return bool(2 * is_right.sum() > is_stated.sum() and summed >= least)
 
 
 def _doubt_summaries(cells: pd.DataFrame, numbers: np.ndarray) -> None:

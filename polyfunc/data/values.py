@@ -49,13 +49,6 @@ def dates_of(values: pd.Series, what: str) -> pd.Series:
         values = values.dt.to_timestamp()
     readable = values.astype("string") if types.is_numeric_dtype(values) else values
     dates = pd.to_datetime(readable, errors="coerce", utc=True, format="ISO8601")
-    if types.is_string_dtype(readable.dtype):
-        # pandas 2 gives a time with no zone that of the one before it.
-        has_zone = readable.astype("string").str.contains(r"\d[T ]\d.*[Z+-]", na=False)
-        is_local = ~has_zone.to_numpy(bool)
-        if not is_local.all():
-            local = pd.to_datetime(readable[is_local], errors="coerce", utc=True, format="ISO8601")
-            dates[is_local] = local.array
     _refuse_strays(values, dates, f"{what} must hold dates", "Write it as in 2024-01-31.")
     return dates.dt.tz_localize(None)
 

@@ -66,7 +66,7 @@ def work_to_finish(search: Search) -> float:
     return size * (_WORK_PER_CELL * rows + _WORK_FOR_FRONT * size)
 
 
-def _rivals(search: Search, chosen: Entry, presenter: "_Presenter") -> tuple[Rival, ...]:
+def _rivals(search: Search, chosen: Entry, presenter: _Presenter) -> tuple[Rival, ...]:
     """The likeliest distinct curves, as many as are quickly fitted, and all the guesses."""
     entries = sorted(search.archive, key=lambda entry: (entry is not chosen, entry.length))
     reach = -np.log(settings.rivals.least_probability) * settings.rivals.temperature

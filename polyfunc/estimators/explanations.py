@@ -2,7 +2,9 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.figure import Figure, FigureBase
 
 from polyfunc.estimators.base import TableModel
 from polyfunc.explain.latex import Latex
@@ -12,9 +14,8 @@ from polyfunc.export.sql import to_sql
 from polyfunc.export.subject import Subject
 from polyfunc.export.words import to_words
 from polyfunc.report.equation import equation_html, equation_latex, formula_latex
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure, FigureBase
+lazy from polyfunc.report.page import page
+lazy from polyfunc.report.plots import plot
 
 
 class ExplainedModel(TableModel):
@@ -23,7 +24,7 @@ class ExplainedModel(TableModel):
     def _subject(self) -> Subject:
         raise NotImplementedError
 
-    def _parts(self) -> list["ExplainedModel"]:
+    def _parts(self) -> list[ExplainedModel]:
         """The model of each target, or none before a fit."""
         is_fitted = self.__sklearn_is_fitted__()
         return list(self.__dict__.get("models_", {None: self} if is_fitted else {}).values())
@@ -59,8 +60,8 @@ class ExplainedModel(TableModel):
         raise ValueError(f"what must be 'formula', 'coefficients' or 'front', not {what!r}.")
 
     def plot(
-        self, kind: str = "fit", X: Any = None, y: Any = None, figure: "FigureBase | None" = None
-    ) -> "Figure":
+        self, kind: str = "fit", X: Any = None, y: Any = None, figure: FigureBase | None = None
+    ) -> Figure:
         """Draw a plot on a new matplotlib figure, which pyplot does not know of, or on yours.
 
         Parameters
@@ -73,14 +74,10 @@ class ExplainedModel(TableModel):
         X, y : optional
             The rows to show, which the first three kinds need: a model keeps none.
         """
-        from polyfunc.report.plots import plot  # matplotlib is slow to import
-
         return plot(self, self._subject(), kind, X, y, figure)
 
     def report(self, path: str | PathLike[str], X: Any, y: Any) -> None:
         """Write one self-contained HTML page on the model, with plots of these rows."""
-        from polyfunc.report.page import page  # matplotlib is slow to import
-
         parts = self._parts() or [self]
         subjects = [(part, part._subject()) for part in parts]
         Path(path).write_text(page(subjects, X, y), encoding="utf-8")

@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin, clone
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
+lazy import sympy
 
 from polyfunc.data.schema import as_frame, has_names, listed
 from polyfunc.data.training import numeric_target, row_labels
@@ -36,9 +37,7 @@ from polyfunc.model.custom import Custom
 from polyfunc.model.likelihood import Band
 from polyfunc.model.problem import Problem
 from polyfunc.stats.bounds import UNBOUNDED, Bounds
-
-if TYPE_CHECKING:
-    import sympy
+lazy from polyfunc.explain.symbolic import to_sympy
 
 
 class OutlierWarning(UserWarning):
@@ -198,10 +197,8 @@ class FormulaModel(RegressorMixin, ExplainedModel):
         """The formula as plain text, with every digit that `predict` uses."""
         return to_text(self.program_)
 
-    def to_sympy(self) -> "sympy.Expr":
+    def to_sympy(self) -> sympy.Expr:
         """The formula as a sympy expression, whose symbols have the columns' names."""
-        from polyfunc.explain.symbolic import to_sympy  # sympy is slow to import
-
         return to_sympy(self.program_)
 
     def summary(self) -> str:

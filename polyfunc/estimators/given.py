@@ -48,7 +48,7 @@ def fit_formula(
     loss: str | Loss = "squared",
     robust_errors: bool = False,
     primitives: Any = None,
-) -> "FormulaRegressor":
+) -> FormulaRegressor:
     """Fit a formula's constants. `FormulaRegressor` describes the arguments.
 
     Examples
@@ -256,7 +256,7 @@ def _checked_bounds(limits: Limits, program: Program, given: list[str]) -> Bound
             least, most = ends
             low = -math.inf if least is None else float(least)
             high = math.inf if most is None else float(most)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(
                 f"The bounds of {name!r} must be two numbers or None, not {ends!r}."
             ) from None

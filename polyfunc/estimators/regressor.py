@@ -8,13 +8,14 @@ from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
+lazy import networkx as nx
 
 from polyfunc.data.copies import pooled, without_copies
 from polyfunc.data.structure import MOST_LAGS
@@ -49,9 +50,7 @@ from polyfunc.storage.checkpoint import Checkpoint, content_of, digest_of
 from polyfunc.storage.version_1 import with_lower_medians
 from polyfunc.templates.identification import unidentified
 from polyfunc.templates.reading import read_template
-
-if TYPE_CHECKING:
-    import networkx as nx
+lazy from polyfunc.inference.derivation import derivation_graph
 
 
 class SymbolicRegressor(SeveralTargets):
@@ -415,9 +414,7 @@ class SymbolicRegressor(SeveralTargets):
         )
 
     @property
-    def derivation_(self) -> "nx.DiGraph":
-        from polyfunc.inference.derivation import derivation_graph  # networkx is slow to import
-
+    def derivation_(self) -> nx.DiGraph:
         check_is_fitted(self)
         return derivation_graph(self.result_.front)
 

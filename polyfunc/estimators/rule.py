@@ -1,13 +1,14 @@
 """What every classifier offers once it has a rule, however it came by it."""
 
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
+lazy import sympy
 
 from polyfunc.classify.examples import Examples, importance
 from polyfunc.classify.rule import UNDEFINED, Rule
@@ -22,9 +23,6 @@ from polyfunc.explain.domain import undefined_because
 from polyfunc.explain.text import Text
 from polyfunc.export.subject import Subject
 from polyfunc.fitting.evaluation import evaluate
-
-if TYPE_CHECKING:
-    import sympy
 
 _LEAD = 1e-6
 
@@ -96,7 +94,7 @@ class RuleModel(ClassifierMixin, ExplainedModel):
         check_is_fitted(self)
         return rule_text(self.rule_, self._labels)
 
-    def to_sympy(self) -> "sympy.Expr":
+    def to_sympy(self) -> sympy.Expr:
         """The rule as a piecewise sympy expression, whose value is an index into `classes_`."""
         check_is_fitted(self)
         return rule_sympy(self.rule_)

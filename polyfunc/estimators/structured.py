@@ -16,6 +16,7 @@ from polyfunc.estimators.base import defined_values
 from polyfunc.estimators.formula import FormulaModel
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column, Program, columns_of
+lazy from polyfunc.inference.surrogates import SeriesNull
 
 _DEFAULT_LAGS = 2
 
@@ -104,8 +105,6 @@ class StructuredModel(FormulaModel):
     def _learn_null(self, sample: Sample) -> None:
         """How a permutation test must draw its targets, if the rows are not independent."""
         if self.order_by is not None or self.group_by is not None:
-            from polyfunc.inference.surrogates import SeriesNull  # scipy.signal is slow to import
-
             self.series_null_ = SeriesNull(series.group_starts(sample), self.order_by is not None)
 
     def _with_past(self, X: Any, y: Any) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
+lazy import pint
 
 from polyfunc.data.schema import listed
 from polyfunc.data.structure import Structure
@@ -94,8 +95,6 @@ def _of_reading(column: Column, known: Mapping[str, Unit]) -> dict[str, Unit]:
 
 
 def _read(name: str, given: Any, allows_offset: bool) -> Unit:
-    import pint  # slow to import
-
     if not isinstance(given, str | pint.Unit):
         raise TypeError(f"The unit of {name!r} must be a string or a pint unit, not {given!r}.")
     try:

@@ -5,6 +5,10 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
 
+lazy import sympy
+lazy from sympy import true
+lazy from sympy.core.function import AppliedUndef
+
 from polyfunc.language import optional, standard, tokens
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import (
@@ -98,8 +102,6 @@ _BUILDERS: dict[str, Callable[..., Program]] = {
 
 def expanded(call: Call) -> Program | None:
     """The call with its primitive's definition in its place, or None if that cannot be had."""
-    import sympy  # slow to import
-
     if call.primitive.symbolic is None:
         return None
     arguments = {sympy.Symbol(f"argument{k}", real=True): arg for k, arg in enumerate(call.args)}
@@ -121,9 +123,6 @@ def _is_finite(program: Program) -> Program:
 
 
 def _program(expression: Any, arguments: Mapping[Any, Program]) -> Program:
-    from sympy import true  # slow to import
-    from sympy.core.function import AppliedUndef
-
     kind = type(expression).__name__
     if expression in arguments:
         return arguments[expression]

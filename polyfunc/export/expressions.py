@@ -3,12 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 from itertools import accumulate
-from typing import TypeVar
 
 from polyfunc.explain.notation import Binding, Piece, filled_in
 from polyfunc.export.dialects import Dialect
-
-T = TypeVar("T")
 
 _MOST_REPEATED = 400  # characters
 _LONGEST_CHAIN = 32
@@ -54,7 +51,7 @@ class Expressions:
         return f"(WITH\n{parts}\nSELECT {text})" if parts else text
 
 
-def in_groups(items: Sequence[T], join: Callable[[tuple[T, ...]], T]) -> tuple[T, ...]:
+def in_groups[T](items: Sequence[T], join: Callable[[tuple[T, ...]], T]) -> tuple[T, ...]:
     """A long chain as a short one of joined runs: a database limits the height of its tree."""
     if len(items) <= _LONGEST_CHAIN:
         return tuple(items)
@@ -62,7 +59,7 @@ def in_groups(items: Sequence[T], join: Callable[[tuple[T, ...]], T]) -> tuple[T
     return in_groups([join(tuple(items[k : k + _LONGEST_CHAIN])) for k in starts], join)
 
 
-def balanced(combine: Callable[[T, T], T], items: Sequence[T]) -> T:
+def balanced[T](combine: Callable[[T, T], T], items: Sequence[T]) -> T:
     """Like `functools.reduce`, but as a tree of the least height."""
     if len(items) == 1:
         return items[0]

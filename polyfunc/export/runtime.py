@@ -113,7 +113,7 @@ def _steps_until(terms, bound):
 def _attempt(function, *arguments):
     try:
         return function(*arguments)
-    except (ArithmeticError, ValueError, AssertionError, LookupError):
+    except ArithmeticError, ValueError, AssertionError, LookupError:
         return np.nan
 
 

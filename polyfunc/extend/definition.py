@@ -21,13 +21,14 @@ from polyfunc.extend.snapshot import snapshot
 from polyfunc.extend.trial import examples_of, slopes_agree
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.types import TYPE_OF_ANNOTATION
+lazy from polyfunc.extend.derivation import derived_traits
 
 _MOST_ARGUMENTS = 9  # a LaTeX template has one digit for each
 _SCALARS = {"float": float, "float64": float, "bool": bool, "bool_": bool, "int": int, "str": str}
 _READ = {"Record": Record, "ndarray": np.ndarray, "NDArray": np.ndarray}
 
 # Unpickling looks here first, so that a process compiles each definition once.
-_BY_KEY: dict[str, "Primitive | Reader"] = {}
+_BY_KEY: dict[str, Primitive | Reader] = {}
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class _Recipe:
         return _restore, (self.key, cloudpickle.dumps(self))
 
 
-def _restore(key: str, recipe: bytes) -> "Primitive | Reader":
+def _restore(key: str, recipe: bytes) -> Primitive | Reader:
     return _BY_KEY.get(key) or _define(pickle.loads(recipe))
 
 
@@ -165,8 +166,6 @@ def _reader(name: str, kinds: dict[str, type], recipe: _Recipe) -> Reader:
 
 
 def _scalar(name: str, kinds: dict[str, type], recipe: _Recipe) -> Primitive:
-    from polyfunc.extend.derivation import derived_traits  # sympy is slow to import
-
     function, options = recipe.function, recipe.options
     for place, kind in kinds.items():
         if kind not in (float, bool):

@@ -114,7 +114,7 @@ class Reader:
             value = self.function(row)
         except _NoColumn as error:
             raise ValueError(f"{self.name} reads the column {error}, which is missing.") from None
-        except (ArithmeticError, ValueError, AssertionError, LookupError):
+        except ArithmeticError, ValueError, AssertionError, LookupError:
             return math.nan
         except Exception as error:
             raise ValueError(f"{self.name} raises {type(error).__name__}: {error}") from error
@@ -142,7 +142,7 @@ class Reader:
     def __reduce__(self) -> tuple[Any, ...]:
         return self._reduced()
 
-    def __deepcopy__(self, _: Any) -> "Reader":
+    def __deepcopy__(self, _: Any) -> Reader:
         return self
 
 

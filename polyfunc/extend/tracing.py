@@ -62,7 +62,7 @@ def _number(value: Any) -> Any:
     return sympy.Integer(bool(_Traced(expression))) if _is_condition(expression) else expression
 
 
-def _lifted(function: Callable[..., Any], reflected: bool = False) -> Callable[..., "_Traced"]:
+def _lifted(function: Callable[..., Any], reflected: bool = False) -> Callable[..., _Traced]:
     def apply(*args: Any) -> _Traced:
         run = _run.get()
         run.operations += 1
@@ -113,7 +113,7 @@ def trace(function: Callable[..., Any], symbols: Sequence[Any], is_test: bool) -
         try:
             result = symbolic(*map(_Traced, symbols))
             return sympy.S(bool(result)) if is_test else _number(result)
-        except (ArithmeticError, ValueError, AssertionError):  # this branch refuses its arguments
+        except ArithmeticError, ValueError, AssertionError:  # this branch refuses its arguments
             return sympy.nan
         except _Undecided as undecided:
             (test,) = undecided.args

@@ -50,7 +50,7 @@ def attempt(name: str, function: Callable[..., Any], args: Sequence[Any], output
     try:
         with np.errstate(all="ignore"), _bounded():
             value, again = function(*args), function(*args)
-    except (ArithmeticError, ValueError, AssertionError, IndexError):
+    except ArithmeticError, ValueError, AssertionError, IndexError:
         return math.nan
     except _Endless:
         raise ValueError(f"{shown} does not finish. Bound its loop, or give a domain.") from None
@@ -115,7 +115,7 @@ def slopes_agree(primitive: Primitive, slopes: Callable[..., Any]) -> bool:
         value = primitive.value(*point)
         try:
             partials = [float(partial) for partial in slopes(*point, value)]
-        except (ArithmeticError, ValueError):
+        except ArithmeticError, ValueError:
             continue
         except Exception:
             return False

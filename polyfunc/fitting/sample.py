@@ -80,27 +80,25 @@ class Sample:
         residuals = self.residuals(predicted)
         return float(residuals @ residuals)
 
-    def take(self, rows: np.ndarray) -> "Sample":
+    def take(self, rows: np.ndarray) -> Sample:
         columns = self.columns.take(rows, axis=1)
         places = None if self.places is None else self.places[rows]
         return Sample(columns, self.target[rows], self.weights[rows], self.resolution, places)
 
-    def weighted_rows(self) -> "Sample":
+    def weighted_rows(self) -> Sample:
         """Without the rows that have no weight."""
         return self if self.weights.all() else self.take(np.flatnonzero(self.weights))
 
-    def relative_to(self, sizes: np.ndarray) -> "Sample":
+    def relative_to(self, sizes: np.ndarray) -> Sample:
         """The same rows, with each error measured as a share of its size."""
         return replace(self, weights=self.weights / np.abs(sizes))
 
-    def thinned(self, most: int) -> "Sample":
+    def thinned(self, most: int) -> Sample:
         """At most this many rows, evenly spaced."""
         stride = 1 + len(self) // most
         return self if stride == 1 else self.take(np.arange(0, len(self), stride))
 
-    def draw(
-        self, count: int, rng: np.random.Generator, columns: Iterable[Column] = ()
-    ) -> "Sample":
+    def draw(self, count: int, rng: np.random.Generator, columns: Iterable[Column] = ()) -> Sample:
         """About `count` random rows in their present order, with a few of every rare category."""
         if count >= len(self):
             return self

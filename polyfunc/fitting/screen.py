@@ -70,7 +70,7 @@ class Bank:
     costs: np.ndarray
 
     @classmethod
-    def of(cls, programs: Sequence[Program], columns: np.ndarray, centred: bool = False) -> "Bank":
+    def of(cls, programs: Sequence[Program], columns: np.ndarray, centred: bool = False) -> Bank:
         """Evaluate the programs, and keep those that are defined on every row."""
         values = evaluate_all(programs, columns)
         values = unit_rows(values - values.mean(axis=1, keepdims=True) if centred else values)
@@ -78,17 +78,17 @@ class Bank:
         kept, values = [programs[index] for index in usable], values[usable]
         return cls(kept, values, values**2, np.array([p.cost for p in kept], np.float32))
 
-    def within(self, uses: int) -> "Bank":
+    def within(self, uses: int) -> Bank:
         if uses == ANYTHING:
             return self
         return self.where(lambda program: program.uses | uses == uses)
 
-    def where(self, wanted: Callable[[Program], object]) -> "Bank":
+    def where(self, wanted: Callable[[Program], object]) -> Bank:
         kept = [index for index, program in enumerate(self.programs) if wanted(program)]
         programs = [self.programs[index] for index in kept]
         return Bank(programs, self.values[kept], self.squares[kept], self.costs[kept])
 
-    def __add__(self, other: "Bank") -> "Bank":
+    def __add__(self, other: Bank) -> Bank:
         arrays = [
             np.concatenate([getattr(self, name), getattr(other, name)])
             for name in ("values", "squares", "costs")
@@ -114,12 +114,12 @@ class Screen:
     work: float = 0.0
     basics: Sequence[Program] = ()
 
-    def within(self, uses: int) -> "Screen":
+    def within(self, uses: int) -> Screen:
         """A screen of the programs that use nothing but this. It counts its own work."""
         return Screen(self.bank.within(uses), self.steps.within(uses), self.shifts, self.price)
 
     @cached_property
-    def conditions(self) -> "Screen":
+    def conditions(self) -> Screen:
         """A screen of the programs that compare. Off their best threshold, curves outrank them."""
         bank = self.bank.where(lambda program: program.uses & bits(greater, less, equals))
         steps = bank.where(is_indicator) + self.steps.within(SUMS)

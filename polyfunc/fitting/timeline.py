@@ -15,7 +15,7 @@ class Timeline(np.ndarray):
 
     history: np.ndarray
 
-    def __new__(cls, columns: np.ndarray, history: np.ndarray | None = None) -> "Timeline":
+    def __new__(cls, columns: np.ndarray, history: np.ndarray | None = None) -> Timeline:
         timeline = columns.view(cls)
         timeline.history = columns if history is None else history
         return timeline

@@ -19,7 +19,7 @@ class LevelErrors(NamedTuple):
     covariances: np.ndarray
 
     @classmethod
-    def of(cls, model: MixedModel) -> "LevelErrors":
+    def of(cls, model: MixedModel) -> LevelErrors:
         gains = model.scales[:, None] * model.gains
         covariances = model.variance * np.outer(model.scales, model.scales) * model.inverses
         unseen = np.diag([node.spread**2 for node in model.lookups])

@@ -39,7 +39,7 @@ class _Forecast(NamedTuple):
     noise: np.ndarray
 
     @classmethod
-    def of(cls, estimate: Estimate, columns: np.ndarray) -> "_Forecast":
+    def of(cls, estimate: Estimate, columns: np.ndarray) -> _Forecast:
         value = evaluate(estimate.program, columns)
         value[~np.isfinite(value)] = np.nan
         slopes = Constants(estimate.program).slopes(estimate.values, columns, np.ones(len(value)))
@@ -48,7 +48,7 @@ class _Forecast(NamedTuple):
         noise = np.where(np.isinf(band.std_error), (band.high - band.low) / 2, band.std_error)
         return cls(value, estimate.spread.T @ slopes, noise)
 
-    def relative_to(self, lead: "_Forecast", unit: float) -> "_Forecast":
+    def relative_to(self, lead: _Forecast, unit: float) -> _Forecast:
         """In a unit that is safe to square. Where it is undefined, it agrees with the lead."""
         is_defined = np.isfinite(self.value)
         noise = np.where(is_defined, self.noise, lead.noise)

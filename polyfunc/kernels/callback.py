@@ -38,7 +38,7 @@ def _all_at_once(primitive: Primitive, arguments: np.ndarray) -> np.ndarray:
     """Much faster, where the function is made of ufuncs, as those of scipy.special are."""
     usable = np.isfinite(arguments).all(axis=0)
     if primitive.defined:
-        usable &= list(map(primitive.defined, *arguments.tolist()))
+        usable &= list(map(primitive.defined, *arguments.tolist(), strict=True))
     values = np.full(len(usable), np.nan)
     values[usable] = primitive.function(*arguments[:, usable])
     return values

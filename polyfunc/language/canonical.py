@@ -199,7 +199,7 @@ def _raised(base: float, exponent: float) -> float:
     """NaN where there is no real result: such a program fails its fit, like any other."""
     try:
         return math.pow(base, exponent)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return math.nan
 
 

@@ -171,7 +171,7 @@ class _Analysis:
             units = [wanted ** (1 / exponent) if is_free else base, PURE]
         else:
             units = list(self._signature(node)[:-1])
-        return node.with_args(tuple(map(self.impose, node.args, units)))
+        return node.with_args(tuple(map(self.impose, node.args, units, strict=True)))
 
     def _impose_on_number(self, number: Number, wanted: Unit) -> Number:
         is_implicit = isinstance(number, Recognized) and abs(number.value) == 1  # it prints as none
@@ -191,7 +191,7 @@ class _Analysis:
             if carrier is None and not isinstance(factors[0], Number):
                 factors, units = (Parameter(1.0), *factors), [PURE, *units]
             units[carrier or 0] *= lacking
-        return list(map(self.impose, factors, units))
+        return list(map(self.impose, factors, units, strict=True))
 
     def _is_cheaper_inside(self, alike: Sequence[Program], wanted: Unit) -> bool:
         """Whether to give these their own constants, rather than one for all of them."""

@@ -16,7 +16,7 @@ from polyfunc.language.binding import rebound
 from polyfunc.language.types import TYPE_OF_ANNOTATION, Type
 
 # Every primitive that a program of this process can hold, at the index of its identifier.
-ENROLLED: list["Primitive"] = []
+ENROLLED: list[Primitive] = []
 _enrolling = Lock()
 
 # NumPy's names for what `math` also has, where they differ.
@@ -113,7 +113,7 @@ class Primitive:
         """Pickle by name, as functions are, so that a primitive keeps its identity."""
         return self.function.__qualname__
 
-    def __deepcopy__(self, _: Any) -> "Primitive":
+    def __deepcopy__(self, _: Any) -> Primitive:
         return self
 
 

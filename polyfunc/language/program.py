@@ -59,7 +59,7 @@ class Program:
         "uses",
     )
 
-    args: tuple["Program", ...]
+    args: tuple[Program, ...]
     code: bytes
     parameters: tuple[float, ...]
     size: int
@@ -70,7 +70,7 @@ class Program:
     type: Type
 
     def _link(
-        self, args: tuple["Program", ...], op: int, operand: int, cost: float, value: float = 0.0
+        self, args: tuple[Program, ...], op: int, operand: int, cost: float, value: float = 0.0
     ) -> None:
         code, uses, nesting, positive = b"", 0, 0, True
         parameters: tuple[float, ...] = ()
@@ -93,17 +93,17 @@ class Program:
         self.positive = positive
         self.type = Type.NUMBER
 
-    def with_args(self, args: tuple["Program", ...]) -> "Program":
+    def with_args(self, args: tuple[Program, ...]) -> Program:
         """The same node over other arguments, exactly as given."""
         return self
 
-    def walk(self, path: Path = ()) -> Iterator[tuple[Path, "Program"]]:
+    def walk(self, path: Path = ()) -> Iterator[tuple[Path, Program]]:
         """Each node with its path from the root, in the order of `code`."""
         for index, arg in enumerate(self.args):
             yield from arg.walk((*path, index))
         yield path, self
 
-    def nodes(self) -> Iterator["Program"]:
+    def nodes(self) -> Iterator[Program]:
         """Each node, in the order of `code`."""
         backwards, pending = [], [self]
         while pending:
@@ -111,7 +111,7 @@ class Program:
             pending += node.args
         return reversed(backwards)
 
-    def at(self, path: Path) -> "Program":
+    def at(self, path: Path) -> Program:
         node = self
         for index in path:
             node = node.args[index]
@@ -211,7 +211,7 @@ class Level(Number):
 
     __slots__ = ("label",)
 
-    def __init__(self, column: "Column", index: int) -> None:
+    def __init__(self, column: Column, index: int) -> None:
         cost = math.log(len(column.levels))
         super().__init__(float(index), token(tokens.CONSTANT, 0, 2, index), cost)
         self.type = Type.CATEGORY
@@ -293,7 +293,7 @@ class Lookup(Program):
         """The values by their levels' labels."""
         return dict(zip(self.column.levels, self.values.tolist(), strict=True))
 
-    def at_values(self, value: float, values: np.ndarray) -> "Lookup":
+    def at_values(self, value: float, values: np.ndarray) -> Lookup:
         population = Parameter(value, self.name, self.tie)
         return Lookup(population, self.column, values, self.spread, self.freedom)
 

@@ -63,7 +63,7 @@ class Rules:
             and (self.dimensions is None or self.dimensions.hold_for(program))
         )
 
-    def for_parts(self) -> "Rules":
+    def for_parts(self) -> Rules:
         """The rules for a search whose columns are not the table's but programs over them."""
         nestings = self.restrictions and Restrictions(nestings=self.restrictions.nestings)
         return replace(self, dimensions=None, restrictions=nestings)

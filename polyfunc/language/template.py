@@ -77,14 +77,14 @@ class Template:
             lambda n: Parameter(n.value, next(names)) if isinstance(n, Parameter) else n,
         )
 
-    def with_bodies(self, bodies: Mapping[str, Program]) -> "Template":
+    def with_bodies(self, bodies: Mapping[str, Program]) -> Template:
         changed = {name: self.parts[name]._replace(body=body) for name, body in bodies.items()}
         return replace(self, parts={**self.parts, **changed})
 
-    def rewritten(self, rewrite: Callable[[Program], Program]) -> "Template":
+    def rewritten(self, rewrite: Callable[[Program], Program]) -> Template:
         return self.with_bodies({name: rewrite(part.body) for name, part in self.parts.items()})
 
-    def with_values(self, values: Mapping[str | None, float]) -> "Template":
+    def with_values(self, values: Mapping[str | None, float]) -> Template:
         """With these values in the constants, which go by their names in the whole."""
 
         def revalued(leaf: Program) -> Program:
@@ -95,7 +95,7 @@ class Template:
         bodies = {name: with_leaves(self.named_body(name), revalued) for name in self.parts}
         return replace(self.with_bodies(bodies), skeleton=with_leaves(self.skeleton, revalued))
 
-    def matched(self, program: Program) -> "Template | None":
+    def matched(self, program: Program) -> Template | None:
         """The template of which this program is the whole, if it has the skeleton."""
         if not _matches(self.skeleton, program):
             return None
@@ -159,4 +159,4 @@ def _matches(pattern: Program, node: Program) -> bool:
     if isinstance(pattern, Parameter):  # one that has been given a unit may have lost its name
         return isinstance(node, Parameter) and node.name in (pattern.name, None)
     is_same_node = pattern.code[-TOKEN_BYTES:] == node.code[-TOKEN_BYTES:]
-    return is_same_node and all(map(_matches, pattern.args, node.args))
+    return is_same_node and all(map(_matches, pattern.args, node.args, strict=True))

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+lazy import pint
+
 Powers = tuple[tuple[str, float], ...]
 
 _ROUNDING = 1e-9
@@ -45,7 +47,7 @@ class Unit:
     log_scale: float = 0.0
 
     @classmethod
-    def of(cls, unit: Any) -> "Unit":
+    def of(cls, unit: Any) -> Unit:
         """From a pint unit that has no offset."""
         one = 1.0 * unit
         symbols = [(f"{type(unit)(name):~C}" or name, power) for name, power in one.unit_items()]
@@ -53,13 +55,11 @@ class Unit:
         return cls(_merged(symbols), _merged(unit.dimensionality.items()), log_scale)
 
     @classmethod
-    def unknown(cls, name: str) -> "Unit":
+    def unknown(cls, name: str) -> Unit:
         """Whatever the column of this name is measured in. No other unit equals it."""
         return cls(((f"[{name}]", 1.0),), ((f"unit of {name}", 1.0),))
 
     def to_pint(self) -> Any:
-        import pint
-
         registry = pint.get_application_registry()
         powers = (registry.Unit(symbol) ** power for symbol, power in self.symbols)
         return math.prod(powers, start=registry.Unit(""))
@@ -68,11 +68,11 @@ class Unit:
     def is_pure(self) -> bool:
         return not self.dimension and abs(self.log_scale) < _ROUNDING
 
-    def matches(self, other: "Unit") -> bool:
+    def matches(self, other: Unit) -> bool:
         """Whether they are one unit, however they are spelled."""
         return self is other or (self / other).is_pure
 
-    def __mul__(self, other: "Unit") -> "Unit":
+    def __mul__(self, other: Unit) -> Unit:
         if self is PURE or other is PURE:
             return other if self is PURE else self
         return Unit(
@@ -81,7 +81,7 @@ class Unit:
             self.log_scale + other.log_scale,
         )
 
-    def __pow__(self, exponent: float) -> "Unit":
+    def __pow__(self, exponent: float) -> Unit:
         if self is PURE:
             return self
         symbols, dimension = (
@@ -90,7 +90,7 @@ class Unit:
         )
         return Unit(symbols, dimension, self.log_scale * exponent)
 
-    def __truediv__(self, other: "Unit") -> "Unit":
+    def __truediv__(self, other: Unit) -> Unit:
         return self * other**-1
 
     def __str__(self) -> str:
@@ -107,7 +107,6 @@ PURE = Unit()
 
 def pint_unit(text: str) -> Any:
     """The pint unit that people mean by this text."""
-    import pint
 
     def spelled_out(word: re.Match[str]) -> str:
         if word[0] in _AMBIGUOUS:

@@ -36,7 +36,7 @@ class Candidate:
     program: Program
     loss: float
     move: str
-    parent: "Candidate | None" = None
+    parent: Candidate | None = None
     form: Form | None = None
     log_loss: float = field(init=False)
 
@@ -44,20 +44,20 @@ class Candidate:
         self.log_loss = log_loss(self.loss)
 
     @classmethod
-    def mean_of(cls, sample: Sample) -> "Candidate":
+    def mean_of(cls, sample: Sample) -> Candidate:
         return cls(Parameter(sample.mean), sample.spread, "mean")
 
     @property
     def is_exact(self) -> bool:
         return self.loss < 100 * EXACT_LOSS
 
-    def canonical(self) -> "Candidate":
+    def canonical(self) -> Candidate:
         """The same function, in the form that the moves take."""
         if self.form is None:
             return self
         return Candidate(canonical_form(self.program), self.loss, self.move, self.parent)
 
-    def refitted(self, program: Program, loss: float) -> "Candidate":
+    def refitted(self, program: Program, loss: float) -> Candidate:
         """This candidate after a fit to other rows, which may have simplified it."""
         if program.code == self.program.code:
             return Candidate(program, loss, self.move, self.parent, self.form)

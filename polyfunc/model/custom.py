@@ -81,7 +81,7 @@ def checked_loss(loss: Loss, sample: Sample) -> Loss:
     with np.errstate(all="ignore"):
         try:
             loss(target, predicted)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             loss = np.vectorize(loss)
         try:
             wrong, right = np.asarray(loss(target, predicted)), loss(target, target)

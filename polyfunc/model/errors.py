@@ -24,10 +24,10 @@ class Normal:
     scale: float = 1.0
     shape_constants: ClassVar[int] = 0  # those that are fitted besides the scale
 
-    def fitted(self, errors: np.ndarray, constants: int) -> "Normal":
+    def fitted(self, errors: np.ndarray, constants: int) -> Normal:
         return Normal(math.sqrt(errors @ errors / max(len(errors) - constants, 1)))
 
-    def rescaled(self, factor: float) -> "Normal":
+    def rescaled(self, factor: float) -> Normal:
         """The distribution of errors that are so many times as large."""
         return replace(self, scale=self.scale * factor)
 
@@ -58,7 +58,7 @@ class Student(Normal):
     degrees: float = 4.0
     shape_constants: ClassVar[int] = 1
 
-    def fitted(self, errors: np.ndarray, constants: int) -> "Student":
+    def fitted(self, errors: np.ndarray, constants: int) -> Student:
         squares, degrees = thinned(errors) ** 2, _DEGREES[:, None]
         rows = max(len(errors) - constants, 1) * len(squares) / len(errors)
         variances = np.median(squares) / special.stdtrit(degrees, 0.75) ** 2
@@ -103,7 +103,7 @@ class Contaminated(Normal):
     cutoff: float = math.inf
     shape_constants: ClassVar[int] = 2
 
-    def fitted(self, errors: np.ndarray, constants: int) -> "Contaminated":
+    def fitted(self, errors: np.ndarray, constants: int) -> Contaminated:
         rows, squares = len(errors), np.sort(errors**2)
         strays = np.arange(int(_MOST_STRAYS * max(rows - constants - 2, 0)) + 1)
         kept, width = (
@@ -119,7 +119,7 @@ class Contaminated(Normal):
         odds = math.log((1 - share) * width / (share * scale)) - _LOG_ROOT_TAU
         return Contaminated(scale, share, width, scale * math.sqrt(2 * max(odds, 1.0)))
 
-    def rescaled(self, factor: float) -> "Contaminated":
+    def rescaled(self, factor: float) -> Contaminated:
         return Contaminated(
             self.scale * factor, self.share, self.width * factor, self.cutoff * factor
         )

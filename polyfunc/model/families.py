@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import special
+lazy from scipy import stats
 
 from polyfunc.fitting.fitter import EXACT_LOSS
 from polyfunc.fitting.sample import Sample
@@ -251,6 +252,4 @@ def _saturated(counts: np.ndarray) -> np.ndarray:
 
 
 def _stats() -> Any:
-    from scipy import stats  # slow to import, and only intervals need it
-
     return stats

@@ -19,9 +19,7 @@ class Band(NamedTuple):
     low: np.ndarray
     high: np.ndarray
 
-    def widened(
-        self, deviation: np.ndarray | float, below: np.ndarray, above: np.ndarray
-    ) -> "Band":
+    def widened(self, deviation: np.ndarray | float, below: np.ndarray, above: np.ndarray) -> Band:
         """With independent noise that has this deviation and these margins."""
         return Band(
             self.value,

@@ -56,7 +56,7 @@ class NoisePrior(NamedTuple):
             return cost + max(math.log(1 - likelihood.correlation), -cost)
         return cost
 
-    def without_doubt_of_sigma(self) -> "NoisePrior":
+    def without_doubt_of_sigma(self) -> NoisePrior:
         """For a fit that searches no forms, where known errors are simply taken as given."""
         if not isinstance(self.first, Known):
             return self

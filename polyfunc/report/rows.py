@@ -34,7 +34,7 @@ class Rows:
     rivals: Sequence[Rival] = ()
 
     @classmethod
-    def read(cls, model: Any, subject: Subject, X: Any, y: Any) -> "Rows":
+    def read(cls, model: Any, subject: Subject, X: Any, y: Any) -> Rows:
         rivals = [] if isinstance(subject.answer, Rule) else model._rivals_for(X)
         used, structure = columns_of(_together(subject, rivals)), subject.structure
         if structure and structure.time:

@@ -90,23 +90,23 @@ class Budget:
     def spend(self, work: float) -> None:
         self.meter.work += work
 
-    def until(self, end: float) -> "Budget":
+    def until(self, end: float) -> Budget:
         """The part that lasts until this share of the whole is spent."""
         return replace(self, end=end)
 
-    def part(self, share: float) -> "Budget":
+    def part(self, share: float) -> Budget:
         """This share of what is left."""
         return self.until(self.spent + share * self.left)
 
-    def essential(self) -> "Budget":
+    def essential(self) -> Budget:
         """For work that no result can do without, which only a time limit cuts short."""
         return self.until(math.inf)
 
-    def apart(self) -> "Budget":
+    def apart(self) -> Budget:
         """The same part, with its own count of work from here on."""
         return replace(self, meter=replace(self.meter))
 
-    def rest(self) -> "Budget":
+    def rest(self) -> Budget:
         """What is left of this part, as a whole budget that begins now."""
         if self.seconds is None:
             return Budget(self.effort * self.left)

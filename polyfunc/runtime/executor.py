@@ -10,7 +10,7 @@ from functools import cache, lru_cache, partial
 from multiprocessing import current_process, parent_process
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -23,12 +23,11 @@ _OBJECTS_PER_SWEEP = 50_000
 # A child of multiprocessing cannot exit before its workers, which otherwise idle for five minutes.
 _IDLE_SECONDS_IN_A_CHILD = 5
 
-Result = TypeVar("Result")
 # A task for a pool. It gets the shared value, and a test of whether it has been recalled.
-Task = Callable[[Any, Callable[[], bool]], Result]
+type Task[Result] = Callable[[Any, Callable[[], bool]], Result]
 
 
-def in_parallel(
+def in_parallel[Result](
     tasks: Iterable[Callable[[], Result]], n_jobs: int | None, **options: Any
 ) -> list[Result]:
     """The tasks' results in order, from processes or from the backend that the user has set.
@@ -69,7 +68,7 @@ class WorkerPool:
         """How many more tasks could begin now."""
         return sum(future.done() for future in self._running)
 
-    def submit(self, task: Task[Result]) -> Future[Result | None]:
+    def submit[Result](self, task: Task[Result]) -> Future[Result | None]:
         """Begin a task on an idle worker. It gives None if it is recalled before it has begun."""
         place = [future.done() for future in self._running].index(True)
         tasks = [partial(_perform, task, self._path)]
@@ -96,7 +95,7 @@ def _load(path: Path) -> None:
     _perform(lambda shared, is_recalled: None, path)
 
 
-def _perform(task: Task[Result], path: Path) -> Result | None:
+def _perform[Result](task: Task[Result], path: Path) -> Result | None:
     warm_up()
     try:
         shared = _shared_at(path)

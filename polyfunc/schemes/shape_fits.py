@@ -57,7 +57,7 @@ def fit_shapes(column: Column, rows: Sample, rules: Rules, fitter: Fitter) -> li
     ]
 
 
-def _sums(fit: "_ShapeFitter", singles: list[_Curve]) -> list[_Curve]:
+def _sums(fit: _ShapeFitter, singles: list[_Curve]) -> list[_Curve]:
     """Several shapes of one kind on a background, added one at a time for as long as that pays."""
     chains = [
         (host, shape)

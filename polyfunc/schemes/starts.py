@@ -84,7 +84,9 @@ def power_law(inputs: Inputs, sample: Sample) -> list[Derived]:
     # Weighting by the target suits additive noise, and no weighting suits a wide range.
     for weights in (np.abs(sample.target * sample.unit_weights)[usable], np.ones(usable.sum())):
         exponents = np.linalg.lstsq(design[usable] * weights[:, None], target[usable] * weights)[0]
-        product = multiply(*map(_raised, inputs.numbers, values, exponents[1:].tolist()))
+        product = multiply(
+            *map(_raised, inputs.numbers, values, exponents[1:].tolist(), strict=True)
+        )
         starts.append(
             Derived("power law", multiply(Parameter(float(np.exp(exponents[0]))), product))
         )

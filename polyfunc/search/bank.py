@@ -78,11 +78,11 @@ class FullSearch:
         terms = self._shifts[1 : settings.bank.basics] + waves[: settings.bank.basics]
         return sorted(filter(self.inputs.rules.admits_part, terms), key=lambda term: term.cost)
 
-    def only(self, columns: list[Column]) -> "FullSearch":
+    def only(self, columns: list[Column]) -> FullSearch:
         return FullSearch(replace(self.inputs, columns=columns))
 
     @classmethod
-    def of(cls, columns: list[Column], sample: Sample, rules: Rules | None = None) -> "FullSearch":
+    def of(cls, columns: list[Column], sample: Sample, rules: Rules | None = None) -> FullSearch:
         """Leave out constant and repeated columns, which could only mislead."""
         distinct: dict[tuple[Type, bytes], Column] = {}
         for column in columns:

@@ -33,7 +33,7 @@ class SearchSpace:
     rules: Rules
     ranking: Ranking
 
-    def local_search(self, plan: Plan) -> "LocalSearch":
+    def local_search(self, plan: Plan) -> LocalSearch:
         return LocalSearch(self, plan)
 
 

@@ -51,7 +51,7 @@ class Reduction:
         columns = evaluate_all(self.variables, sample.columns)
         return Sample(columns, (sample.target - offset) / scale, sample.weights * np.abs(scale))
 
-    def through(self, link: Link, rows: Sample) -> "tuple[Reduction, Sample] | None":
+    def through(self, link: Link, rows: Sample) -> tuple[Reduction, Sample] | None:
         """The problem inside a link, from this one's rows. None if they are out of its range."""
         if not (inner := link.undo(rows)):
             return None

@@ -107,7 +107,7 @@ class Search:
         self,
         budget: Budget,
         n_jobs: int | None = 1,
-        reserve: Callable[["Search"], float] = lambda search: 0.0,
+        reserve: Callable[[Search], float] = lambda search: 0.0,
     ) -> Iterator[float]:
         """Search until done or out of budget, and often yield the share that is spent.
 

@@ -46,7 +46,7 @@ class ReferenceModel:
     @classmethod
     def of(
         cls, columns: list[Column], criterion: Criterion, rng: np.random.Generator
-    ) -> "ReferenceModel | None":
+    ) -> ReferenceModel | None:
         """None where no surface serves. It has one scale, so the rows' weights must be alike."""
         sample = criterion.sample
         low, high = np.quantile(sample.weights, [0.1, 0.9])

@@ -36,7 +36,7 @@ class Solution(NamedTuple):
     converged: bool = False
     determined: bool = False
 
-    def beats(self, other: "Solution") -> bool:
+    def beats(self, other: Solution) -> bool:
         return self.loss < other.loss * (1 - _SAME_LOSS) - EXACT_LOSS
 
 

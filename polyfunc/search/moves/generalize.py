@@ -4,7 +4,6 @@ So none fits worse, and the score test tells which will fit better before any is
 """
 
 from collections.abc import Iterator
-from typing import TypeVar
 
 import numpy as np
 
@@ -29,8 +28,6 @@ from polyfunc.schemes.scheme import Derived, Hint, Inputs
 from polyfunc.search.moves.linearization import Linearization, Site
 from polyfunc.search.moves.reshape import inner_variables
 from polyfunc.settings import settings
-
-Item = TypeVar("Item")
 
 
 def generalizations(
@@ -87,7 +84,7 @@ def small_steps(
     yield from _some(list(_freed_exponents(root)), 1, rng)
 
 
-def _some(items: list[Item], count: int, rng: np.random.Generator) -> list[Item]:
+def _some[Item](items: list[Item], count: int, rng: np.random.Generator) -> list[Item]:
     return [items[index] for index in rng.permutation(len(items))[:count]]
 
 
