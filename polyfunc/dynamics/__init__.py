@@ -1,0 +1,1 @@
+"""Systems of differential equations, found or given, fitted through their paths."""
