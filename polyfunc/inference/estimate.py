@@ -198,7 +198,7 @@ class Estimate:
         slopes = np.zeros((len(self.values), count))
         slopes[place] = 1.0
         errors = self._errors_in_levels(slopes, np.arange(count))
-        freedom = min(self.error_freedom, count - 1)
+        freedom = min(self.error_freedom, max(len(np.unique(node.values)) - 1, 1))
         return {node.name: _tested(self.values[place], self.std_errors[place], freedom)} | {
             f"{node.name}[{label}]": _tested(value, error, self.error_freedom)
             for (label, value), error in zip(node.table.items(), errors, strict=True)

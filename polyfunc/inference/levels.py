@@ -20,8 +20,10 @@ class LevelErrors(NamedTuple):
 
     @classmethod
     def of(cls, model: MixedModel) -> LevelErrors:
-        gains = model.scales[:, None] * model.gains
-        covariances = model.variance * np.outer(model.scales, model.scales) * model.inverses
+        gains = model.scales[:, None] * model.gains[model.tiers]
+        covariances = (
+            model.variance * np.outer(model.scales, model.scales) * model.inverses[model.tiers]
+        )
         unseen = np.diag([node.spread**2 for node in model.lookups])
         return cls(np.vstack([gains, 0 * gains[:1]]), np.vstack([covariances, unseen[None]]))
 

@@ -19,6 +19,7 @@ from polyfunc.language.program import (
     Call,
     Column,
     Constant,
+    Lookup,
     Number,
     Parameter,
     Power,
@@ -108,7 +109,7 @@ class _Analysis:
             return _Natural(PURE)
         if isinstance(node, Column):
             return _Natural(self._of_column(node))
-        if isinstance(node, Number):
+        if isinstance(node, Number | Lookup):
             return _Natural(PURE, type(node) is not Constant or node.value == 0)
         if isinstance(node, Product):
             factors = [self.natural(factor) for factor in node.args]
@@ -149,6 +150,9 @@ class _Analysis:
 
     def impose(self, node: Program, wanted: Unit) -> Program:
         """The node with this unit. It notes its constants' units, and adds those that it lacks."""
+        if isinstance(node, Lookup):
+            self.constants.append(wanted)
+            return node
         if isinstance(node, Number):
             return self._impose_on_number(node, wanted)
         if isinstance(node, Product):
@@ -168,7 +172,7 @@ class _Analysis:
             self.has_unsettled_exponents |= (
                 bool(base.dimension) and type(node.args[-1]) is Parameter
             )
-            units = [wanted ** (1 / exponent) if is_free else base, PURE]
+            units = [wanted ** (1 / exponent) if is_free else base, PURE][: len(node.args)]
         else:
             units = list(self._signature(node)[:-1])
         return node.with_args(tuple(map(self.impose, node.args, units, strict=True)))

@@ -5,7 +5,6 @@ import difflib
 import json
 import math
 import string
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
@@ -29,6 +28,7 @@ from polyfunc.language.program import (
     Product,
     Program,
     Sum,
+    tied_by_name,
     with_leaves,
 )
 from polyfunc.language.types import Type
@@ -59,22 +59,12 @@ def parse(
     start = {} if start is None else dict(start)
     named = {**(aliases or {}), **{column.name: column for column in columns}}
     program = _Parser(words_of(text), named, start, functions, free).formula()
-    uses = Counter(node.name for node in program.nodes() if isinstance(node, Parameter | Lookup))
+    names = [node.name for node in program.nodes() if isinstance(node, Parameter | Lookup)]
     for name in start:
-        if name not in uses:
-            raise ValueError(f"start has {name!r}, but the formula's constants are {list(uses)}.")
-    ties = {name: tie for tie, name in enumerate(uses, 1) if uses[name] > 1}
-
-    def tied(leaf: Program) -> Program:
-        if isinstance(leaf, Parameter) and leaf.name in ties:
-            return Parameter(leaf.value, leaf.name, ties[leaf.name])
-        if isinstance(leaf, Lookup) and leaf.name in ties:
-            return Lookup(
-                Parameter(leaf.value, leaf.name, ties[leaf.name]), leaf.column, leaf.values
-            )
-        return leaf
-
-    return with_leaves(program, tied)
+        if name not in names:
+            constants = list(dict.fromkeys(names))
+            raise ValueError(f"start has {name!r}, but the formula's constants are {constants}.")
+    return tied_by_name(program)
 
 
 def canonical_form(program: Program) -> Program:

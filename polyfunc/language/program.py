@@ -1,6 +1,7 @@
 """The nodes that programs are made of. They are immutable; `canonical` combines them."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
@@ -190,6 +191,9 @@ class Parameter(Number):
         self.name = name
         self.tie = tie
 
+    def renamed(self, name: str | None, tie: int) -> Parameter:
+        return Parameter(self.value, name, tie)
+
 
 class Recognized(Parameter):
     """A fitted constant that the data shows to be a simple one. It prints exactly, as `2*pi`."""
@@ -268,9 +272,12 @@ class Lookup(Program):
         values: One for each of the column's levels.
         spread: The fitted standard deviation between levels, or 0 before a fit.
         freedom: How many further constants the values amount to, pooled as they are.
+        tiers: A number for each level, from 0 up. Levels with the same number share their value.
     """
 
-    __slots__ = ("column", "freedom", "name", "population", "spread", "tie", "value", "values")
+    __slots__ = (
+        "column", "freedom", "name", "population", "spread", "tie", "tiers", "value", "values",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -279,6 +286,7 @@ class Lookup(Program):
         values: np.ndarray | None = None,
         spread: float = 0.0,
         freedom: float = 0.0,
+        tiers: np.ndarray | None = None,
     ) -> None:
         cost = population.cost + column.cost + freedom
         self._link((), tokens.PARAMETER, population.tie, cost, column.index + 1)
@@ -286,6 +294,7 @@ class Lookup(Program):
         self.value, self.name, self.tie = population.value, str(population.name), population.tie
         self.values = np.full(len(column.levels), self.value) if values is None else values
         self.spread, self.freedom = spread, freedom
+        self.tiers = np.arange(len(column.levels)) if tiers is None else tiers
         self.parameters, self.uses, self.positive = population.parameters, LOOKUPS, False
 
     @property
@@ -295,7 +304,11 @@ class Lookup(Program):
 
     def at_values(self, value: float, values: np.ndarray) -> Lookup:
         population = Parameter(value, self.name, self.tie)
-        return Lookup(population, self.column, values, self.spread, self.freedom)
+        return Lookup(population, self.column, values, self.spread, self.freedom, self.tiers)
+
+    def renamed(self, name: str | None, tie: int) -> Lookup:
+        population = Parameter(self.value, name, tie)
+        return Lookup(population, self.column, self.values, self.spread, self.freedom, self.tiers)
 
     def __repr__(self) -> str:
         return f"Lookup({self.name!r}, {self.column!r})"
@@ -420,3 +433,13 @@ def population_of(program: Program) -> Program:
     if not program.uses & LOOKUPS:
         return program
     return with_leaves(program, lambda leaf: leaf.population if isinstance(leaf, Lookup) else leaf)
+
+
+def tied_by_name(program: Program) -> Program:
+    """The same structure, in which fitted constants are one just if they have one name."""
+    uses = Counter(node.name for node in program.nodes() if isinstance(node, Parameter | Lookup))
+    ties = {name: tie * (count > 1) for tie, (name, count) in enumerate(uses.items(), 1)}
+    return with_leaves(
+        program,
+        lambda n: n.renamed(n.name, ties[n.name]) if isinstance(n, Parameter | Lookup) else n,
+    )

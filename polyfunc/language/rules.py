@@ -73,6 +73,5 @@ class Rules:
             not program.uses & self._forbidden
             and program.nesting <= self.max_nesting
             and (self.restrictions is None or self.restrictions.admit_part(program))
-            and not (self.dimensions and program.uses & LOOKUPS)
             and (self.dimensions is None or self.dimensions.could_hold_for(program, is_whole))
         )

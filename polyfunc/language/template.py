@@ -1,6 +1,5 @@
 """A formula with free functions in it, and the programs that take their places."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,10 +9,12 @@ from typing import Any, NamedTuple
 from polyfunc.language import tokens
 from polyfunc.language.program import (
     Column,
+    Lookup,
     Parameter,
     Path,
     Program,
     columns_of,
+    tied_by_name,
     with_leaves,
     with_node,
 )
@@ -61,12 +62,7 @@ class Template:
         whole = self.skeleton
         for path, slot in self.slots:
             whole = with_node(whole, path, _applied(self.named_body(slot.name), slot.args))
-        names = Counter(node.name for node in whole.nodes() if isinstance(node, Parameter))
-        ties = {name: tie * (names[name] > 1) for tie, name in enumerate(names, 1)}
-        return with_leaves(
-            whole,
-            lambda n: Parameter(n.value, n.name, ties[n.name]) if isinstance(n, Parameter) else n,
-        )
+        return tied_by_name(whole)
 
     def named_body(self, name: str) -> Program:
         """The part's body, with its constants called `f_1`, `f_2` and so on."""
@@ -85,15 +81,32 @@ class Template:
         return self.with_bodies({name: rewrite(part.body) for name, part in self.parts.items()})
 
     def with_values(self, values: Mapping[str | None, float]) -> Template:
-        """With these values in the constants, which go by their names in the whole."""
+        """With these values in the constants, which go by their names in the whole.
 
-        def revalued(leaf: Program) -> Program:
-            if isinstance(leaf, Parameter):
-                return Parameter(values.get(leaf.name, leaf.value), leaf.name)
-            return leaf
+        Levels move with their population, and their spread is left for the next fit to find.
+        """
 
-        bodies = {name: with_leaves(self.named_body(name), revalued) for name in self.parts}
-        return replace(self.with_bodies(bodies), skeleton=with_leaves(self.skeleton, revalued))
+        def revalued(leaf: Parameter | Lookup) -> Program:
+            moved = Parameter(values.get(leaf.name, leaf.value), leaf.name)
+            if isinstance(leaf, Lookup):
+                return Lookup(moved, leaf.column, leaf.values + (moved.value - leaf.value))
+            return moved
+
+        return self._with_each_constant(revalued)
+
+    def with_constants_of(self, whole: Program) -> Template:
+        """With the constants that a fit has given the whole."""
+        fitted = {n.name: n for n in whole.nodes() if isinstance(n, Parameter | Lookup)}
+        return self._with_each_constant(lambda n: fitted.get(n.name, n).renamed(n.name, 0))
+
+    def _with_each_constant(self, change: Callable[[Parameter | Lookup], Program]) -> Template:
+        def changed(program: Program) -> Program:
+            return with_leaves(
+                program, lambda n: change(n) if isinstance(n, Parameter | Lookup) else n
+            )
+
+        bodies = {name: changed(self.named_body(name)) for name in self.parts}
+        return replace(self.with_bodies(bodies), skeleton=changed(self.skeleton))
 
     def matched(self, program: Program) -> Template | None:
         """The template of which this program is the whole, if it has the skeleton."""
@@ -104,12 +117,12 @@ class Template:
             body = _abstracted(program.at(path), slot.args, self.parts[slot.name].formals)
             if body is None or bodies.setdefault(slot.name, body) != body:
                 return None
-        return self.with_values(values_in(program)).with_bodies(bodies)
+        return self.with_constants_of(program).with_bodies(bodies)
 
 
 def values_in(program: Program) -> dict[str | None, float]:
     """Those of its constants, by name."""
-    return {node.name: node.value for node in program.nodes() if isinstance(node, Parameter)}
+    return {n.name: n.value for n in program.nodes() if isinstance(n, Parameter | Lookup)}
 
 
 def formals_for(calls: Sequence[Slot]) -> tuple[Column, ...]:
@@ -158,5 +171,7 @@ def _matches(pattern: Program, node: Program) -> bool:
         return True
     if isinstance(pattern, Parameter):  # one that has been given a unit may have lost its name
         return isinstance(node, Parameter) and node.name in (pattern.name, None)
+    if isinstance(pattern, Lookup):
+        return isinstance(node, Lookup) and node.name == pattern.name
     is_same_node = pattern.code[-TOKEN_BYTES:] == node.code[-TOKEN_BYTES:]
     return is_same_node and all(map(_matches, pattern.args, node.args, strict=True))

@@ -36,7 +36,7 @@ class MixedModel:
     """Arrays run over the levels, then over the lookups, then over all the constants.
 
     A level's *effects* are its departures from the population, in units that give them the
-    variance of the noise.
+    variance of the noise. Levels of one tier count as one level.
 
     Attributes:
         places: Where the lookups are among the `constants`.
@@ -60,7 +60,9 @@ class MixedModel:
         self.lookups = [node for node in constants.nodes if isinstance(node, Lookup)]
         self.places = np.flatnonzero([isinstance(node, Lookup) for node in constants.nodes])
         category = category or self.lookups[0].column
-        self._codes, levels = rows.columns[category.index].astype(np.intp), len(category.levels)
+        self.tiers = self.lookups[0].tiers if self.lookups else np.arange(len(category.levels))
+        _, firsts = np.unique(self.tiers, return_index=True)
+        self._codes, levels = self.tiers[rows.columns[category.index].astype(np.intp)], len(firsts)
         self.variance = noise_variance(likelihood, rows, predicted, effective_count(program))
         self._residuals = rows.residuals(predicted)
         self.slopes = constants.slopes(constants.values, rows.columns, rows.unit_weights)
@@ -75,7 +77,7 @@ class MixedModel:
         ratios = np.array([node.spread for node in self.lookups]) ** 2 * information / self.variance
         ratios = np.where(ratios > 0, ratios, settings.levels.first_ratio)
         self.scales = np.sqrt(ratios.clip(1 / _WIDEST, _WIDEST)) / np.sqrt(information)
-        departures = np.array([node.values - node.value for node in self.lookups])
+        departures = np.array([node.values[firsts] - node.value for node in self.lookups])
         self.effects = departures.reshape(-1, levels).T / self.scales
         self._borders = self.scales[:, None] * self._grams[:, self.places]
         self._blocks = self._borders[:, :, self.places] * self.scales + np.eye(len(self.places))

@@ -8,11 +8,11 @@ import numpy as np
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
 from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample, commonest_levels
-from polyfunc.language.program import Column, Lookup, Parameter, Program
+from polyfunc.language.program import Column, Lookup, Parameter, Program, lookups_of, population_of
 from polyfunc.model.levels import MixedModel
 from polyfunc.model.likelihood import Likelihood
 from polyfunc.settings import settings
-from polyfunc.stats.constants import Constants, effective_count
+from polyfunc.stats.constants import Constants, cut_paths, effective_count
 
 _LEAST_DAMPING, _MOST_DAMPING, _DAMPING_FACTOR = 1e-5, 1e5, 10.0
 _SETTLED = 1e-10  # of the loss; spreads converge only linearly, so further digits are slow
@@ -21,6 +21,21 @@ _SETTLED = 1e-10  # of the loss; spreads converge only linearly, so further digi
 class Pooled(NamedTuple):
     program: Program
     converged: bool
+
+
+def check_lookups(program: Program) -> None:
+    """Refuse a formula whose constants for each level could not be fitted."""
+    categories = {node.column.name: node.column for node in lookups_of(program)}
+    if len(categories) > 1:
+        raise ValueError(
+            f"A formula's constants can vary by only one category, not {' and '.join(categories)}."
+            " Join them into one column, with a level for each combination."
+        )
+    for name, category in categories.items():
+        if len(category.levels) < 2:
+            raise ValueError(f"Column {name!r} has only one level, so no constant can vary by it.")
+    if any(isinstance(program.at(path), Lookup) for path in cut_paths(population_of(program))):
+        raise ValueError("A threshold cannot have a value for each level, since it has no slope.")
 
 
 def pool(
@@ -86,7 +101,8 @@ def _moved(
     ):
         population = Parameter(float(values[place]), node.name, node.tie)
         spread = float(np.sqrt(own @ own / freedom))
-        nodes[place] = Lookup(population, node.column, values[place] + own, spread, freedom)
+        of_levels = values[place] + own[model.tiers]
+        nodes[place] = Lookup(population, node.column, of_levels, spread, freedom, model.tiers)
     return model.constants.replaced(nodes)
 
 

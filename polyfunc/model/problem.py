@@ -51,8 +51,8 @@ class Problem:
 
     @property
     def categories(self) -> list[Column]:
-        """Those by which a search may let constants vary. Units and HC3 errors allow none."""
-        if not self.by_level or self.rules.dimensions or self.robust_errors:
+        """Those by which a search may let constants vary. HC3 errors allow none."""
+        if not self.by_level or self.robust_errors:
             return []
         columns = [*self.columns, *filter(None, [self.groups])]
         return [c for c in columns if len(c.levels) > 1 and self.rules.admits_part(c)]

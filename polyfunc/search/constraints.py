@@ -10,13 +10,14 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.language.anchoring import anchored
 from polyfunc.language.canonical import add, indicator, multiply
 from polyfunc.language.loops import Element, Fold, Kind
-from polyfunc.language.program import ONE, Column, Parameter, Program, columns_of
+from polyfunc.language.program import LOOKUPS, ONE, Column, Parameter, Program, columns_of
 from polyfunc.language.rules import Rules
 from polyfunc.language.types import Type
 from polyfunc.model.candidate import UNNAMED, Candidate, Form
 from polyfunc.schemes.calls import conditions
 from polyfunc.schemes.scheme import Inputs
 from polyfunc.search.buckingham import dimensionless_reductions
+from polyfunc.search.moves.levels import named
 from polyfunc.search.probing import Box
 from polyfunc.search.reduction import Reduction
 from polyfunc.selection.prior import form_cost
@@ -83,7 +84,11 @@ class ConstraintCheck:
         dimensions, asked = self._rules.dimensions, self._rules.restrictions
         for column in asked.missing_from(program) if asked else ():
             program = add(program, multiply(Parameter(0.0), self._term_in(column)))
-        return dimensions.repaired(program) if dimensions else program
+        if not dimensions:
+            return program
+        repaired = dimensions.repaired(program)
+        # A constant that it gains moves the later ones up, and lookups are named by their places.
+        return named(repaired) if program.uses & LOOKUPS and not self._template else repaired
 
     def certified(self, program: Program) -> Program | None:
         """A formula as it will be printed, or None if its last fit made it break a constraint."""

@@ -21,8 +21,9 @@ from polyfunc.search.moves.levels import (
     fitted_level_by_level,
     named,
     with_new_constants,
-    with_one_tied,
+    with_one_shared,
 )
+from polyfunc.search.moves.tiers import cost_of_tiers, in_tiers
 from polyfunc.selection.criterion import Criterion
 from polyfunc.selection.prior import cost_of_choice, form_cost
 from polyfunc.settings import settings
@@ -65,9 +66,14 @@ class LevelSearch:
         yield from self._freeing(roots)
         least = min((self._sample.loss(f.fitted.predicted) for f in self._leaders()), default=1.0)
         if variable and least > settings.levels.unshared * self._sample.spread:
-            yield from self._tying(variable)
+            yield from self._from_single_levels(variable)
         for leader in self._leaders()[: settings.levels.children]:
             yield from self._simplify(leader)
+        for leader in self._leaders()[:1]:
+            if lookups_of(leader.fitted.program) and (
+                tied := in_tiers(leader.fitted, self._sample)
+            ):
+                self._measured(_Proposal(tied, leader.form, leader.root))
 
     def _freeing(self, roots: Iterable[Candidate]) -> Iterator[None]:
         """Begin with formulas that all the levels share."""
@@ -80,7 +86,7 @@ class LevelSearch:
                     beam += self._measured(proposal)
                 yield
 
-    def _tying(self, variable: Column) -> Iterator[None]:
+    def _from_single_levels(self, variable: Column) -> Iterator[None]:
         """Begin with the standard shapes that fit single levels, which may share no curve."""
         problem = self._sample, self._criterion.rules, self._fitter
         for found in fitted_level_by_level(variable, self._category, *problem):
@@ -137,7 +143,7 @@ class LevelSearch:
     def _simplify(self, parent: _Measured) -> Iterator[None]:
         """Replace tables by one value, or by a formula in a property, for as long as that pays."""
         program, form, root = parent.fitted.program, parent.form, parent.root
-        simpler = [_Proposal(tied, form, root) for tied in with_one_tied(program)]
+        simpler = [_Proposal(shared, form, root) for shared in with_one_shared(program)]
         simpler += [
             _Proposal(explained, form._replace(cost=form.cost + cost), root)
             for explained, cost in by_properties(program, self._criterion.columns, self._sample)
@@ -168,8 +174,10 @@ class LevelSearch:
         return [found]
 
     def _full_form(self, program: Program, form: Form) -> Form:
-        count = len(lookups_of(program))
-        cost = count * settings.levels.cost + cost_of_choice(self._category) * bool(count)
+        lookups = lookups_of(program)
+        cost = len(lookups) * settings.levels.cost
+        if lookups:
+            cost += cost_of_choice(self._category) + cost_of_tiers(lookups[0].tiers)
         return form._replace(cost=form.cost + cost)
 
 

@@ -213,6 +213,8 @@ class Levels:
     shape_work: float = 1.2e9  # with the standard shapes, which may go one level at a time
     unshared: float = 0.1  # they do if so much is unexplained: the levels may share no curve
     longest_form: int = 24  # nodes; the longest standard shape, on a baseline, has about as many
+    cost_of_tiers: float = 3.0  # nats, since levels that are exactly alike are the exception
+    partitions: int = 4  # the coarsest that the fit allows are priced, since finer ones cost more
     fewest: int = 4  # conditions tell fewer levels apart as briefly, unless each is a curve
     least_gain: float = 10.0  # nats by the score test, or the time is better spent on the form
     categories: int = 3  # the most that are tried in a round, by how much they seem to explain
@@ -247,6 +249,7 @@ class Templates:
     rows_per_term: int = 6  # on a short table, more terms would leave no signal for the others
     steps: int = 40  # of a joint fit, in which parts trade off along curved valleys
     tolerance: float = 1e-5
+    pooling_tolerance: float = 1e-7  # tighter, since spreads converge only linearly
     rivals: int = 4  # a part's best few are tried in the whole, beside its front
     reported: int = 6  # wholes from a sweep: each is refitted many times, to simplify and rank it
     work_per_node: float = 2e4  # to fill the skeleton, and to read a fit back into the parts

@@ -16,6 +16,7 @@ from polyfunc.language.program import (
     Product,
     Program,
     Sum,
+    population_of,
     with_leaves,
 )
 from polyfunc.language.template import Template, values_in
@@ -36,7 +37,7 @@ def unidentified(template: Template, sample: Sample) -> list[list[str]]:
         for name in general.parts
         for own, kind in zip(values_in(general.named_body(name)), ("offset", "scale"), strict=False)
     }
-    slopes = _slopes(Constants(general.whole), sample)
+    slopes = _slopes(Constants(population_of(general.whole)), sample)
     sizes = np.abs(slopes).max(axis=1, keepdims=True).clip(np.finfo(float).tiny)
     is_linked = np.abs(_blind_projection(slopes / sizes)) > NEGLIGIBLE
     _, groups = connected_components(is_linked)
@@ -64,7 +65,7 @@ def simplest(template: Template, rows: Sample, fitter: Fitter, shorten: bool = T
 
 def _with_one_pinned(template: Template, parts: Sequence[str], rows: Sample) -> Iterator[Template]:
     """An offset at 0, or else a scale at 1. The later parts give theirs up to the earlier."""
-    constants, names = Constants(template.whole), list(values_in(template.whole))
+    constants, names = Constants(population_of(template.whole)), list(values_in(template.whole))
     values = constants.values
     projection = _blind_projection(_slopes(constants, rows) * values[:, None])
     # For each, the relative changes in all the constants that make up for a change in it.

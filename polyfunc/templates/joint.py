@@ -10,9 +10,11 @@ from polyfunc.fitting.evaluation import evaluate_all, trace
 from polyfunc.fitting.fitter import Fit, Fitter
 from polyfunc.fitting.sample import Sample, joined
 from polyfunc.language.algebra import factor
-from polyfunc.language.program import Program
+from polyfunc.language.program import LOOKUPS, Program
 from polyfunc.language.scaling import settle
 from polyfunc.language.template import Template, values_in
+from polyfunc.model.measurement import Even
+from polyfunc.model.pooling import pool
 from polyfunc.settings import settings
 from polyfunc.stats.constants import Constants
 
@@ -26,7 +28,7 @@ class Filling(NamedTuple):
 
 def fitted(template: Template, rows: Sample, fitter: Fitter) -> Filling:
     fit = _fit(template, rows, fitter, evidence=0)
-    return Filling(template.with_values(values_in(fit.program)), fit.loss)
+    return Filling(template.with_constants_of(fit.program), fit.loss)
 
 
 def specialized(template: Template, rows: Sample, fitter: Fitter, shorten: bool = True) -> Filling:
@@ -35,7 +37,7 @@ def specialized(template: Template, rows: Sample, fitter: Fitter, shorten: bool 
         fit, before = _fit(template, rows, fitter, evidence=len(rows)), template.whole.code
         if fit.loss == math.inf:
             break
-        template = template.with_values(values_in(fit.program))
+        template = template.with_constants_of(fit.program)
         template = template.with_bodies(
             {name: _settled(template.named_body(name), fit) for name in template.parts}
         )
@@ -65,9 +67,12 @@ def rows_for(name: str, template: Template, rows: Sample) -> Sample:
 
 
 def _fit(template: Template, rows: Sample, fitter: Fitter, evidence: int) -> Fit:
-    own = settings.templates
-    fitter.work += own.work_per_node * template.whole.size
-    return fitter.fit([template.whole], rows, own.steps, own.tolerance, evidence)[0]
+    own, whole = settings.templates, template.whole
+    fitter.work += own.work_per_node * whole.size
+    if whole.uses & LOOKUPS:  # the kernels hold the levels' departures as they are
+        pooled = pool(whole, rows, Even(), fitter, own.steps, own.pooling_tolerance)
+        whole = pooled.program if pooled else whole
+    return fitter.fit([whole], rows, own.steps, own.tolerance, evidence)[0]
 
 
 def _settled(body: Program, fit: Fit) -> Program:

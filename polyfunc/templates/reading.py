@@ -10,12 +10,12 @@ from polyfunc.language.program import (
     Column,
     Program,
     columns_of,
-    lookups_of,
 )
 from polyfunc.language.rules import Rules
 from polyfunc.language.standard import STANDARD
 from polyfunc.language.template import Part, Slot, Template, formals_for, values_in
 from polyfunc.language.types import Type
+from polyfunc.model.pooling import check_lookups
 
 
 def read_template(
@@ -34,12 +34,7 @@ def read_template(
         return Slot(word.text, tuple(args))
 
     skeleton = parse(text, columns, None, functions, aliases, free=slot)
-    if lookups := lookups_of(skeleton):
-        name, category = lookups[0].name, lookups[0].column.name
-        raise ValueError(
-            f"A template cannot have a constant for each level. Write {name}({category})"
-            " for a free function of the category, or fit a whole formula with fit_formula."
-        )
+    check_lookups(skeleton)
     calls: dict[str, list[Slot]] = {}
     for node in skeleton.nodes():
         if isinstance(node, Slot):

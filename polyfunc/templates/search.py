@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from polyfunc.language.program import Call
+from polyfunc.language.program import LOOKUPS, Call
 from polyfunc.language.restrictions import Restrictions
 from polyfunc.language.rules import Rules
 from polyfunc.language.template import Template
@@ -26,6 +26,8 @@ class TemplateSearch(Search):
     """Its archive admits only formulas that have the template's skeleton."""
 
     def __init__(self, problem: Problem, full_search: FullSearch, template: Template) -> None:
+        if problem.robust_errors and template.skeleton.uses & LOOKUPS:
+            raise ValueError("Constants for each level cannot be fitted with robust_errors.")
         rules = _rules_for_wholes(problem.rules, template)
         super().__init__(replace(problem, rules=rules), full_search)
         self.space = space = TemplateSpace(

@@ -21,6 +21,7 @@ from polyfunc.language.program import (
     Product,
     Program,
     Sum,
+    population_of,
 )
 from polyfunc.language.template import Part, Template, values_in
 from polyfunc.language.types import Type
@@ -34,7 +35,7 @@ def plain_starts(template: Template, rows: Sample) -> Iterator[Template]:
     """The template with straight lines for parts, and with products of powers, roughly fitted."""
     for kind in (_line, _product_of_powers):
         start = template.with_bodies({name: kind(part) for name, part in template.parts.items()})
-        constants = Constants(start.whole)
+        constants = Constants(population_of(start.whole))
         everything = np.ones(len(constants), bool)
         values = find_start(constants, rows, everything, settings.templates.start_effort)
         yield start.with_values(values_in(constants.at(values)))

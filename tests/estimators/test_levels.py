@@ -117,9 +117,34 @@ def test_what_is_not_supported_is_refused(formula, options, message):
         fit_formula(formula, X.assign(h=X.g, same="z"), y, **options)
 
 
-def test_a_template_refuses_them():
-    with pytest.raises(ValueError, match=r"Write a\(g\) for a free function"):
-        SymbolicRegressor(template="a[g]*f(x)").fit(*curves(decay))
+def test_a_template_has_them_and_searches_for_the_common_curve(tmp_path):
+    def law(x, level):
+        return AMPLITUDES[level] * x / (2 + x)
+
+    X, y = curves(law, noise=0.02)
+    model = SymbolicRegressor(template="a[g]*f(x)", effort=0.3).fit(X, y)
+    beyond = X.assign(x=3 * X.x)
+    np.testing.assert_allclose(model.predict(beyond), law(beyond.x, X.g.cat.codes), atol=0.05)
+    assert model.program_.size <= 9 and model.coefficients_.std_error.notna().all()
+    assert model.unidentified_ == [["a", "the scale of f"]]
+    model.save(tmp_path / "model.json")
+    assert polyfunc.load(tmp_path / "model.json").summary() == model.summary()
+
+
+def test_they_carry_units():
+    model = SymbolicRegressor(effort=0.3, units={"x": "s", "y": "m"}).fit(*curves(decay))
+    (amplitude,) = lookups_of(model.program_)
+    assert model.coefficients_.unit[f"{amplitude.name}[c]"] == "m"
+
+
+@pytest.mark.parametrize(("tiers", "distinct"), [(np.arange(24) % 3, 3), (np.arange(24), 24)])
+def test_levels_that_do_not_differ_share_a_value(tiers, distinct):
+    amplitudes = np.random.default_rng(1).uniform(3, 9, 24)[tiers]
+    labels = [f"s{number:02}" for number in range(24)]
+    X, y = curves(lambda x, level: amplitudes[level] * np.exp(-0.3 * x), labels=labels)
+    (amplitude,) = lookups_of(SymbolicRegressor(effort=0.3).fit(X, y).program_)
+    assert len(set(amplitude.values)) == distinct
+    np.testing.assert_allclose(amplitude.values, amplitudes, atol=0.1)
 
 
 def test_only_the_population_has_derived_quantities(given):

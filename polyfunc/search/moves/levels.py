@@ -50,10 +50,7 @@ def named(program: Program) -> Program:
 
     def rename(leaf: Program) -> Program:
         name = next(names) if leaf.parameters else None
-        if not isinstance(leaf, Lookup):
-            return leaf
-        population = Parameter(leaf.value, name, leaf.tie)
-        return Lookup(population, leaf.column, leaf.values, leaf.spread, leaf.freedom)
+        return leaf.renamed(name, leaf.tie) if isinstance(leaf, Lookup) else leaf
 
     return with_leaves(program, rename)
 
@@ -76,7 +73,7 @@ def gain_from_levels(entry: Entry, category: Column, sample: Sample) -> float:
     return float(MixedModel(program, Even(), sample, predicted, category).score_tests().max())
 
 
-def with_one_tied(program: Program) -> Iterator[Program]:
+def with_one_shared(program: Program) -> Iterator[Program]:
     """With one value for all the levels, in each of its lookups in turn."""
     for node in lookups_of(program):
         yield _with_instead(program, node, Parameter(node.value, None, node.tie))
