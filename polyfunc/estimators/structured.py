@@ -12,7 +12,7 @@ from polyfunc.data import series
 from polyfunc.data.schema import as_frame, has_names
 from polyfunc.data.structure import Arrangement, Structure
 from polyfunc.data.training import checked_weights, name_of, numeric_target, training_sample
-from polyfunc.estimators.base import defined_values
+from polyfunc.estimators.base import TableModel, defined_values
 from polyfunc.estimators.formula import FormulaModel
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column, Program, columns_of
@@ -21,7 +21,7 @@ lazy from polyfunc.inference.surrogates import SeriesNull
 _DEFAULT_LAGS = 2
 
 
-class StructuredModel(FormulaModel):
+class StructuredTable(TableModel):
     """`structure_` is None for a plain table, which then takes none of these paths."""
 
     order_by: str | int | None
@@ -31,35 +31,6 @@ class StructuredModel(FormulaModel):
     target_lags: int
     derivative: bool
     structure_: Structure | None
-
-    def predict(self, X: Any, y: Any = None) -> np.ndarray:
-        X = self._with_past(X, y)
-        if self.structure_ is None:
-            return super().predict(X)
-        program = self._predicting()
-        return defined_values(program, self._read_columns(X, columns_of(program)))
-
-    def forecast(self, X: Any, y: Any = None) -> np.ndarray:
-        """The target with its missing values filled in, each from the values before it.
-
-        Give the known history followed by the rows to forecast, with NaN as their target.
-        """
-        check_is_fitted(self)
-        if not (self.structure_ and self.structure_.arrangement.past_lags) or self.derivative:
-            raise ValueError("forecast needs a model of the target itself, with target_lags.")
-        return series.forecast(self.structure_, self._predicting(), self._frame(X, y))
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        check_is_fitted(self)
-        if not (self.structure_ and self.structure_.time):
-            return super().score(X, y, sample_weight)
-        frame = self._frame(X, y)
-        weights = checked_weights(sample_weight, len(frame))
-        sample = series.structured_sample(
-            self.structure_, frame, numeric_target(y, len(frame)), weights
-        )
-        predicted = defined_values(self.program_, sample.columns)
-        return float(r2_score(sample.target, predicted, sample_weight=sample.weights**2))
 
     def _learn_table(
         self, X: Any, y: Any, weights_for: Callable[[int], np.ndarray], readers: Sequence[Any]
@@ -107,12 +78,6 @@ class StructuredModel(FormulaModel):
         if self.order_by is not None or self.group_by is not None:
             self.series_null_ = SeriesNull(series.group_starts(sample), self.order_by is not None)
 
-    def _with_past(self, X: Any, y: Any) -> Any:
-        """The table, with the target in it if it is given and a formula may read it."""
-        if not hasattr(self, "estimate_"):
-            check_is_fitted(self)
-        return X if y is None or not self.structure_ else self._frame(X, y)
-
     def _frame(self, X: Any, y: Any) -> pd.DataFrame:
         assert self.structure_
         X = self._with_names(X)
@@ -124,6 +89,43 @@ class StructuredModel(FormulaModel):
             return super()._read_columns(X, used)
         table, order = self.structure_.expand(self._frame(X, None), used)
         return table.take(order.argsort(), axis=1)
+
+
+class StructuredModel(StructuredTable, FormulaModel):
+    def predict(self, X: Any, y: Any = None) -> np.ndarray:
+        X = self._with_past(X, y)
+        if self.structure_ is None:
+            return super().predict(X)
+        program = self._predicting()
+        return defined_values(program, self._read_columns(X, columns_of(program)))
+
+    def forecast(self, X: Any, y: Any = None) -> np.ndarray:
+        """The target with its missing values filled in, each from the values before it.
+
+        Give the known history followed by the rows to forecast, with NaN as their target.
+        """
+        check_is_fitted(self)
+        if not (self.structure_ and self.structure_.arrangement.past_lags) or self.derivative:
+            raise ValueError("forecast needs a model of the target itself, with target_lags.")
+        return series.forecast(self.structure_, self._predicting(), self._frame(X, y))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        check_is_fitted(self)
+        if not (self.structure_ and self.structure_.time):
+            return super().score(X, y, sample_weight)
+        frame = self._frame(X, y)
+        weights = checked_weights(sample_weight, len(frame))
+        sample = series.structured_sample(
+            self.structure_, frame, numeric_target(y, len(frame)), weights
+        )
+        predicted = defined_values(self.program_, sample.columns)
+        return float(r2_score(sample.target, predicted, sample_weight=sample.weights**2))
+
+    def _with_past(self, X: Any, y: Any) -> Any:
+        """The table, with the target in it if it is given and a formula may read it."""
+        if not hasattr(self, "estimate_"):
+            check_is_fitted(self)
+        return X if y is None or not self.structure_ else self._frame(X, y)
 
     def _predicting(self) -> Program:
         program = self.program_
