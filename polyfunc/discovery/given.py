@@ -15,7 +15,6 @@ from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import (
     LOOKUPS,
     Column,
-    Lookup,
     Program,
     columns_of,
     lookups_of,
@@ -26,13 +25,13 @@ from polyfunc.language.types import Type
 from polyfunc.model.fit import Fitted, at_constants, maximize, rows_near
 from polyfunc.model.levels import MixedModel
 from polyfunc.model.measurement import Even
-from polyfunc.model.pooling import largest_levels, pool, started_from
+from polyfunc.model.pooling import check_lookups, largest_levels, pool, started_from
 from polyfunc.model.problem import Problem
 from polyfunc.selection.criterion import Criterion
 from polyfunc.selection.noise import with_best_noise
 from polyfunc.settings import settings
 from polyfunc.stats.bounds import Bounds
-from polyfunc.stats.constants import Constants, cut_paths
+from polyfunc.stats.constants import Constants
 from polyfunc.stats.solve import Solution, solve
 from polyfunc.stats.starts import find_start
 
@@ -140,22 +139,8 @@ def numeric_formula(
             f"None of the formula's names ({', '.join(names)}) is a column. The columns are"
             f" {', '.join(column.name for column in columns[:12])}{', ...' * (len(columns) > 12)}."
         )
-    _check_lookups(program)
+    check_lookups(program)
     return program
-
-
-def _check_lookups(program: Program) -> None:
-    categories = {node.column.name: node.column for node in lookups_of(program)}
-    if len(categories) > 1:
-        raise ValueError(
-            f"A formula's constants can vary by only one category, not {' and '.join(categories)}."
-            " Join them into one column, with a level for each combination."
-        )
-    for name, category in categories.items():
-        if len(category.levels) < 2:
-            raise ValueError(f"Column {name!r} has only one level, so no constant can vary by it.")
-    if any(isinstance(program.at(path), Lookup) for path in cut_paths(population_of(program))):
-        raise ValueError("A threshold cannot have a value for each level, since it has no slope.")
 
 
 def solved(program: Program, sample: Sample, given: Collection[str], effort: float = 1) -> Solution:

@@ -467,5 +467,8 @@ class SymbolicRegressor(SeveralTargets):
     def coefficients_(self) -> pd.DataFrame:
         """Each constant's `value`, `std_error`, `t`, `p`, 95% interval and, if known, `unit`."""
         table, units = super().coefficients_, constant_units(self.program_, self.rules_)
-        pure = [""] * len(self.estimate_.exponents)
-        return table if units is None else table.assign(unit=units + pure)
+        if units is None:
+            return table
+        # The constants come first. A level's row, such as A[north], has its constant's unit.
+        named = dict(zip(table.index, units, strict=False))
+        return table.assign(unit=[named.get(name.partition("[")[0], "") for name in table.index])
