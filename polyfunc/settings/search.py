@@ -206,7 +206,7 @@ class Levels:
     steps: int = 12  # of a fit in the beam: enough to rank them
     tolerance: float = 1e-4
     reported: int = 8  # more would only be rivals too unlikely to show
-    cost: float = 1.5  # nats: where there are groups, most constants differ between them
+    cost: float = 0.5  # nats: where there are groups, most constants differ between them
     cost_of_new: float = 2.0  # more for one that the form lacked: a level, a scale or a shift
     cost_of_property: float = 2.0  # for each constant of a formula in a property of the levels
     work: float = 8e8  # the most for a beam, which seldom needs half of it
