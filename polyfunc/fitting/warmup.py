@@ -1,6 +1,8 @@
 """Load the kernels, or compile them and say so."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -32,13 +34,20 @@ class _Notice(event.Listener):
 _loaded = False
 
 
+@contextmanager
+def compiling() -> Iterator[_Notice]:
+    """Say so, if what runs inside must be compiled."""
+    with event.install_listener("numba:run_pass", notice := _Notice()):
+        yield notice
+
+
 def warm_up() -> bool:
     """Call each kernel once. Return whether that took compiling."""
     global _loaded
     if _loaded:
         return False
-    notice, column, row = _Notice(), Column(0, "x"), np.ones((1, 1))
-    with event.install_listener("numba:run_pass", notice):
+    column, row = Column(0, "x"), np.ones((1, 1))
+    with compiling() as notice:
         bank = Bank.of([column], row)
         Screen(bank, bank, bank, 0.0).leads(row, row[:0], row[0], keep=1)
         Fitter().fit([column], Sample(row, row[0], row[0]))

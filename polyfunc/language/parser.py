@@ -211,17 +211,19 @@ class _Parser:
         return Lookup(Parameter(value, word.name), column)
 
     def _table(self) -> None:
-        """`name = {"label": number, ..., else: number}`."""
+        """`name = {"label": number, "this" or "that": number, ..., else: number}`."""
         word = self._next
         if not isinstance(lookup := self._constants.get(word.name), Lookup):
             raise word.error(f"expected a constant that has a [category], but found {word}")
         self._ahead.pop()
         self._expect("=")
         self._expect("{")
-        listed = {}
+        listed: dict[str, float] = {}
         while not self._take("else"):
-            level = self._level(lookup.column)
-            listed[level.label] = self._entry()
+            labels = [self._level(lookup.column).label]
+            while self._take("or"):
+                labels.append(self._level(lookup.column).label)
+            listed |= dict.fromkeys(labels, self._entry())
             self._expect(",")
         value = self._entry()
         self._expect("}")

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from polyfunc.settings import dynamics, search
+from polyfunc.settings import additive, dynamics, search
 from polyfunc.settings.selection import MadeUp, Noise, Policy, Prior, Reference, Rivals
 
 
@@ -35,6 +35,9 @@ class Settings:
     reference: Reference = field(default_factory=Reference)
     made_up: MadeUp = field(default_factory=MadeUp)
     rivals: Rivals = field(default_factory=Rivals)
+
+    prices: additive.Prices = field(default_factory=additive.Prices)
+    growth: additive.Growth = field(default_factory=additive.Growth)
 
     paths: dynamics.Paths = field(default_factory=dynamics.Paths)
     terms: dynamics.Terms = field(default_factory=dynamics.Terms)
