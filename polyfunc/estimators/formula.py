@@ -127,7 +127,7 @@ class FormulaModel(RegressorMixin, ExplainedModel):
         It is written as a formula is, in the names of the constants.
         """
         check_is_fitted(self, "estimate_")
-        _check_level(level)
+        check_level(level)
         return derived(self.estimate_, expression, level)
 
     def profile_intervals(
@@ -139,7 +139,7 @@ class FormulaModel(RegressorMixin, ExplainedModel):
         `input_sigma`. An end that the data do not limit is infinite.
         """
         check_is_fitted(self, "estimate_")
-        _check_level(level)
+        check_level(level)
         if self.estimate_.robust or isinstance(self.estimate_.likelihood, Custom):
             raise ValueError(
                 "A profile needs a likelihood to trust. A fit with robust (HC3) errors has none,"
@@ -161,7 +161,7 @@ class FormulaModel(RegressorMixin, ExplainedModel):
         raise NotImplementedError
 
     def _curve(self, X: Any, level: float) -> Band:
-        _check_level(level)
+        check_level(level)
         program, rivals = self._predicting(), self._rivals_for(X)
         used = columns_of(Sum((program, *(rival.estimate.program for rival in rivals))))
         columns = self._read_columns(X, used)
@@ -231,7 +231,7 @@ class FormulaModel(RegressorMixin, ExplainedModel):
             self.__dict__.pop(name, None)
 
 
-def _check_level(level: float) -> None:
+def check_level(level: float) -> None:
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
 

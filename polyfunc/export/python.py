@@ -206,7 +206,7 @@ def to_python(subject: Subject) -> str:
         + indent("\n".join(body), "    ")
         + "\n"
     )
-    helpers = [inspect.getsource(helper) for helper in _helpers_of(function)]
+    helpers = [inspect.getsource(helper) for helper in helpers_of(function)]
     modules = [name for name in ("datetime", "math") if f"{name}." in "".join(helpers)]
     imports = "".join(f"import {name}\n" for name in modules) + "\n" * bool(modules)
     return "\n\n".join([imports + "import numpy as np\n", function, *helpers])
@@ -216,10 +216,10 @@ def _indices(outcomes: list[int]) -> list[int]:
     return list(map(int, outcomes))
 
 
-def _helpers_of(source: str) -> list[Callable[..., Any]]:
+def helpers_of(source: str) -> list[Callable[..., Any]]:
     """The helpers that some code calls, directly or not."""
     names = [name for name in re.findall(r"(?<!def )\b(_\w+)\(", source) if name in _HELPERS]
     found: dict[Callable[..., Any], None] = {}
     for helper in (_HELPERS[name] for name in dict.fromkeys(names)):
-        found |= dict.fromkeys([helper, *_helpers_of(inspect.getsource(helper))])
+        found |= dict.fromkeys([helper, *helpers_of(inspect.getsource(helper))])
     return list(found)

@@ -58,18 +58,20 @@ def page(models: Sequence[tuple[Any, Subject]], X: Any, y: Any) -> str:
     """With several models, `y` has a column for each."""
     targets = [y] if len(models) == 1 else _targets(y, [subject for _, subject in models])
     articles = [
-        "\n".join(
-            ["<article>", *_article(model, Rows.read(model, subject, X, target)), "</article>"]
-        )
+        _article(model, Rows.read(model, subject, X, target))
         for (model, subject), target in zip(models, targets, strict=True)
     ]
-    title = escape(", ".join(subject.target for _, subject in models))
+    return document(", ".join(subject.target for _, subject in models), articles)
+
+
+def document(title: str, parts: Sequence[Iterator[str]]) -> str:
+    articles = ["\n".join(["<article>", *lines, "</article>"]) for lines in parts]
     style = files("polyfunc.report").joinpath("page.css").read_text("utf-8")
     return (
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>{title} · polyfunc</title>\n<style>\n{style}</style>\n</head>\n<body>\n"
+        f"<title>{escape(title)} · polyfunc</title>\n<style>\n{style}</style>\n</head>\n<body>\n"
         + "\n".join(articles)
         + "\n<footer>Made with polyfunc.</footer>\n</body>\n</html>\n"
     )
@@ -183,8 +185,12 @@ def _cautions(model: Any) -> list[str]:
 
 
 def _figure(model: Any, kind: str, rows: Rows, caption: str) -> str:
+    return html_figure(plots.draw(model, kind, rows), kind, caption)
+
+
+def html_figure(picture: Any, kind: str, caption: str) -> str:
     image = io.BytesIO()
-    plots.draw(model, kind, rows).savefig(image, format="svg", metadata={"Date": None})
+    picture.savefig(image, format="svg", metadata={"Date": None})
     source = "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
     return (
         f'<figure><img src="{source}" alt="Plot of the {kind}">'

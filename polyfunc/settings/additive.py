@@ -46,7 +46,9 @@ class Growth:
     long_tail: float = 0.5  # how far the last 1% of a column reaches, in widths of the rest
     skew: float = 0.3  # of a target, above which its effects may multiply
     least_ridge: float = 0.003  # on standardized terms. It keeps separable classes finite
-    shrinkage: float = 1.0  # times the ridge that the evidence asks for: chosen terms look too large
+    shrinkage: float = (
+        1.0  # times the ridge that the evidence asks for: chosen terms look too large
+    )
     held_out: int = 800  # rows that are enough to measure an error
     folds: int = 5
     front: int = 10  # smaller models that are kept besides the chosen one
