@@ -24,6 +24,8 @@ def series_frame(X: Any, y: Any, arrangement: Arrangement) -> pd.DataFrame:
     time, past = arrangement.order_by, arrangement.past
     if time in frame and types.is_integer_dtype(frame[time]):
         frame[time] = frame[time].astype(float)  # or it might be taken for a row number
+    for name in arrangement.velocities:  # only a formula that reads one needs it
+        frame[name] = frame.get(name, 0.0)
     if past is not None and y is not None:
         y = collected(y)
         if len(y) != len(frame):
@@ -59,6 +61,8 @@ def structured_sample(
 def rates(structure: Structure, table: np.ndarray) -> np.ndarray:
     """The target's rate of change on each sorted row, and its error."""
     assert structure.time and structure.past
+    if structure.arrangement.order == 2:
+        raise ValueError("With derivative=2 there are no measured rates. Ask the whole system.")
     series = np.asarray(table)[[structure.time.index, structure.past.index]]
     groups = np.split(series, np.flatnonzero(table[AGE] == 0)[1:], axis=1)
     if min(group.shape[1] for group in groups) < FEWEST_ROWS:

@@ -1,7 +1,7 @@
 """Series, panels and vectors: what a table's rows and columns have to do with one another."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -32,6 +32,7 @@ class Arrangement:
         lags: How many earlier rows of the inputs a formula may read.
         past: The target's column, if its earlier values are inputs; `past_lags` says how many.
         is_state: Whether its present value is an input too, as in a differential equation.
+        states: The columns of a system that is fitted through its paths, and `order` is its order.
     """
 
     order_by: str | None = None
@@ -41,6 +42,13 @@ class Arrangement:
     past: str | None = None
     past_lags: int = 0
     is_state: bool = False
+    states: tuple[str, ...] = ()
+    order: int = 1
+
+    @property
+    def velocities(self) -> tuple[str, ...]:
+        """The columns that a system of second order adds for the rates of its states."""
+        return tuple(f"{name}_dot" for name in self.states) if self.order == 2 else ()
 
 
 class ReaderUse(NamedTuple):
@@ -114,6 +122,10 @@ class Structure:
         is_even = not len(steps) or bool(np.ptp(steps) <= _EVEN * steps.max())
         uses = tuple(bare._reader_uses(readers, table, frame.iloc[order]))
         return cls(schema, arrangement, Observations(tuple(moving), is_even, uses))
+
+    def with_target(self, name: str) -> Structure:
+        """The same table, for the equation of this state."""
+        return Structure(self.schema, replace(self.arrangement, past=name), self.observations)
 
     @property
     def every_column(self) -> list[Column]:

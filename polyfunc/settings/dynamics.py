@@ -20,7 +20,7 @@ class Paths:
     most_pieces: int = 8  # into which the mesh cuts an interval, on average
     fewest_steps: int = 32  # of a mesh, however few the rows
     rows: int = 400  # that a search sees. The finalists are fitted to all
-    evaluations: int = 10  # of a candidate's fit, which starts on its parent's path
+    evaluations: int = 16  # of a candidate's fit, which starts on its parent's path
     tolerance: float = 0.05  # what a fit may leave to gain
     most_constants: int = 400  # with those for each run. The work grows with their square
 
@@ -30,6 +30,7 @@ class Terms:
     """The prior over the terms of equations, in nats."""
 
     term: float = 2.0  # for any term
+    empty: float = 5.0  # for an equation with none: a state is measured because it moves
     constant: float = 1.0  # a source or a sink that depends on nothing
     factor: float = 0.6  # for each column in a product, besides its choice among the columns
     choice: float = 0.7  # the share of that choice that it pays: most columns act somewhere
@@ -44,21 +45,37 @@ class Terms:
     flow: float = 0.0  # that what one state loses, another gains
     equal: float = 2.0  # that two other related coefficients have one size
     unit: float = 2.0  # that a coefficient is exactly 1 or -1
+    pole: float = 4.0  # for dividing by a difference, which some state will make zero
     library: int = 700  # the most terms that are screened
+    multipliers: int = 15  # the simplest products, by which a curve that was found is multiplied
+    curved_columns: int = 8  # the first columns, which are the states, have response curves
 
 
 @dataclass(frozen=True)
 class Systems:
     """How systems are sought. Margins are in nats."""
 
+    # The slack and the least temper of each climb in turn. Much slack suits fast and chaotic
+    # paths, and little shows the weak terms of slow ones.
+    openings: tuple[tuple[float, float], ...] = (
+        (1.0, 0.5), (0.1, 1.0), (3.0, 1.0), (0.01, 0.3), (3.0, 0.0),
+    )  # fmt: skip
+    handicap: float = 3.0  # the mean of what a later climb adds to each term, to go another way
+    restarts: int = 4  # in a row that bring nothing better, and as many for each equation in doubt
+    patience: int = 3  # for each equation, roots in a row that bring the champion nothing better
     most_terms: int = 9  # of one equation
+    new_terms: int = 5  # that it may gain at once
     beam: int = 24
     children: int = 6  # neighbours of one equation that are fitted
+    families: int = 8  # of curves, whose best equations a wide look fits
+    tries: int = 3  # for a system with constants inside curves, whose fit depends on their start
     digits: float = 3.0  # what a coefficient is expected to cost, before it is fitted
     margin: float = 10.0  # behind the best, within which a system is worth fitting or growing
     kept: int = 12  # of the best, when the noise changes and all must be fitted again
-    patience: int = 8  # roots in a row that bring nothing better, for each equation
-    restarts: int = 6  # in a row that bring nothing better
     finalists: int = 10
+    final_rows: int = 40_000  # times the finalists: a long table leaves less doubt
+    white: float = 0.7  # the temper above which residuals are noise
     plain_cost: float = 22.0  # an exact equation that costs more may imitate a shorter one
-    precise: float = 1e-3  # of a state's spread. With less noise, slopes can be regressed
+    precise: float = 1e-3  # of a state's spread. With less noise, its slopes can be regressed
+    turns_to_slopes: int = 3  # climbs, after which they are
+    on_slopes: float = 0.5  # the share of the budget that is left, which that may take
