@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,9 @@ from polyfunc.data.schema import Table, as_frame, has_names, listed
 from polyfunc.data.training import numeric_target
 from polyfunc.discovery.chance import error_of_formula
 from polyfunc.discovery.given import fit_given, numeric_formula
+from polyfunc.dynamics.text import Equations, is_system
 from polyfunc.estimators.formula import FormulaModel
+from polyfunc.estimators.given_system import SystemRegressor
 from polyfunc.estimators.noise import input_errors, is_covariance, noise_of, precisions
 from polyfunc.estimators.units import check_names
 from polyfunc.extend import resolve_primitives
@@ -36,20 +38,25 @@ Limits = Mapping[str, tuple[float | None, float | None]]
 
 
 def fit_formula(
-    formula: str,
+    formula: Equations,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     start: Mapping[str, float] | None = None,
     bounds: Limits | None = None,
     sample_weight: Any = None,
     sigma: Any = None,
     input_sigma: Any = None,
-    loss: str | Loss = "squared",
+    loss: str | Loss | None = None,
     robust_errors: bool = False,
     primitives: Any = None,
-) -> FormulaRegressor:
+    order_by: str | int | None = None,
+    group_by: str | int | None = None,
+) -> Any:
     """Fit a formula's constants. `FormulaRegressor` describes the arguments.
+
+    Differential equations, such as "d(x)/dt = -k*x", give a `SystemRegressor` instead. Only they
+    take `order_by` and `group_by`. `loss` is "squared" for a formula, and "auto" for them.
 
     Examples
     --------
@@ -58,11 +65,28 @@ def fit_formula(
     >>> model.coefficients_["value"].round(6).to_dict()
     {'b1': 240.0, 'b2': 0.3}
     """
+    if is_system(formula):
+        unsupported = {
+            "bounds": bounds,
+            "input_sigma": input_sigma,
+            "robust_errors": robust_errors or None,
+        }
+        for name in (name for name, value in unsupported.items() if value is not None):
+            raise ValueError(f"Differential equations cannot be fitted with {name}.")
+        options: dict[str, Any] = {
+            "order_by": order_by,
+            "group_by": group_by,
+            "loss": loss or "auto",
+        }
+        system = SystemRegressor(formula, start=start, primitives=primitives, **options)
+        return system.fit(X, y, sample_weight, sigma)
+    if order_by is not None or group_by is not None:
+        raise ValueError('order_by and group_by are for equations such as "d(x)/dt = -k*x".')
     model = FormulaRegressor(
-        formula,
+        cast(str, formula),
         start=start,
         bounds=bounds,
-        loss=loss,
+        loss=loss or "squared",
         robust_errors=robust_errors,
         primitives=primitives,
     )

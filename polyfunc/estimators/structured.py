@@ -14,6 +14,7 @@ from polyfunc.data.structure import Arrangement, Structure
 from polyfunc.data.training import checked_weights, name_of, numeric_target, training_sample
 from polyfunc.estimators.base import TableModel, defined_values
 from polyfunc.estimators.formula import FormulaModel
+from polyfunc.export.systems import left_side
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column, Program, columns_of
 lazy from polyfunc.inference.surrogates import SeriesNull
@@ -29,7 +30,7 @@ class StructuredTable(TableModel):
     vectors: Mapping[str, Sequence[str | int]] | None
     lags: int | None
     target_lags: int
-    derivative: bool
+    derivative: int
     structure_: Structure | None
 
     def _learn_table(
@@ -70,7 +71,8 @@ class StructuredTable(TableModel):
             lags=default_lags if self.lags is None else self.lags,
             past=name_of(y) if self.target_lags or self.derivative else None,
             past_lags=self.target_lags,
-            is_state=self.derivative,
+            is_state=bool(self.derivative),
+            order=max(int(self.derivative), 1),
         )
 
     def _learn_null(self, sample: Sample) -> None:
@@ -87,6 +89,9 @@ class StructuredTable(TableModel):
     def _read_columns(self, X: Any, used: list[Column]) -> np.ndarray:
         if self.structure_ is None:
             return super()._read_columns(X, used)
+        for name in set(self.structure_.arrangement.velocities) & {each.name for each in used}:
+            if name not in as_frame(X):
+                raise ValueError(f"The formula reads a velocity: give it as the column {name!r}.")
         table, order = self.structure_.expand(self._frame(X, None), used)
         return table.take(order.argsort(), axis=1)
 
@@ -132,7 +137,9 @@ class StructuredModel(StructuredTable, FormulaModel):
         return self.structure_.guarded(program) if self.structure_ else program
 
     def _left_side(self) -> str:
-        return f"rate({super()._left_side()})" if self.derivative else super()._left_side()
+        if not self.derivative:
+            return super()._left_side()
+        return left_side(self.target_name_, int(self.derivative))
 
     def _notes(self) -> list[str]:
         notes = []
@@ -140,6 +147,8 @@ class StructuredModel(StructuredTable, FormulaModel):
             notes.append(
                 f"The first {self.structure_.depth} rows of each series serve only as history."
             )
+        if self.structure_ and self.structure_.arrangement.states:
+            return ["This is one equation of a system. The RMSE and R2 are those of its path."]
         if self.derivative:
             notes.append("Rates come from a smoothing spline, without its first and last rows.")
         if self.order_by is not None and not self.estimate_.likelihood.is_correlated:

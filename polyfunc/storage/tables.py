@@ -94,6 +94,8 @@ def write_structure(structure: Structure, needed: Collection[str]) -> dict[str, 
         "target": arrangement.past,
         "target_lags": int(arrangement.past_lags),
         "derivative": bool(arrangement.is_state),
+        "states": list(arrangement.states),
+        "order": arrangement.order,
         "moving": list(seen.moving),
         "even_steps": seen.is_even,
         "readers": [
@@ -119,6 +121,8 @@ def read_structure(saved: dict[str, Any], schema: Schema, readers: Sequence[Any]
         past=saved["target"],
         past_lags=counts.index(saved["target_lags"]),
         is_state=bool(saved["derivative"]),
+        states=tuple(map(str, saved.get("states", ()))),
+        order=(1, 2).index(saved.get("order", 1)) + 1,
     )
     uses = tuple(
         ReaderUse(by_name[use["name"]], use["vector"], bool(use["positive"]), tuple(use["levels"]))

@@ -76,7 +76,7 @@ def test_unseen_groups_stay_apart(panel, rate_model):
         ({"order_by": "t", "group_by": "who"}, "group_by names 'who'"),
         ({"target_lags": 1}, "target_lags needs order_by"),
         ({"order_by": "t", "target_lags": 9}, "No row has the 9 earlier rows"),
-        ({"order_by": "t", "derivative": True}, "at least 8 rows"),
+        ({"order_by": "t", "derivative": True, "lags": 1}, "at least 8 rows"),
         ({"vectors": {"v": ["x", "z"]}}, "Vector 'v' names 'z'"),
         ({"vectors": {"v": "x"}}, "needs a list"),
     ],
@@ -126,7 +126,7 @@ def test_finds_a_differential_equation():
     ).fit(pd.DataFrame({"t": time}), size)
     slopes = sympy.Poly(model.to_sympy(), sympy.Symbol("n")).all_coeffs()
     np.testing.assert_allclose(np.array(slopes, float), [-0.018, 0.9, 0], atol=1e-5)
-    assert model.summary().startswith("rate(n) = ")
+    assert model.summary().startswith("d(n)/dt = ")
 
 
 def test_threshold_in_a_loop_gets_an_interval(rng):
