@@ -9,6 +9,7 @@ from polyfunc.cli.explain import explain
 from polyfunc.cli.fit import fit
 from polyfunc.cli.predict import predict
 from polyfunc.cli.primitives import primitives
+from polyfunc.cli.simulate import simulate
 from polyfunc.cli.suggest import suggest
 from polyfunc.cli.terminal import plain_messages
 
@@ -28,7 +29,7 @@ class _Program(click.Group):
 
 @click.group(
     cls=_Program,
-    commands=[discover, fit, predict, suggest, explain, primitives],
+    commands=[discover, fit, predict, simulate, suggest, explain, primitives],
     epilog=_EXIT_CODES,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -12,6 +12,7 @@ from polyfunc.cli.terminal import remark
 lazy from polyfunc import fit_formula
 lazy from polyfunc.cli.problem import closest, read_problem
 lazy from polyfunc.cli.results import add_significance, deliver
+lazy from polyfunc.dynamics.text import equations_in, is_system
 lazy from polyfunc.language.lexer import words_of
 
 FITTING = Section("settings", "Fitting")
@@ -20,7 +21,8 @@ _LIKE_A_TYPO = 0.85  # the least likeness of two names
 _EXAMPLES = """\b
 Examples:
   polyfunc fit planets.csv "a*distance**b" --target period
-  polyfunc fit decay.csv "n0*exp(-t/tau)" -t counts --sigma error --start tau=30"""
+  polyfunc fit decay.csv "n0*exp(-t/tau)" -t counts --sigma error --start tau=30
+  polyfunc fit levels.csv "d(level)/dt = -k*level" --order-by hour"""
 
 
 class _Range(click.ParamType):
@@ -51,6 +53,8 @@ class _Range(click.ParamType):
     callback=options.assignments(_Range()),
     help="The range that a constant must keep to. Either end may be left out, as in k=0:",
 )
+@FITTING.option("--order-by", metavar="COLUMN", help="The times of differential equations.")
+@FITTING.option("--group-by", metavar="COLUMN", help="The column that splits their rows into runs.")
 @options.loss_option(FITTING)
 @options.robust_option(FITTING)
 @options.test_options
@@ -70,12 +74,22 @@ def fit(
     """Fit the constants of FORMULA to TABLE, with standard errors.
 
     Every name in FORMULA that is not a column is a constant to fit. Put `backticks` around a
-    column's name if it has spaces or signs.
+    column's name if it has spaces or signs. Differential equations go between semicolons.
     """
-    if len(roles.get("target", ())) > 1:
+    sides = [formula]
+    if is_system(formula):
+        if "target" in roles or test:
+            raise click.UsageError(
+                "Differential equations take neither --target nor --permutations."
+            )
+        states, _ = equations_in(formula)
+        roles |= {"target": list(states), "are_states": True}
+        sides = list(states.values())
+    elif len(roles.get("target", ())) > 1:
         raise click.UsageError("A formula has one target.")
-    roles["mentioned"] = [word.name for word in words_of(formula)]
-    problem = read_problem(table, reading, roles)
+    roles["mentioned"] = [word.name for side in sides for word in words_of(side)]
+    keys = [settings[name] for name in ("order_by", "group_by") if name in settings]
+    problem = read_problem(table, reading, roles, needed=keys)
     model = fit_formula(
         formula, problem.X, problem.y, primitives=primitives, **problem.noise, **settings
     )

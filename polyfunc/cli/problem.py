@@ -73,7 +73,8 @@ def read_problem(
         table[name] = numbers_of(table[name], f"column {name!r}")
     for name in table.columns.intersection(casting.categories):
         table[name] = table[name].astype("category")
-    for target in casting.targets:
+    # A path runs through the gaps in a state.
+    for target in casting.targets if not roles.get("are_states") else ():
         table = _rows_with(target, table, may_skip=bool(roles.get("skip_missing_target")))
     noise = {key: table[v] if isinstance(v, str) else v for key, v in casting.noise.items()}
     y = table[casting.targets] if len(casting.targets) > 1 else table[casting.targets[0]]

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from polyfunc.estimators.given import FormulaRegressor, Limits, fit_formula
+from polyfunc.dynamics.text import equations_in, is_system
+from polyfunc.estimators.given import Limits, fit_formula
 from polyfunc.estimators.units import check_names
 from polyfunc.language.lexer import words_of
 from polyfunc.language.program import lookups_of
@@ -18,7 +19,7 @@ from polyfunc.model.errors import Contaminated
 def compare(
     formulas: Sequence[str] | Mapping[str, str],
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     start: Mapping[str, float] | None = None,
     bounds: Limits | None = None,
@@ -53,7 +54,7 @@ def compare(
     if callable(options.get("loss")):
         raise ValueError("A loss of your own has no likelihood by which to compare formulas.")
     texts = dict(formulas if isinstance(formulas, Mapping) else enumerate(formulas))
-    names = {label: {word.name for word in words_of(text)} for label, text in texts.items()}
+    names = {label: _names_in(text) for label, text in texts.items()}
     shared: dict[str, Any] = {"start": {} if start is None else start, "bounds": bounds or {}}
     in_any = sorted(name for name in set().union(*names.values()) if name.isidentifier())
     for argument, given in shared.items():
@@ -63,6 +64,7 @@ def compare(
         own: dict[str, Any] = {
             argument: {name: value for name, value in given.items() if name in names[label]}
             for argument, given in shared.items()
+            if len(given)
         }
         try:
             rows.append(_scores(fit_formula(text, X, y, **own, **options)))
@@ -74,14 +76,26 @@ def compare(
     return table
 
 
-def _scores(model: FormulaRegressor) -> dict[str, Any]:
+def _names_in(formula: str) -> set[str]:
+    sides = equations_in(formula)[0].values() if is_system(formula) else [formula]
+    return {word.name for side in sides for word in words_of(side)}
+
+
+def _scores(model: Any) -> dict[str, Any]:
     """Both criteria count the noise's fitted constants too, and rows that were left out."""
-    found = model.estimate_
-    constants = found.rows - found.freedom + len(found.at_bounds)
+    system = getattr(model, "system_", None)
+    found = system or model.estimate_
+    constants = len(found.values) if system else found.rows - found.freedom + len(found.at_bounds)
     if found.levels:  # the likelihood is marginal, so a spread stands for all the levels' values
         constants = len(found.values) + len(lookups_of(found.program))
-    count = constants + found.likelihood.constant_count
-    rows = found.rows + len(model.outliers_) * (Contaminated in found.likelihood.kind)
+    if system:  # its starts are integrated out, and take a value each
+        count = constants + sum(
+            fit.likelihood.constant_count + bool(fit.slack) for fit in system.fits
+        )
+        rows = system.freedom + len(system.values)
+    else:
+        count = constants + found.likelihood.constant_count
+        rows = found.rows + len(model.outliers_) * (Contaminated in found.likelihood.kind)
     deviance, spare = -2 * found.log_likelihood, rows - count - 1
     return {
         "formula": model.formula,
