@@ -60,6 +60,12 @@ class Sample:
         return float(np.diff(distinct).min()) if 1 < len(distinct) <= len(self) / 2 else 0.0
 
     @cached_property
+    def small_value(self) -> float:
+        """The size that all but 2% of the target's values reach, apart from zeros."""
+        sizes = np.abs(self.target[self.target != 0])
+        return float(np.quantile(sizes, 0.02)) if len(sizes) else 0.0
+
+    @cached_property
     def mean(self) -> float:
         return float(np.average(self.target, weights=(self.weights / self.weights.max()) ** 2))
 

@@ -49,7 +49,7 @@ def present(
     else:
         arranged = program if keep_order else arrange(program)
         placed = place_thresholds(arranged, rows_near(program, sample, likelihood))
-    if not (fitted := maximize(placed, sample, likelihood, Fitter())):
+    if not (fitted := maximize(placed, sample, likelihood, Fitter(), *_limits(likelihood))):
         return None
     measured = found = estimate(fitted.program, sample, fitted.likelihood, robust)
     rows = rows_near(fitted.program, sample, fitted.likelihood)
@@ -61,6 +61,11 @@ def present(
         found = estimate(printed, sample, fitted.likelihood)
     shown = replace(measured, program=printed, rmse=found.rmse, r2=found.r2)
     return replace(shown, exponents=freed_exponents(shown, sample)) if recognize else shown
+
+
+def _limits(likelihood: Likelihood) -> tuple[int, float]:
+    """Steps and tolerance. Reweighting converges only linearly, so its last digits are slow."""
+    return (200, 1e-15) if likelihood.is_ordinary else (30, 1e-12)
 
 
 def _recognize_one(found: Estimate, sample: Sample, rows: Sample) -> Program | None:
@@ -100,7 +105,7 @@ def _with_others_refitted(
     program: Program, sample: Sample, likelihood: Likelihood
 ) -> Program | None:
     held = with_leaves(program, lambda n: Constant(n.value) if isinstance(n, Recognized) else n)
-    if not (fitted := maximize(held, sample, likelihood, Fitter())):
+    if not (fitted := maximize(held, sample, likelihood, Fitter(), *_limits(likelihood))):
         return None
     values = iter(fitted.program.parameters)
     return with_leaves(program, lambda n: with_parameters(n, values) if type(n) is Parameter else n)

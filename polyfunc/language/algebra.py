@@ -107,12 +107,17 @@ def rearrangements(program: Program) -> Iterator[Program]:
             yield replace(program, path, changed)
         if path and type(program.at(path[:-1])) is Sum:
             yield replace(program, path, _distribute(node))
-    yield rewrite(program, _distribute)
+    yield expanded(program)
+
+
+def expanded(program: Program) -> Program:
+    """The program with its products of sums multiplied out."""
+    return rewrite(program, _distribute)
 
 
 def multiplied_out(program: Program) -> Program:
     """The program with its products of sums expanded and refactored, if that is cheaper."""
-    return min(program, factor(rewrite(program, _distribute)), key=lambda form: form.cost)
+    return min(program, factor(expanded(program)), key=lambda form: form.cost)
 
 
 def _groupings(total: Program) -> Iterator[Program]:

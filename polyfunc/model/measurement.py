@@ -12,6 +12,7 @@ from polyfunc.model.errors import Contaminated, Normal, Student, thinned
 from polyfunc.model.likelihood import Band, Likelihood
 
 _FLOORS = 8  # tried at a time
+_NEARBY = np.geomspace(0.4, 2.5, _FLOORS - 1)  # times the last floor
 _ROUNDING_DEVIATION = 1 / math.sqrt(12)  # of a step
 
 
@@ -173,14 +174,11 @@ class Growing(Even):
         values = np.abs(thinned(predicted))
         largest = float(values.max()) or 1.0
         # A row that is exactly zero, as at time zero, must not seem to be known without error.
-        sizes = np.abs(thinned(sample.target))
-        lowest = max(np.quantile(sizes[sizes > 0], 0.02) / largest if sizes.any() else 1, 1e-9) / 2
+        lowest = max(sample.small_value / largest or 1, 1e-9) / 2
         if math.isinf(self.floor):
             floors = np.geomspace(lowest, 1, _FLOORS)
         else:
-            floors = (self.floor / largest * np.geomspace(0.4, 2.5, _FLOORS - 1)).clip(
-                lowest / 2, 4
-            )
+            floors = (self.floor / largest * _NEARBY).clip(lowest / 2, 4)
         errors = np.abs(thinned(sample.target - predicted) * thinned(sample.weights))
         errors = errors / errors.max() + 1e-100
         if math.isfinite(self.floor):

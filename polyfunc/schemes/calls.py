@@ -5,6 +5,7 @@ from itertools import islice, permutations
 
 import numpy as np
 
+from polyfunc.fitting.evaluation import evaluate_all
 from polyfunc.fitting.sample import commonest_levels
 from polyfunc.fitting.thresholds import cuts_at
 from polyfunc.language import standard
@@ -16,6 +17,7 @@ from polyfunc.language.canonical import (
     multiply,
     negate,
     power,
+    split_factor,
     split_term,
 )
 from polyfunc.language.program import (
@@ -24,6 +26,7 @@ from polyfunc.language.program import (
     ONE,
     TWO,
     Column,
+    Constant,
     Level,
     Parameter,
     Program,
@@ -75,8 +78,25 @@ def is_angle(values: np.ndarray) -> bool:
     return bool(np.ptp(values) < settings.bank.widest_angle)
 
 
+def edges(inputs: Inputs) -> Iterator[Program]:
+    """Simple programs that come close to zero on the rows, but never cross it, as their form could.
+
+    The rows that would cross it may be missing because a root or a logarithm is undefined there.
+    """
+    count = min(len(inputs.numbers), settings.bank.narrow)
+    simple = [p for p in islice(arguments(inputs), 3 * count * (count + 1)) if not p.positive]
+    for argument, values in zip(simple, evaluate_all(simple, inputs.rows), strict=True):
+        sign, sizes = np.sign(values[0]), np.abs(values)
+        is_square = all(split_factor(f)[1].value % 2 == 0 for f in split_term(argument)[1])
+        is_close = sizes.min() < settings.bank.edge * np.median(sizes)
+        if (sign * values > 0).all() and is_close and not is_square:
+            yield multiply(Constant(sign), argument)
+
+
 def plain_calls(inputs: Inputs) -> Iterator[Program]:
     """Calls with no constant to fit."""
+    for edge in islice(edges(inputs), settings.bank.edges):
+        yield from (power(edge, HALF), power(edge, Constant(-0.5)), call(standard.log, edge))
     for column in inputs.numbers:
         if column.positive or inputs.rows[column.index].min() < 0:
             yield call(standard.log if column.positive else standard.absolute, column)

@@ -62,6 +62,7 @@ def pursue(
     offered: Sequence[Program] = (),
     rational: bool = False,
     uses: int = ANYTHING,
+    most: int | None = None,
 ) -> list[Program]:
     """The best program found for each number of terms. Those `offered` are the first choice."""
     pool = _Pool(columns, target, weights)
@@ -70,7 +71,7 @@ def pursue(
     pool.extend([(_NUMERATOR, ONE)])
     if not pool.terms or not 0 < pool.target @ pool.target < math.inf:
         return []
-    narrowed, most = screen.within(uses), min(settings.starts.terms, len(target) // 3)
+    narrowed, most = screen.within(uses), min(most or settings.starts.terms, len(target) // 3)
     best, price = _grow(pool, chosen, narrowed, rational, most)
     sides = (_NUMERATOR, _DENOMINATOR) if rational else (_NUMERATOR,)
     basics = [program for program in screen.basics if program.uses | uses == uses]

@@ -11,11 +11,11 @@ from polyfunc.fitting.screen import Bank, Screen
 from polyfunc.language import standard
 from polyfunc.language.canonical import call, indicator, multiply, power
 from polyfunc.language.loops import Element
-from polyfunc.language.program import ONE, TWO, Column, Constant, Program
+from polyfunc.language.program import HALF, ONE, TWO, Column, Constant, Program
 from polyfunc.language.rules import Rules
 from polyfunc.language.types import Type
 from polyfunc.schemes import SCHEMES
-from polyfunc.schemes.calls import conditions, is_angle
+from polyfunc.schemes.calls import conditions, edges, is_angle
 from polyfunc.schemes.monomials import differences, is_polynomial, monomials
 from polyfunc.schemes.scheme import Inputs
 from polyfunc.settings import settings
@@ -38,6 +38,7 @@ def climbing_steps(inputs: Inputs) -> Iterator[Program]:
             yield call(standard.log, column)
     for difference in islice(differences(inputs.numbers), settings.bank.pairs if narrow else 0):
         yield from (difference, power(difference, TWO), call(standard.cos, difference))
+    yield from (power(edge, HALF) for edge in islice(edges(inputs), settings.bank.edges))
     for column in inputs.columns:
         if column.type is not Type.NUMBER:
             yield from map(indicator, conditions(column, inputs))

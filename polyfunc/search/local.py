@@ -10,6 +10,7 @@ from polyfunc.fitting.fitter import Fitter
 from polyfunc.language.program import Column
 from polyfunc.language.rules import Rules
 from polyfunc.model.candidate import Candidate
+from polyfunc.schemes import SCHEMES
 from polyfunc.schemes.shape_fits import fit_shapes
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.evaluator import Evaluator
@@ -114,8 +115,11 @@ class LocalSearch:
         rng, fitter = np.random.default_rng(plan.seed), self._fitter
         if plan.reference:
             return ProjectionSearch(inputs, screen, plan.rows, fitter, rules, plan.reference, rng)
-        evaluator = Evaluator(plan.rows, fitter, rules, Population(plan.rows))
-        return TransformationSearch(inputs, screen, evaluator, plan.is_fresh, rng)
+        evaluator = Evaluator(plan.rows, fitter, rules, Population(plan.rows, not plan.starts))
+        starts = [scheme.starts(inputs, plan.rows, screen) for scheme in SCHEMES if plan.is_fresh]
+        if plan.starts:
+            starts.append(plan.starts(inputs, plan.rows, screen, fitter))
+        return TransformationSearch(inputs, screen, evaluator, starts, rng)
 
 
 def _restored(candidate: Candidate, reduction: Reduction) -> Candidate:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count, cycle
 from operator import attrgetter
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
+from polyfunc.fitting.robust import robust_regression
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import (
     LOOKUPS,
@@ -25,6 +27,7 @@ from polyfunc.model.likelihood import Likelihood
 from polyfunc.schemes.links import GENERALIZED_LINKS
 from polyfunc.search.archive import Archive
 from polyfunc.search.moves.levels import gain_from_levels, is_property
+from polyfunc.search.moves.remainder import Starts, other_remainders, plain_terms, tamed, with_waves
 from polyfunc.search.narrowing import Narrower
 from polyfunc.search.reduction import Reduction
 from polyfunc.search.relevance import relevant_columns
@@ -52,6 +55,7 @@ class Plan(NamedTuple):
         shapes_of: If it is only to fit the standard shapes, their variable, or the formula in
             whose parts to try them.
         levels_of: A category by which to let the constants of its seeds and findings vary.
+        starts: Its own source of starts, if it has one.
         preparation: The work that it took to draw up.
     """
 
@@ -67,6 +71,7 @@ class Plan(NamedTuple):
     reference: ReferenceModel | None = None
     shapes_of: Column | Candidate | None = None
     levels_of: Column | None = None
+    starts: Starts | None = None
     seed: int = 0
     preparation: float = 0.0
 
@@ -75,6 +80,8 @@ class Plan(NamedTuple):
             return f"Constants for each {self.levels_of.name}"
         if self.shapes_of:
             return "Standard shapes"
+        if self.starts:
+            return "The remainder" if self.seeds else "Waves"
         if self.reduction:
             return f"A search of {len(self.reduction.variables)} derived columns"
         return "Models" if self.reference else "A fresh search" if self.is_fresh else "Refining"
@@ -98,6 +105,8 @@ class Planner:
         self._narrower = Narrower(len(self.columns))
         self._is_bold = cycle([True, False])
         self._shaped: set[tuple[bytes, tuple[type, ...]]] = set()
+        self._scanned: set[bytes] = set()
+        self._prices = cycle(settings.remainders.prices)
         self._freed: set[Hashable] = set()
 
     def plans(self) -> Iterator[Plan]:
@@ -135,7 +144,10 @@ class Planner:
             work, is_odd = settings.plans.work * growth, stage % 2 == 1
             yield from _unless_off("levels", self._by_level(work))
             yield from _unless_off("shapes", self._shapes())
+            yield from _unless_off("waves", self._waves())
             yield from _unless_off("units", self._by_units(work, relative=False))
+            if self._has_plain_terms():
+                yield from _unless_off("remainder", self._remainder(work))
             yield from self._following_up(work)
             yield from _unless_off("own link", self._on_link(self.archive.best_law, work))
             if not (is_odd and self._is_lawless):
@@ -144,6 +156,8 @@ class Planner:
             yield from _unless_off("shapes", self._shapes())
             yield from _unless_off("units", self._by_units(work, relative=True))
             yield from self._following_up(work)
+            yield from _unless_off("waves", self._waves())
+            yield from _unless_off("remainder", self._remainder(work))
             yield from _unless_off("links", self._through_links())
             if is_odd or not self._is_lawless:
                 yield from _unless_off("refining", self._refining(work, is_strict=not is_odd))
@@ -266,6 +280,43 @@ class Planner:
         elif self.archive.best_law.candidate.program.args:
             yield from _unless_off("slopes", self._by_slopes(work))
             yield from _unless_off("slopes", self._by_slopes(work, only_new=True))
+
+    def _waves(self) -> Iterator[Plan]:
+        """A scan of the residuals of each new best formula, once its plain terms are known."""
+        guide = self.archive.likeliest.candidate.canonical()
+        if guide.program.code not in self._scanned and not self._is_lawless_after_scan():
+            self._scanned.add(guide.program.code)
+            plan = self._tamed(guide, settings.plans.glance_bank, settings.plans.wave_work)
+            yield plan._replace(starts=partial(with_waves, guide.program))
+
+    def _is_lawless_after_scan(self) -> bool:
+        return self._is_lawless and len(self._scanned) > 1
+
+    def _remainder(self, work: float) -> Iterator[Plan]:
+        """A search for what the plain terms of a formula leave: the tersest, then the best."""
+        if self._is_lawless:
+            return
+        front = [self.archive.likeliest.candidate, *self.archive.near_front()]
+        next_price = next(self._prices)
+        guide = min(front, key=lambda candidate: candidate.score(next_price))
+        guide = guide.canonical()
+        plan = self._tamed(guide, settings.plans.bank, work)
+        yield plan._replace(seeds=[guide], starts=partial(other_remainders, guide.program))
+
+    def _has_plain_terms(self) -> bool:
+        """Whether those of the best formula explain most of a typical row."""
+        rows = self.sample.thinned(settings.rows.exploring)
+        terms = plain_terms(self.archive.likeliest.candidate.canonical().program, rows)
+        left = robust_regression(terms, rows).residuals
+        before = np.median(np.abs(rows.target - np.median(rows.target)))
+        return bool(np.median(np.abs(left)) < settings.remainders.left * before)
+
+    def _tamed(self, guide: Candidate, bank: int, work: float) -> Plan:
+        plan = self._plan(settings.remainders.rows, bank, work, self.archive.best_law)
+        columns = self._focus(settings.plans.narrow)
+        numbers = [column for column in columns or self.columns if column.type is Type.NUMBER]
+        rows = tamed(plan.rows, numbers, plain_terms(guide.program, plan.rows))
+        return plan._replace(rows=rows, is_fresh=False, columns=columns)
 
     def _modelling(self, reference: ReferenceModel, work: float) -> Iterator[Plan]:
         rows = reference.projection.rows.draw(settings.rows.modelling, self.rng, self.columns)

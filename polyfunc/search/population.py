@@ -5,15 +5,19 @@ from bisect import bisect_right
 from collections.abc import Callable
 from operator import attrgetter
 
+import numpy as np
+
 from polyfunc.fitting.sample import Sample
 from polyfunc.model.candidate import Candidate
 from polyfunc.settings import settings
 
+_PRICES = np.geomspace(1e-4, 10, 40)
+
 
 class Population:
-    """Keeps the best fit of each structure to one sample."""
+    """Keeps the best fit of each structure to one sample. It always has the mean."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, is_mean_a_root: bool = True) -> None:
         self._rows, self._least_price = len(sample), 3 / len(sample)
         self._by_code: dict[bytes, Candidate] = {}
         self._by_loss: dict[int, Candidate] = {}
@@ -21,6 +25,8 @@ class Population:
         self._mean = Candidate.mean_of(sample)
         self._front = [self._mean]
         self.add(self._mean)
+        if not is_mean_a_root:
+            self._waiting.clear()
 
     def add(self, candidate: Candidate) -> None:
         code = candidate.program.code
@@ -42,6 +48,19 @@ class Population:
         if measure == "cost":
             return self._front
         return front_of(list(self._by_code.values()), measure)
+
+    def contenders(self, measure: str) -> list[Candidate]:
+        """Those on the front that are short, or nearly the best at some price of the measure."""
+        front = self.front(measure)
+        places = np.array([getattr(member.program, measure) for member in front])
+        losses = np.array([member.log_loss for member in front])
+        scores = losses + _PRICES[:, None] * places
+        shortfalls = (scores - scores.min(axis=1, keepdims=True)).min(axis=0) * self._rows / 2
+        return [
+            member
+            for member, shortfall in zip(front, shortfalls, strict=True)
+            if shortfall < settings.rivals.near_miss or member.program.size <= settings.roots.short
+        ]
 
     def runners_up(self) -> list[Candidate]:
         """The best few that chance alone may have kept off the front."""

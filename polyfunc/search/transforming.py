@@ -11,7 +11,6 @@ from polyfunc.language.loops import Loop
 from polyfunc.language.program import Column, Program, columns_of
 from polyfunc.language.scaling import loosen
 from polyfunc.model.candidate import Candidate
-from polyfunc.schemes import SCHEMES
 from polyfunc.schemes.scheme import Derived, Inputs
 from polyfunc.search.evaluator import Evaluator
 from polyfunc.search.moves.generalize import generalizations
@@ -23,19 +22,19 @@ from polyfunc.settings import settings
 
 
 class TransformationSearch:
-    """A search on one sample of rows, with one bank."""
+    """A search on one sample of rows, with one bank, and with some sources of `starts`."""
 
     def __init__(
         self,
         inputs: Inputs,
         screen: Screen,
         evaluator: Evaluator,
-        is_fresh: bool,
+        starts: Sequence[Iterator[list[Derived]]],
         rng: np.random.Generator,
     ) -> None:
         self.inputs, self.screen, self.evaluator, self.rng = inputs, screen, evaluator, rng
         self.sample, self.population = evaluator.sample, evaluator.population
-        self._starters = SCHEMES if is_fresh else ()
+        self._starts = starts
         self._reshaped: set[bytes] = set()
         self._shortened: Candidate | None = None
 
@@ -53,8 +52,7 @@ class TransformationSearch:
 
     def _explore(self) -> Iterator[None]:
         """Search until no root or start is left."""
-        offers = [scheme.starts(self.inputs, self.sample, self.screen) for scheme in self._starters]
-        starts = self._admitted(offers)
+        starts = self._admitted()
         for _ in islice(starts, settings.roots.opening_starts):
             yield
         for share in cycle(settings.roots.turns):
@@ -69,9 +67,9 @@ class TransformationSearch:
                 return
 
     def findings(self) -> list[Candidate]:
-        """The fronts by cost and by size, and the close rivals that few rows leave open."""
+        """The best of the fronts by cost and by size, and close rivals that few rows leave open."""
         population = self.population
-        fronts = population.front() + population.front("size")
+        fronts = population.contenders("cost") + population.contenders("size")
         return list(dict.fromkeys(fronts + population.runners_up()))
 
     def _shorten(self) -> None:
@@ -89,9 +87,9 @@ class TransformationSearch:
         for seed, (program, loss) in zip(seeds, results, strict=True):
             self.evaluator.keep(seed.refitted(program, loss))
 
-    def _admitted(self, offers: list[Iterator[list[Derived]]]) -> Iterator[None]:
-        """Admit the schemes' batches in turn, one at each step."""
-        for batch in filter(None, chain.from_iterable(zip_longest(*offers))):
+    def _admitted(self) -> Iterator[None]:
+        """Admit the batches of starts in turn, one at each step."""
+        for batch in filter(None, chain.from_iterable(zip_longest(*self._starts))):
             loose = [Derived(move, loosen(program)) for move, program in batch]
             self.evaluator.admit(None, loose, keep=4, relax=2)
             yield

@@ -23,6 +23,8 @@ class Settings:
     children: search.Children = field(default_factory=search.Children)
     starts: search.Starts = field(default_factory=search.Starts)
     shapes: search.Shapes = field(default_factory=search.Shapes)
+    remainders: search.Remainders = field(default_factory=search.Remainders)
+    waves: search.Waves = field(default_factory=search.Waves)
     reductions: search.Reductions = field(default_factory=search.Reductions)
     models: search.Models = field(default_factory=search.Models)
     levels: search.Levels = field(default_factory=search.Levels)

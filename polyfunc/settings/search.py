@@ -41,6 +41,7 @@ class Plans:
     refining_work: float = 1.5  # times `work`: its fits have more rows
     modelling_work: float = 2.5  # times `work`: its steps are small
     links_per_round: int = 3  # the links take turns, so that no round is spent on them alone
+    wave_work: float = 2e8  # to finish a formula whose wave the scans have found
     link_work: float = 3e8  # a law is short inside the right link
     shape_work: float = 1e8  # all the standard shapes, once
     least_work: float = 1e8  # less would hardly build the bank
@@ -57,6 +58,7 @@ class Patience:
     work: float = 2e8  # for each of the best formula's doubtful parts
     exact_work: float = 2e7  # the same for an exact formula, which can only get shorter
     unexplained: float = 30.0  # lengthens it by the share unexplained, which may hide a term
+    pattern: float = 4.0  # standard errors by which neighbors' residuals agree, if not by chance
     fewest_rows: float = 3e8  # the most on the shortest tables: a glance, and then the shapes
     per_squared_row: float = 2.2e6  # adds to that, since a few rows cannot support a subtle formula
     plain_size: int = 14  # nodes; an exact formula this short has no shorter form
@@ -73,6 +75,7 @@ class Work:
     pursued_term: float = 25_000
     scan: float = 200_000  # of the constants of a user's primitive
     scanned_value: float = 30
+    spectrum: float = 100_000  # of one monomial, besides its transforms
     pooling_step: float = 7e5  # of a fit with constants for each level
     pooled_cell: float = 10  # and for each node, and each pair of constants, on each row
 
@@ -97,6 +100,10 @@ class Bank:
     degree: int = 8  # of a monomial; the quota cuts in first unless there are few columns
     levels: int = 40  # of a category, the commonest first
     widest_angle: float = 60.0  # radians; a wider argument is not an angle as it stands
+    edge: float = (
+        0.02  # of a program's median: rows that end so near its zero may end because of it
+    )
+    edges: int = 8
     loop_cells: int = 20_000  # elements in all its loops, for each 1,000 programs: loops are slow
     loop_bounds: int = 8  # columns that may end a while loop
     recurring: int = 12  # columns that get recurrences
@@ -113,6 +120,7 @@ class Roots:
     opening_starts: int = 3  # batches before the first root, so that there is a choice of roots
     starts_per_turn: int = 3  # the later batches alternate with roots, since either may find it
     same_loss: float = 4e-4  # logarithms this close are one function written in two ways
+    short: int = 12  # nodes; up to here a whole front is ranked, since users read it
     delay_per_cost: float = 0.3  # nats for each nat of cost, so that short programs go first
     delay_if_vague: float = 6.0  # nats for explaining nothing, since its children are guesses
 
@@ -162,6 +170,32 @@ class Starts:
     pursued: int = 2  # and that begin a sparse regression, which costs much more
     elaborations: int = 48  # calls on a part that a root has found useful
     negative: float = 0.15  # the share of trial constants below zero, which is the rarer sign
+
+
+@dataclass(frozen=True)
+class Remainders:
+    """New starts on what the plain terms of a formula leave."""
+
+    rows: int = 600  # undoing a root takes a coefficient for each pair of terms
+    prices: tuple[float, ...] = (0.1, 0.0)  # of cost, by which guides are chosen in turn
+    left: float = 0.15  # of a typical deviation; plain terms that leave less get an early turn
+    exponent_error: float = 0.03  # an exponent this near a simple one was bent by what is missing
+    outer_terms: int = 5  # that are set aside before a ratio, since each count takes a pursuit
+    inner_terms: int = 9  # more than usual, since a root or a pole walls off later additions
+    rounds: int = 4  # in which the screen adds terms beside and under a root
+
+
+@dataclass(frozen=True)
+class Waves:
+    """The scans of residuals for waves."""
+
+    monomials: int = 48  # whose frequencies are scanned: the quadratic ones of seven columns
+    summed: int = 36  # and that go into sums, whose number grows as the cube of this
+    rows: int = 200  # on which sums are tried; a wave that is half the residuals stands out on them
+    bins: int = 2048  # along a monomial, which shows up to half as many turns
+    shares: tuple[float, ...] = (0.92, 0.1)  # of the rows: all but the tails, and where it is small
+    surprise: float = 3.0  # nats beyond chance, so that noise seldom costs a fit
+    kept: int = 4
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,97 @@
+"""Starts for a law that is a plain sum plus something harder: a root, a ratio or a logarithm.
+
+Least squares on such a formula seldom gets there, since no step may carry a pole, or the edge of a
+root's domain, across a row. With the sum set aside and the outer function undone, the problem is
+linear and has no such walls.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from polyfunc.fitting.evaluation import evaluate_all
+from polyfunc.fitting.robust import Regression, damped, least_squares, robust_regression
+from polyfunc.fitting.sample import Sample
+from polyfunc.fitting.screen import ANYTHING, Screen, orthonormal_basis
+from polyfunc.language.canonical import add, multiply
+from polyfunc.language.program import ONE, SUMS, Constant, Program
+from polyfunc.schemes import links
+from polyfunc.schemes.pursuit import pursue
+from polyfunc.schemes.scheme import Derived, Inputs
+from polyfunc.settings import settings
+
+_EXACT, _SPARE = 1e-22, 1e-9
+_WORK_PER_CELL = 0.3  # of a factorization: rows times columns squared
+
+
+def with_root(
+    terms: Sequence[Program], inputs: Inputs, sample: Sample, screen: Screen
+) -> Iterator[list[Derived]]:
+    """A sum that has some of these terms, plus or minus the root of another."""
+    if "sum and root" in settings.off.moves:
+        return
+    linear = inputs.numbers if len(inputs.numbers) <= settings.bank.narrow else []
+    outside = _beside_root(list(dict.fromkeys([*terms, ONE, *linear])), sample, screen)
+    left = outside.residuals
+    sign = Constant(np.sign(np.median(left)))
+    weights = sample.weights * damped(left) ** 2
+    most = settings.remainders.inner_terms
+    sums = pursue(screen, sample.columns, left**2, weights, most=most)
+    yield [
+        Derived("sum and root", add(outside.program, multiply(sign, links.ROOT.outer(inner))))
+        for inner in sums
+    ]
+
+
+def _beside_root(terms: list[Program], sample: Sample, screen: Screen) -> Regression:
+    """`A` in `y = A + sqrt(C)`, from `y**2 = 2*y*A - A**2 + C`.
+
+    That is linear once each product of two terms has a coefficient of its own. Spare terms get
+    coefficients of zero, so the screen may add freely to both `A` and `C`.
+    """
+    y, inner = sample.target, list[Program]()
+    weights = sample.weights * damped(y) ** 2
+    target = y * y * weights
+    for _ in range(settings.remainders.rounds):
+        values = evaluate_all(terms, sample.columns)
+        products = [a * b for a, b in combinations_with_replacement(values, 2)]
+        design = np.vstack([2 * y * values, products, evaluate_all(inner, sample.columns)])
+        basis = orthonormal_basis(design * weights)
+        screen.work += _WORK_PER_CELL * len(design) * design.size
+        left = target - (basis @ target) @ basis
+        if left @ left < _EXACT * (target @ target) or 3 * len(design) > len(y):
+            break
+        for lead in screen.leads(np.array([weights, weights * y]), basis, left, keep=3)[:3]:
+            own = terms if lead.site else inner
+            own += [lead.program] * (lead.program not in own)
+    screen.work += 2 * _WORK_PER_CELL * len(design) * design.size
+    coefficients = least_squares(design, y * y, weights)[: len(values)]
+    sizes = np.abs(coefficients) * np.median(np.abs(values), axis=1)
+    kept = np.flatnonzero(sizes > _SPARE * np.median(np.abs(y)))
+    return Regression([terms[k] for k in kept], coefficients[kept], y - coefficients @ values)
+
+
+def with_ratio(terms: Sequence[Program], sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
+    """The first few of these terms, plus a ratio, a reciprocal or a logarithm of sums.
+
+    The later terms may only imitate that part, so ever fewer are set aside.
+    """
+    most = settings.remainders.inner_terms
+    for count in range(min(len(terms), settings.remainders.outer_terms), -1, -1):
+        outside = robust_regression(terms[:count], sample)
+        left = replace(sample, target=outside.residuals)
+        near = damped(left.target)
+        problems = {
+            "sum and ratio": (links.IDENTITY, near, True, SUMS),
+            "sum and reciprocal": (links.RECIPROCAL, near * (1 - near) * left.target, False, SUMS),
+            "sum and logarithm": (links.LOGARITHM, damped(np.exp(left.target)), False, ANYTHING),
+        }
+        for name, (link, weights, is_ratio, uses) in problems.items():
+            inner = link.inner(left.target)
+            if name in settings.off.moves or not np.isfinite(inner * weights).all():
+                continue
+            weights = sample.weights * weights
+            sums = pursue(screen, sample.columns, inner, weights, (), is_ratio, uses, most)
+            yield [Derived(name, add(outside.program, link.outer(each))) for each in sums]

@@ -1,0 +1,96 @@
+"""Keep the plain terms of a formula, and make a new start on what they leave."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from polyfunc.fitting.evaluation import evaluate, evaluate_all
+from polyfunc.fitting.fitter import Fitter
+from polyfunc.fitting.robust import damped, leverage_weights, robust_regression
+from polyfunc.fitting.sample import Sample
+from polyfunc.fitting.screen import Bank, Screen
+from polyfunc.language.algebra import expanded
+from polyfunc.language.canonical import add, body_of, multiply, power, rewrite, terms_of
+from polyfunc.language.program import Column, Constant, Parameter, Power, Program
+from polyfunc.language.scaling import loosen
+from polyfunc.schemes.periodogram import Periodogram
+from polyfunc.schemes.remainders import with_ratio, with_root
+from polyfunc.schemes.scheme import Derived, Inputs
+from polyfunc.settings import settings
+
+Starts = Callable[[Inputs, Sample, Screen, Fitter], Iterator[list[Derived]]]
+
+
+def plain_terms(program: Program, sample: Sample) -> list[Program]:
+    """Its terms that have no constant to fit but their coefficient, the largest first.
+
+    Those are likely right, where the others imitate what is missing.
+    """
+    terms = terms_of(expanded(rewrite(program, _with_simple_exponent)))
+    plain = [term for term in terms if not body_of(term).parameters]
+    sizes = np.median(np.abs(evaluate_all(plain, sample.columns)), axis=1)
+    return [body_of(plain[place]) for place in np.argsort(-sizes) if 0 < sizes[place] < np.inf]
+
+
+def _with_simple_exponent(node: Program) -> Program:
+    if type(node) is Power and isinstance(node.exponent, Parameter):
+        simple = round(2 * node.exponent.value) / 2
+        if abs(node.exponent.value - simple) < settings.remainders.exponent_error:
+            return power(node.base, Constant(simple))
+    return node
+
+
+def tamed(sample: Sample, columns: Sequence[Column], terms: Sequence[Program]) -> Sample:
+    """With little weight on rows near a pole: of a column's power, or of what the terms leave."""
+    rows = _evened(sample, columns)
+    weights = rows.weights * damped(robust_regression(terms, rows).residuals)
+    return replace(rows, weights=np.nan_to_num(weights)).weighted_rows()
+
+
+def _evened(sample: Sample, columns: Sequence[Column]) -> Sample:
+    squares = sample.columns[[column.index for column in columns]] ** 2
+    return replace(sample, weights=leverage_weights(np.vstack([squares, 1 / squares])))
+
+
+def other_remainders(
+    guide: Program, inputs: Inputs, sample: Sample, screen: Screen, fitter: Fitter
+) -> Iterator[list[Derived]]:
+    """Batches of formulas that add a root, a ratio or a logarithm to the guide's plain terms."""
+    terms, even = plain_terms(guide, sample), _evened(sample, inputs.numbers)
+    fixed = replace(screen, bank=screen.bank.where(lambda p: not p.parameters), work=0.0)
+    for batch in chain(with_root(terms, inputs, even, fixed), with_ratio(terms, even, fixed)):
+        screen.work, fixed.work = screen.work + fixed.work, 0.0
+        yield batch
+
+
+def with_waves(
+    guide: Program, inputs: Inputs, sample: Sample, screen: Screen, fitter: Fitter
+) -> Iterator[list[Derived]]:
+    """The guide, and its plain terms alone, plus each wave in their residuals."""
+    scans, terms = Periodogram(inputs, sample.columns), plain_terms(guide, sample)
+    is_plain = len(terms) == len(terms_of(expanded(guide)))
+    for outer in [robust_regression(terms, sample).program, guide][: 2 - is_plain]:
+        yield _plus_waves(outer, scans, sample, screen, fitter)
+        screen.work, scans.work = screen.work + scans.work, 0.0
+
+
+def _plus_waves(
+    outer: Program, scans: Periodogram, sample: Sample, screen: Screen, fitter: Fitter
+) -> list[Derived]:
+    """Each wave comes with the amplitudes that the screen finds for it."""
+    residuals = sample.target - evaluate(outer, sample.columns)
+    children = []
+    for wave in scans.waves(residuals):
+        rows = sample.take(wave.rows)
+        steps = Bank.of(screen.steps.programs, rows.columns)
+        own = Screen(Bank.of([wave.program], rows.columns), steps, steps, screen.price)
+        weights = rows.unit_weights[None]
+        leads = own.leads(weights, weights[:0], weights[0] * residuals[wave.rows], keep=1)
+        terms = dict.fromkeys([wave.program, *(lead.program for lead in leads[:2])])
+        grown = [loosen(add(outer, Parameter(0.0), multiply(Parameter(0.0), t))) for t in terms]
+        fits = fitter.fit(grown, rows, settings.children.steps, settings.children.tolerance)
+        children += [Derived("add a wave", fit.program) for fit in fits]
+        screen.work += own.work
+    return children
