@@ -1,7 +1,7 @@
 """The bank's calls: functions of small programs, and conditions on columns."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, permutations
+from itertools import combinations, islice, permutations
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from polyfunc.language.canonical import (
     power,
     split_factor,
     split_term,
+    subtract,
 )
 from polyfunc.language.program import (
     HALF,
@@ -30,12 +31,11 @@ from polyfunc.language.program import (
     Level,
     Parameter,
     Program,
-    Sum,
     Threshold,
     columns_of,
 )
 from polyfunc.language.types import Type
-from polyfunc.schemes.monomials import differences, monomials, sums
+from polyfunc.schemes.monomials import differences, is_polynomial, monomials, sums
 from polyfunc.schemes.scheme import Inputs
 from polyfunc.settings import settings
 
@@ -67,6 +67,9 @@ def arguments(inputs: Inputs) -> Iterator[Program]:
     scaled = (multiply(gap, column) for gap in differences(numbers) for column in numbers)
     for gap in scaled:
         yield from (gap, *islice(products, 2))
+    powers = list(islice(filter(is_polynomial, monomials(numbers)), settings.bank.powers))
+    for a, b in combinations(powers, 2):
+        yield from (add(a, b), subtract(a, b))
     yield from products
 
 
@@ -105,6 +108,7 @@ def plain_calls(inputs: Inputs) -> Iterator[Program]:
             yield from (power(sine, TWO), multiply(sine, call(standard.cos, column)))
             yield from (call(standard.tan, column), call(standard.exp, column))
             yield from (power(call(standard.tan, column), MINUS_ONE), call(standard.tanh, column))
+    gaps = set(islice(differences(inputs.numbers), settings.bank.compared))
     pairs = ((a, b) for a, b in permutations(inputs.numbers, 2) if a.positive)
     for argument in arguments(inputs):
         values = inputs.values(argument)
@@ -113,7 +117,7 @@ def plain_calls(inputs: Inputs) -> Iterator[Program]:
             yield call(standard.exp, negate(argument))
         if values.min() < 0 < values.max():
             yield call(standard.absolute, argument)
-        if values.min() < 0 < values.max() and type(argument) is Sum and argument.size == 5:
+        if values.min() < 0 < values.max() and argument in gaps:
             yield indicator(call(standard.greater, *columns_of(argument)))
         for a, b in islice(pairs, 1):
             yield power(a, b)

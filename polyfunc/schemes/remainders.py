@@ -6,12 +6,11 @@ linear and has no such walls.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import combinations_with_replacement
 
 import numpy as np
 
-from polyfunc.fitting.evaluation import evaluate_all
+from polyfunc.fitting.evaluation import evaluate, evaluate_all
 from polyfunc.fitting.robust import Regression, damped, least_squares, robust_regression
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import ANYTHING, Screen, orthonormal_basis
@@ -20,10 +19,19 @@ from polyfunc.language.program import ONE, SUMS, Constant, Program
 from polyfunc.schemes import links
 from polyfunc.schemes.pursuit import pursue
 from polyfunc.schemes.scheme import Derived, Inputs
+from polyfunc.schemes.starts import Start
 from polyfunc.settings import settings
 
 _EXACT, _SPARE = 1e-22, 1e-9
 _WORK_PER_CELL = 0.3  # of a factorization: rows times columns squared
+
+_STARTS = (
+    Start("sum and ratio", SUMS, is_ratio=True),
+    Start("sum and reciprocal", SUMS, links.RECIPROCAL),
+    Start("sum and scaled root", SUMS, links.ROOT),
+    Start("sum and inverse root", SUMS, links.INVERSE_ROOT),
+    Start("sum and logarithm", ANYTHING, links.LOGARITHM),
+)
 
 
 def with_root(
@@ -73,25 +81,31 @@ def _beside_root(terms: list[Program], sample: Sample, screen: Screen) -> Regres
     return Regression([terms[k] for k in kept], coefficients[kept], y - coefficients @ values)
 
 
-def with_ratio(terms: Sequence[Program], sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
-    """The first few of these terms, plus a ratio, a reciprocal or a logarithm of sums.
+def with_links(terms: Sequence[Program], sample: Sample, screen: Screen) -> Iterator[list[Derived]]:
+    """The first few of these terms, plus a ratio of sums or a function of one.
 
     The later terms may only imitate that part, so ever fewer are set aside.
     """
-    most = settings.remainders.inner_terms
     for count in range(min(len(terms), settings.remainders.outer_terms), -1, -1):
         outside = robust_regression(terms[:count], sample)
-        left = replace(sample, target=outside.residuals)
-        near = damped(left.target)
-        problems = {
-            "sum and ratio": (links.IDENTITY, near, True, SUMS),
-            "sum and reciprocal": (links.RECIPROCAL, near * (1 - near) * left.target, False, SUMS),
-            "sum and logarithm": (links.LOGARITHM, damped(np.exp(left.target)), False, ANYTHING),
-        }
-        for name, (link, weights, is_ratio, uses) in problems.items():
-            inner = link.inner(left.target)
-            if name in settings.off.moves or not np.isfinite(inner * weights).all():
+        for start in _STARTS:
+            factor = _sign_of(outside.residuals, sample, screen) if start.link.one_signed else ONE
+            if factor is None or start.name in settings.off.moves:
                 continue
-            weights = sample.weights * weights
-            sums = pursue(screen, sample.columns, inner, weights, (), is_ratio, uses, most)
-            yield [Derived(name, add(outside.program, link.outer(each))) for each in sums]
+            left = outside.residuals / evaluate(factor, sample.columns)
+            inner = start.link.inner(left)
+            weights = sample.weights * damped(inner)
+            if not np.isfinite(inner * weights).all():
+                continue
+            limits = start.is_ratio, start.uses, settings.remainders.inner_terms
+            sums = pursue(screen, sample.columns, inner, weights, (), *limits)
+            parts = (multiply(factor, start.link.outer(each)) for each in sums)
+            yield [Derived(start.name, add(outside.program, part)) for part in parts]
+
+
+def _sign_of(values: np.ndarray, sample: Sample, screen: Screen) -> Program | None:
+    """The simplest monomial that has their sign on nearly every row, if one has."""
+    agreements = np.sign(screen.shifts.values) @ np.sign(values) / len(sample)
+    for place in np.flatnonzero(np.abs(agreements) > settings.remainders.same_sign)[:1]:
+        return multiply(Constant(np.sign(agreements[place])), screen.shifts.programs[place])
+    return None

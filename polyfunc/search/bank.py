@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from hashlib import sha1
-from itertools import islice
+from itertools import islice, product
 
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Bank, Screen
 from polyfunc.language import standard
-from polyfunc.language.canonical import call, indicator, multiply, power
+from polyfunc.language.canonical import call, indicator, multiply, negate, power
 from polyfunc.language.loops import Element
 from polyfunc.language.program import HALF, ONE, TWO, Column, Constant, Program
 from polyfunc.language.rules import Rules
@@ -36,6 +36,11 @@ def climbing_steps(inputs: Inputs) -> Iterator[Program]:
         if narrow:
             yield from (call(function, column) for function in (standard.sin, standard.cos))
             yield call(standard.log, column)
+        if narrow and is_angle(inputs.values(column)):
+            yield call(standard.exp, negate(column))
+        if len(inputs.numbers) <= settings.bank.few:
+            for exponent, function in product((2, 3), (standard.sin, standard.cos)):
+                yield call(function, power(column, Constant(exponent)))
     for difference in islice(differences(inputs.numbers), settings.bank.pairs if narrow else 0):
         yield from (difference, power(difference, TWO), call(standard.cos, difference))
     yield from (power(edge, HALF) for edge in islice(edges(inputs), settings.bank.edges))

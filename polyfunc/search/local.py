@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from polyfunc.fitting.fitter import Fitter
-from polyfunc.language.program import Column
+from polyfunc.language.program import Column, Program
+from polyfunc.language.reading import arrange
 from polyfunc.language.rules import Rules
-from polyfunc.model.candidate import Candidate
+from polyfunc.model.candidate import UNNAMED, Candidate, Form
 from polyfunc.schemes import SCHEMES
 from polyfunc.schemes.shape_fits import fit_shapes
 from polyfunc.search.bank import FullSearch
@@ -17,12 +18,14 @@ from polyfunc.search.evaluator import Evaluator
 from polyfunc.search.grouping import LevelSearch
 from polyfunc.search.modelling import ProjectionSearch
 from polyfunc.search.moves.curves import with_shapes
+from polyfunc.search.moves.regimes import by_cases, sides
 from polyfunc.search.planner import Plan
 from polyfunc.search.population import Population
 from polyfunc.search.ranking import Ranking
 from polyfunc.search.reduction import Reduction
 from polyfunc.search.transforming import TransformationSearch
 from polyfunc.selection.entry import Entry
+from polyfunc.selection.prior import form_cost
 from polyfunc.settings import settings
 
 
@@ -50,17 +53,21 @@ class LocalSearch:
         self.space, self.plan = space, plan
         self._fitter = Fitter()
         self._method: TransformationSearch | ProjectionSearch | None = None
-        self._shapes: list[Candidate] = []
+        self._found: list[Candidate] = []
         self._levels: LevelSearch | None = None
+        self._sides: list[LocalSearch] = []
 
     @property
     def work(self) -> float:
         screening = settings.work.local_search + self._method.screen.work if self._method else 0.0
-        return self._fitter.work + screening
+        return self._fitter.work + screening + sum(side.work for side in self._sides)
 
     def steps(self) -> Iterator[None]:
         """Pause often, until the plan's work is done or the law is found."""
         plan = self.plan
+        if plan.boundary:
+            yield from self._find_regimes(plan.boundary)
+            return
         if not plan.levels_of:
             yield from self._find_forms(plan.work)
             return
@@ -81,7 +88,7 @@ class LocalSearch:
             found = (
                 with_shapes(of, *problem) if isinstance(of, Candidate) else fit_shapes(of, *problem)
             )
-            self._shapes = list(found)
+            self._found = list(found)
             return
         self._method = method = self._prepared()
         yield
@@ -90,8 +97,17 @@ class LocalSearch:
                 return
             yield
 
+    def _find_regimes(self, boundary: Program) -> Iterator[None]:
+        for rows in sides(boundary, self.plan.rows):
+            own = self.plan._replace(rows=rows, boundary=None, work=self.plan.work / 2)
+            self._sides.append(side := LocalSearch(self.space, own))
+            yield from side.steps()
+        for price in settings.reductions.prices:
+            best = [min(side.findings(), key=lambda c: c.score(price)) for side in self._sides]
+            self._found.append(by_cases(boundary, *best))
+
     def findings(self) -> list[Candidate]:
-        return self._method.findings() if self._method else self._shapes
+        return self._method.findings() if self._method else self._found
 
     def report(self) -> Report:
         plan, ranking, fitter = self.plan, self.space.ranking, self._fitter
@@ -99,7 +115,7 @@ class LocalSearch:
         if plan.reference:
             return Report(ranking.models(findings, fitter), self.work)
         if reduction := plan.reduction:
-            findings = [_restored(candidate, reduction) for candidate in findings]
+            findings = [self._restored(candidate, reduction) for candidate in findings]
         entries = [e for own in plan.likelihoods for e in ranking.laws(findings, own, fitter)]
         return Report(entries + ranking.under_other_noise(entries, fitter), self.work)
 
@@ -121,7 +137,11 @@ class LocalSearch:
             starts.append(plan.starts(inputs, plan.rows, screen, fitter))
         return TransformationSearch(inputs, screen, evaluator, starts, rng)
 
-
-def _restored(candidate: Candidate, reduction: Reduction) -> Candidate:
-    parent = candidate.parent and _restored(candidate.parent, reduction)
-    return Candidate(reduction.restore(candidate.program), candidate.loss, candidate.move, parent)
+    def _restored(self, candidate: Candidate, reduction: Reduction) -> Candidate:
+        program, form = candidate.program, None
+        if reduction.is_written:
+            cost = form_cost(program, self.space.rules.for_parts(), self.plan.rows)
+            form = candidate.form or Form(UNNAMED, cost)
+            program = program if candidate.form else arrange(program)
+        parent = candidate.parent and self._restored(candidate.parent, reduction)
+        return Candidate(reduction.restore(program), candidate.loss, candidate.move, parent, form)

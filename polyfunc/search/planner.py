@@ -17,6 +17,7 @@ from polyfunc.language.program import (
     LOOKUPS,
     ONE,
     Column,
+    Program,
     columns_of,
     lookups_of,
     population_of,
@@ -26,9 +27,12 @@ from polyfunc.model.candidate import Candidate
 from polyfunc.model.likelihood import Likelihood
 from polyfunc.schemes.links import GENERALIZED_LINKS
 from polyfunc.search.archive import Archive
+from polyfunc.search.inner import inner_problem
 from polyfunc.search.moves.levels import gain_from_levels, is_property
+from polyfunc.search.moves.regimes import boundary_of, sides
 from polyfunc.search.moves.remainder import Starts, other_remainders, plain_terms, tamed, with_waves
 from polyfunc.search.narrowing import Narrower
+from polyfunc.search.origins import from_origins
 from polyfunc.search.reduction import Reduction
 from polyfunc.search.relevance import relevant_columns
 from polyfunc.selection.criterion import Criterion
@@ -55,6 +59,7 @@ class Plan(NamedTuple):
         shapes_of: If it is only to fit the standard shapes, their variable, or the formula in
             whose parts to try them.
         levels_of: A category by which to let the constants of its seeds and findings vary.
+        boundary: A condition, on each side of which it is to search alone.
         starts: Its own source of starts, if it has one.
         preparation: The work that it took to draw up.
     """
@@ -71,6 +76,7 @@ class Plan(NamedTuple):
     reference: ReferenceModel | None = None
     shapes_of: Column | Candidate | None = None
     levels_of: Column | None = None
+    boundary: Program | None = None
     starts: Starts | None = None
     seed: int = 0
     preparation: float = 0.0
@@ -80,6 +86,8 @@ class Plan(NamedTuple):
             return f"Constants for each {self.levels_of.name}"
         if self.shapes_of:
             return "Standard shapes"
+        if self.boundary:
+            return "Two regimes"
         if self.starts:
             return "The remainder" if self.seeds else "Waves"
         if self.reduction:
@@ -136,6 +144,7 @@ class Planner:
         """A glance, then ever longer rounds of fresh, reduced and refining searches."""
         first = self.archive.best_law._replace(likelihood=self.criterion.noise.first)
         yield from _unless_off("shapes", self._shapes())
+        yield from _unless_off("origins", self._from_origins(shapes=True))
         yield from _unless_off("levels", self._shapes_by_level())
         yield from _unless_off("own link", self._on_link(first, settings.plans.glance_work))
         yield from _unless_off("glance", self._glance(first))
@@ -146,6 +155,7 @@ class Planner:
             yield from _unless_off("shapes", self._shapes())
             yield from _unless_off("waves", self._waves())
             yield from _unless_off("units", self._by_units(work, relative=False))
+            yield from _unless_off("regimes", self._by_regimes(work))
             if self._has_plain_terms():
                 yield from _unless_off("remainder", self._remainder(work))
             yield from self._following_up(work)
@@ -154,11 +164,13 @@ class Planner:
                 yield from _unless_off("fresh", self._fresh(stage, work))
             yield from _unless_off("levels", self._by_level(work))
             yield from _unless_off("shapes", self._shapes())
+            yield from _unless_off("regimes", self._by_regimes(work))
             yield from _unless_off("units", self._by_units(work, relative=True))
             yield from self._following_up(work)
             yield from _unless_off("waves", self._waves())
             yield from _unless_off("remainder", self._remainder(work))
             yield from _unless_off("links", self._through_links())
+            yield from _unless_off("origins", self._from_origins(shapes=False))
             if is_odd or not self._is_lawless:
                 yield from _unless_off("refining", self._refining(work, is_strict=not is_odd))
             if self.archive.reference and self.archive.best.is_model and not self._is_lawless:
@@ -280,6 +292,37 @@ class Planner:
         elif self.archive.best_law.candidate.program.args:
             yield from _unless_off("slopes", self._by_slopes(work))
             yield from _unless_off("slopes", self._by_slopes(work, only_new=True))
+            yield from _unless_off("inner", self._inner(work))
+
+    def _inner(self, work: float) -> Iterator[Plan]:
+        guide = self.archive.best_law
+        if not self.sample.is_loose(guide.candidate.loss):
+            plan = self._plan(settings.rows.exploring, settings.plans.reduced_bank, work / 2, guide)
+            columns = self._focus(settings.plans.narrow) or self.columns
+            if found := inner_problem(
+                guide.candidate.canonical().program, columns, plan.rows, self.rng
+            ):
+                yield from _of_smaller_problem(plan, *found)
+
+    def _from_origins(self, shapes: bool) -> Iterator[Plan]:
+        """The standard shapes, or a fresh search, of columns that are moved nearer to zero."""
+        columns = self._focus(settings.plans.narrow) or self.columns
+        reduction = from_origins(columns, self.sample)
+        if reduction and not self._is_lawless and (len(columns) == 1 or not shapes):
+            for plan in self._reduced(reduction, settings.plans.link_work, relative=False):
+                yield plan._replace(shapes_of=reduction.columns()[0] if shapes else None)
+
+    def _by_regimes(self, work: float) -> Iterator[Plan]:
+        """Where a long formula has a threshold, a fresh search on each side of it."""
+        best = self.archive.best_law.candidate.program
+        if best.size > settings.patience.plain_size and not self._is_lawless:
+            boundary = boundary_of([best])
+            plan = self._plan(2 * settings.rows.exploring, settings.plans.reduced_bank, 2 * work)
+            if boundary and all(
+                len(side) > 2 * settings.starts.terms and side.spread
+                for side in sides(boundary, plan.rows)
+            ):
+                yield plan._replace(boundary=boundary, columns=self._focus(settings.plans.narrow))
 
     def _waves(self) -> Iterator[Plan]:
         """A scan of the residuals of each new best formula, once its plain terms are known."""

@@ -14,8 +14,10 @@ import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate, evaluate_all, trace
 from polyfunc.fitting.sample import Sample
+from polyfunc.language import canonical
 from polyfunc.language.canonical import add, multiply, power, rewrite
-from polyfunc.language.program import ZERO, Column, Constant, Program, columns_of
+from polyfunc.language.program import ZERO, Column, Constant, Path, Program, columns_of, with_leaves
+from polyfunc.language.reading import arrange
 from polyfunc.language.types import Type
 from polyfunc.schemes.links import IDENTITY, Link
 from polyfunc.search.peeling import Peeled
@@ -25,12 +27,18 @@ _LARGEST_EXPONENT = 12
 
 @dataclass(frozen=True)
 class Reduction:
-    """The claim that the law is `offset + scale*link(f(variables))`, for some simpler `f`."""
+    """The claim that the law is `offset + scale*link(f(variables))`, for some simpler `f`.
+
+    That may be only the part at a path `within` a formula. If it `is_written`, formulas keep the
+    variables whole, as in `exp(k*(t - 1990))`.
+    """
 
     scale: Program
     variables: tuple[Program, ...]
     offset: Program = ZERO
     link: Link = IDENTITY
+    is_written: bool = False
+    within: tuple[Program, Path] | None = None
 
     def columns(self) -> list[Column]:
         """The variables as the columns of the smaller problem."""
@@ -64,7 +72,10 @@ class Reduction:
         def substitute(node: Program) -> Program:
             return self.variables[node.index] if isinstance(node, Column) else node
 
-        return add(self.offset, multiply(self.scale, self.link.outer(rewrite(program, substitute))))
+        if self.is_written:
+            return with_leaves(program, lambda leaf: arrange(substitute(leaf)))
+        part = add(self.offset, multiply(self.scale, self.link.outer(rewrite(program, substitute))))
+        return canonical.replace(*self.within, part) if self.within else part
 
 
 class _Variable(NamedTuple):

@@ -10,6 +10,7 @@ from polyfunc.language.algebra import rearrangements
 from polyfunc.language.loops import Loop
 from polyfunc.language.program import Column, Program, columns_of
 from polyfunc.language.scaling import loosen
+from polyfunc.language.trigonometry import identities
 from polyfunc.model.candidate import Candidate
 from polyfunc.schemes.scheme import Derived, Inputs
 from polyfunc.search.evaluator import Evaluator
@@ -113,7 +114,8 @@ class TransformationSearch:
     def _rearrange(self, root: Candidate) -> None:
         if "rearrange" in settings.off.moves:
             return
-        others = (p for p in rearrangements(root.program) if p.code != root.program.code)
+        equals = chain(rearrangements(root.program), identities(root.program))
+        others = (p for p in equals if p.code != root.program.code)
         cheapest = filter(self.evaluator.is_new, sorted(others, key=lambda p: p.cost)[:3])
         self.evaluator.specialize([Candidate(p, root.loss, "rearrange", root) for p in cheapest])
 

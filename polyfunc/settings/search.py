@@ -95,7 +95,10 @@ class Bank:
 
     narrow: int = 12  # columns; a wider table gets fewer factors for each
     pairs: int = 36  # differences of columns as factors: all those of nine columns
+    compared: int = 1000  # pairs of columns; no bank has room for more
     basics: int = 100  # the monomials, and the waves, that every pursuit considers
+    few: int = 2  # columns, which leave room for functions of their powers as factors
+    powers: int = 4  # the simplest, whose sums and differences are arguments too
     wave_factors: int = 20  # monomials that multiply those waves
     degree: int = 8  # of a monomial; the quota cuts in first unless there are few columns
     levels: int = 40  # of a category, the commonest first
@@ -181,7 +184,8 @@ class Remainders:
     left: float = 0.15  # of a typical deviation; plain terms that leave less get an early turn
     exponent_error: float = 0.03  # an exponent this near a simple one was bent by what is missing
     outer_terms: int = 5  # that are set aside before a ratio, since each count takes a pursuit
-    inner_terms: int = 9  # more than usual, since a root or a pole walls off later additions
+    inner_terms: int = 12  # more than usual, since a root or a pole walls off later additions
+    same_sign: float = 0.9  # the correlation of two signs that agree but for the errors of a fit
     rounds: int = 4  # in which the screen adds terms beside and under a root
 
 
@@ -206,6 +210,10 @@ class Reductions:
     sure: float = 3.0  # times the loss: a disagreement that the fit's own errors explain
     widest_tolerance: float = 0.01  # of the spread; beyond it the slopes are plainly against
     delay_per_unknown: float = 0.3  # visits, so that smaller problems go first
+    patches: int = 4  # constants, with which an inner sum may only imitate a shorter one
+    far: float = 20.0  # spans from zero; beyond it, a rate's amplitude has an absurd exponent
+    margin: float = 0.03  # of the rows on each side of a boundary, which may be on the wrong one
+    prices: tuple[float, ...] = (0.3, 0.08, 0.02)  # of cost, at which two regimes' best are joined
     bases: int = 40  # random choices of the columns that carry the dimensions
     jitter: float = 1.5  # nats by which later dimensionless groups may be longer than the first
 

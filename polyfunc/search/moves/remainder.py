@@ -16,7 +16,7 @@ from polyfunc.language.canonical import add, body_of, multiply, power, rewrite, 
 from polyfunc.language.program import Column, Constant, Parameter, Power, Program
 from polyfunc.language.scaling import loosen
 from polyfunc.schemes.periodogram import Periodogram
-from polyfunc.schemes.remainders import with_ratio, with_root
+from polyfunc.schemes.remainders import with_links, with_root
 from polyfunc.schemes.scheme import Derived, Inputs
 from polyfunc.settings import settings
 
@@ -28,13 +28,14 @@ def plain_terms(program: Program, sample: Sample) -> list[Program]:
 
     Those are likely right, where the others imitate what is missing.
     """
-    terms = terms_of(expanded(rewrite(program, _with_simple_exponent)))
+    terms = terms_of(expanded(rewrite(program, with_simple_exponent)))
     plain = [term for term in terms if not body_of(term).parameters]
     sizes = np.median(np.abs(evaluate_all(plain, sample.columns)), axis=1)
     return [body_of(plain[place]) for place in np.argsort(-sizes) if 0 < sizes[place] < np.inf]
 
 
-def _with_simple_exponent(node: Program) -> Program:
+def with_simple_exponent(node: Program) -> Program:
+    """A fitted power with the nearest whole or half exponent, if that is very near."""
     if type(node) is Power and isinstance(node.exponent, Parameter):
         simple = round(2 * node.exponent.value) / 2
         if abs(node.exponent.value - simple) < settings.remainders.exponent_error:
@@ -60,7 +61,7 @@ def other_remainders(
     """Batches of formulas that add a root, a ratio or a logarithm to the guide's plain terms."""
     terms, even = plain_terms(guide, sample), _evened(sample, inputs.numbers)
     fixed = replace(screen, bank=screen.bank.where(lambda p: not p.parameters), work=0.0)
-    for batch in chain(with_root(terms, inputs, even, fixed), with_ratio(terms, even, fixed)):
+    for batch in chain(with_root(terms, inputs, even, fixed), with_links(terms, even, fixed)):
         screen.work, fixed.work = screen.work + fixed.work, 0.0
         yield batch
 
