@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
-from polyfunc.fitting.robust import robust_regression
+from polyfunc.fitting.robust import damped, robust_regression
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import (
     LOOKUPS,
@@ -25,7 +25,7 @@ from polyfunc.language.program import (
 from polyfunc.language.types import Type
 from polyfunc.model.candidate import Candidate
 from polyfunc.model.likelihood import Likelihood
-from polyfunc.schemes.links import GENERALIZED_LINKS
+from polyfunc.schemes.links import EXPONENTIAL, GENERALIZED_LINKS
 from polyfunc.search.archive import Archive
 from polyfunc.search.inner import inner_problem
 from polyfunc.search.moves.levels import gain_from_levels, is_property
@@ -170,6 +170,7 @@ class Planner:
             yield from _unless_off("waves", self._waves())
             yield from _unless_off("remainder", self._remainder(work))
             yield from _unless_off("links", self._through_links())
+            yield from _unless_off("logarithm", self._by_logarithm(work))
             yield from _unless_off("origins", self._from_origins(shapes=False))
             if is_odd or not self._is_lawless:
                 yield from _unless_off("refining", self._refining(work, is_strict=not is_odd))
@@ -408,6 +409,17 @@ class Planner:
             )
             if found := self._narrower.inside_a_link(self._on(plan.rows, guide), plan.rows):
                 yield from _of_smaller_problem(plan, *found)
+
+    def _by_logarithm(self, work: float) -> Iterator[Plan]:
+        """A target that spans many decades may underflow to zero, which no likelihood of ratios allows."""
+        plan = self._plan(settings.rows.refining, settings.plans.bank, work)
+        rows = plan.rows.take(np.flatnonzero(plan.rows.target > np.finfo(float).tiny))
+        logarithms = np.log(rows.target)
+        if len(rows) > 2 * settings.starts.terms and logarithms.std() > settings.plans.decades and plan.rows.target.min() >= 0:
+            columns = self._focus(settings.plans.narrow) or self.columns
+            reduction = Reduction(ONE, tuple(columns), link=EXPONENTIAL)
+            rows = Sample(reduction.sample(rows).columns, logarithms, damped(logarithms))
+            yield from _of_smaller_problem(plan, reduction, rows.thinned(settings.rows.exploring))
 
     def _on_link(self, guide: Entry, work: float) -> Iterator[Plan]:
         """A search on the scale on which the likelihood's effects add, if it has its own."""

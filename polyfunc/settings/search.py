@@ -42,6 +42,7 @@ class Plans:
     modelling_work: float = 2.5  # times `work`: its steps are small
     links_per_round: int = 3  # the links take turns, so that no round is spent on them alone
     wave_work: float = 2e8  # to finish a formula whose wave the scans have found
+    decades: float = 10.0  # the deviation of a target's logarithm, beyond which few rows count
     link_work: float = 3e8  # a law is short inside the right link
     shape_work: float = 1e8  # all the standard shapes, once
     least_work: float = 1e8  # less would hardly build the bank
