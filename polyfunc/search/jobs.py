@@ -6,7 +6,7 @@ from functools import partial
 
 from polyfunc.runtime.executor import WorkerPool
 from polyfunc.search.local import LocalSearch, Report, SearchSpace
-from polyfunc.search.planner import Plan
+from polyfunc.search.plans.plan import Plan
 
 _POLLING_SECONDS = 0.01
 

@@ -19,7 +19,7 @@ from polyfunc.search.grouping import LevelSearch
 from polyfunc.search.modelling import ProjectionSearch
 from polyfunc.search.moves.curves import with_shapes
 from polyfunc.search.moves.regimes import by_cases, sides
-from polyfunc.search.planner import Plan
+from polyfunc.search.plans.plan import Plan
 from polyfunc.search.population import Population
 from polyfunc.search.ranking import Ranking
 from polyfunc.search.reduction import Reduction

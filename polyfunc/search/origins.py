@@ -12,7 +12,7 @@ from polyfunc.search.reduction import Reduction
 from polyfunc.settings import settings
 
 
-def from_origins(columns: list[Column], sample: Sample) -> Reduction | None:
+def shifted_to_origins(columns: list[Column], sample: Sample) -> Reduction | None:
     """The same problem with such columns shifted, if there are any."""
     variables = tuple(_shifted(column, sample.columns[column.index]) for column in columns)
     return Reduction(ONE, variables, is_written=True) if variables != tuple(columns) else None

@@ -24,6 +24,7 @@ from polyfunc.search.jobs import Job, advance
 from polyfunc.search.local import SearchSpace
 from polyfunc.search.modelling import linear_models
 from polyfunc.search.planner import Planner
+from polyfunc.search.plans.plan import Drafter
 from polyfunc.search.ranking import Ranking
 from polyfunc.search.transforming import suspicion
 from polyfunc.selection.criterion import Criterion
@@ -86,9 +87,8 @@ class Search:
             self._enter([Candidate(plainest.restore(level), math.inf, "dimensional analysis")])
             dimensionless = chain([plainest], dimensionless)
         starts = [seed for seed in seeds if seed.form is None]
-        self._planner = Planner(
-            self.criterion, self.archive, starts, dimensionless, problem.categories, rng
-        )
+        self._drafter = Drafter(self.criterion, self.archive, rng)
+        self._planner = Planner(self._drafter, starts, dimensionless, problem.categories)
 
     @property
     def work(self) -> float:
@@ -102,7 +102,7 @@ class Search:
         if self.archive.reference:
             self._admit(self.ranking.models(candidates, self._fitter))
         if runs:
-            self._planner.rng = self._planner.rng.spawn(runs)[-1]
+            self._drafter.rng = self._drafter.rng.spawn(runs)[-1]
             self._planner.starts += candidates
 
     def run(

@@ -17,6 +17,7 @@ class Rows:
 
     exploring: int = 256  # a law's form shows on few rows, and fits to them are quick
     shapes: int = 400  # the standard shapes have one column and few constants
+    part_shapes: int = 160  # inside a formula, where they are tried again and again
     refining: int = 1024  # small terms show only on many rows; doubled while the fit is loose
     modelling: int = 1536  # a model has many constants
     ranking: int = 4096  # the faintest term that can be found must show on these
@@ -181,6 +182,7 @@ class Remainders:
     """New starts on what the plain terms of a formula leave."""
 
     rows: int = 600  # undoing a root takes a coefficient for each pair of terms
+    fewest_rows: int = 50  # on fewer, chance would rival whatever so wide a search finds
     prices: tuple[float, ...] = (0.1, 0.0)  # of cost, by which guides are chosen in turn
     left: float = 0.15  # of a typical deviation; plain terms that leave less get an early turn
     exponent_error: float = 0.03  # an exponent this near a simple one was bent by what is missing
@@ -200,7 +202,8 @@ class Waves:
     bins: int = 2048  # along a monomial, which shows up to half as many turns
     shares: tuple[float, ...] = (0.92, 0.1)  # of the rows: all but the tails, and where it is small
     surprise: float = 3.0  # nats beyond chance, so that noise seldom costs a fit
-    kept: int = 4
+    kept: int = 4  # of the clearest, which are fitted
+    left: float = 0.7  # of the loss; a wave that leaves more is only a ripple on an imitation
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from polyfunc.model.candidate import UNNAMED, Candidate, Form, log_loss
 from polyfunc.model.problem import Problem
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.local import LocalSearch, SearchSpace
-from polyfunc.search.planner import Plan
+from polyfunc.search.plans.plan import Plan
 from polyfunc.search.strategy import Search
 from polyfunc.selection.prior import form_cost
 from polyfunc.settings import settings

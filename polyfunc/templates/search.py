@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 
-import numpy as np
-
 from polyfunc.language.program import LOOKUPS, Call
 from polyfunc.language.restrictions import Restrictions
 from polyfunc.language.rules import Rules
@@ -14,7 +12,8 @@ from polyfunc.language.template import Template
 from polyfunc.model.candidate import Candidate
 from polyfunc.model.problem import Problem
 from polyfunc.search.bank import FullSearch
-from polyfunc.search.planner import Plan, Planner
+from polyfunc.search.planner import Planner
+from polyfunc.search.plans.plan import Drafter, Plan
 from polyfunc.search.strategy import Search
 from polyfunc.settings import settings
 from polyfunc.templates.backfitting import TemplateSpace
@@ -41,14 +40,12 @@ class TemplateSearch(Search):
         if not starts:
             raise ValueError("Found no parts with which the template is defined on every row.")
         self._enter(starts)
-        self._planner = _SweepPlanner(self, starts, len(template.parts), self._planner.rng)
+        self._planner = _SweepPlanner(self._drafter, starts, len(template.parts))
 
 
 class _SweepPlanner(Planner):
-    def __init__(
-        self, search: Search, starts: list[Candidate], parts: int, rng: np.random.Generator
-    ) -> None:
-        super().__init__(search.criterion, search.archive, starts, iter(()), [], rng)
+    def __init__(self, drafter: Drafter, starts: list[Candidate], parts: int) -> None:
+        super().__init__(drafter, starts, iter(()), [])
         self._first_work = parts * settings.templates.work
 
     def reference(self) -> None:
@@ -58,9 +55,9 @@ class _SweepPlanner(Planner):
         """Ever longer sweeps: from the plain starts, and in between from the best formula."""
         for stage in count():
             growth = settings.plans.growth ** min(stage, settings.plans.growing_rounds)
-            plan = self._plan(settings.rows.refining, 0, self._first_work * growth)
-            if self.archive and stage % settings.templates.restart:
-                yield plan._replace(seeds=[self.archive.best.candidate], is_fresh=False)
+            plan = self._draft.plan(settings.rows.refining, 0, self._first_work * growth)
+            if self._archive and stage % settings.templates.restart:
+                yield plan._replace(seeds=[self._archive.best.candidate], is_fresh=False)
             else:
                 yield plan._replace(seeds=self.starts)
 

@@ -26,7 +26,7 @@ def test_a_move_that_is_off_derives_nothing(table):
 
 def test_a_kind_of_plan_that_is_off_is_never_made(table, caplog):
     caplog.set_level(logging.INFO, "polyfunc")
-    with overridden("off.plans", frozenset({"glance", "fresh"})):
+    with overridden("off.plans", frozenset({"glance", "fresh", "waves", "remainder"})):
         SymbolicRegressor(effort=0.05).fit(*table)
     assert caplog.messages[0].startswith("Refining")
     assert "A fresh search" not in caplog.text

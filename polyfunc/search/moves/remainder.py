@@ -15,7 +15,7 @@ from polyfunc.language.algebra import expanded
 from polyfunc.language.canonical import add, body_of, multiply, power, rewrite, terms_of
 from polyfunc.language.program import Column, Constant, Parameter, Power, Program
 from polyfunc.language.scaling import loosen
-from polyfunc.schemes.periodogram import Periodogram
+from polyfunc.schemes.periodogram import Periodogram, Wave
 from polyfunc.schemes.remainders import with_links, with_root
 from polyfunc.schemes.scheme import Derived, Inputs
 from polyfunc.settings import settings
@@ -73,25 +73,26 @@ def with_waves(
     scans, terms = Periodogram(inputs, sample.columns), plain_terms(guide, sample)
     is_plain = len(terms) == len(terms_of(expanded(guide)))
     for outer in [robust_regression(terms, sample).program, guide][: 2 - is_plain]:
-        yield _plus_waves(outer, scans, sample, screen, fitter)
+        children = []
+        for wave in scans.waves(sample.target - evaluate(outer, sample.columns)):
+            rows = sample.take(wave.rows)
+            grown = [
+                loosen(add(outer, Parameter(0.0), term))
+                for term in _terms(wave, outer, rows, screen)
+            ]
+            fits = fitter.fit(grown, rows, settings.children.steps, settings.children.tolerance)
+            enough = settings.waves.left * rows.loss(evaluate(guide, rows.columns))
+            children += [Derived("add a wave", fit.program) for fit in fits if fit.loss < enough]
         screen.work, scans.work = screen.work + scans.work, 0.0
+        yield children
 
 
-def _plus_waves(
-    outer: Program, scans: Periodogram, sample: Sample, screen: Screen, fitter: Fitter
-) -> list[Derived]:
-    """Each wave comes with the amplitudes that the screen finds for it."""
-    residuals = sample.target - evaluate(outer, sample.columns)
-    children = []
-    for wave in scans.waves(residuals):
-        rows = sample.take(wave.rows)
-        steps = Bank.of(screen.steps.programs, rows.columns)
-        own = Screen(Bank.of([wave.program], rows.columns), steps, steps, screen.price)
-        weights = rows.unit_weights[None]
-        leads = own.leads(weights, weights[:0], weights[0] * residuals[wave.rows], keep=1)
-        terms = dict.fromkeys([wave.program, *(lead.program for lead in leads[:2])])
-        grown = [loosen(add(outer, Parameter(0.0), multiply(Parameter(0.0), t))) for t in terms]
-        fits = fitter.fit(grown, rows, settings.children.steps, settings.children.tolerance)
-        children += [Derived("add a wave", fit.program) for fit in fits]
-        screen.work += own.work
-    return children
+def _terms(wave: Wave, outer: Program, rows: Sample, screen: Screen) -> list[Program]:
+    """The wave alone, and with the amplitudes that the screen finds for it."""
+    steps = Bank.of(screen.steps.programs, rows.columns)
+    own = Screen(Bank.of([wave.program], rows.columns), steps, steps, screen.price)
+    weights = rows.unit_weights[None]
+    leads = own.leads(weights, weights[:0], rows.residuals(evaluate(outer, rows.columns)), keep=1)
+    screen.work += own.work
+    bodies = dict.fromkeys([wave.program, *(lead.program for lead in leads[:2])])
+    return [multiply(Parameter(0.0), body) for body in bodies]
