@@ -11,6 +11,7 @@ lazy from polyfunc.estimators.constrained import ConstrainedLeastSquaresClassifi
 lazy from polyfunc.estimators.constraints import Constraints
 lazy from polyfunc.estimators.formula import OutlierWarning
 lazy from polyfunc.estimators.given import FormulaRegressor, fit_formula
+lazy from polyfunc.estimators.given_system import SystemRegressor
 lazy from polyfunc.estimators.loading import load
 lazy from polyfunc.estimators.permutation import permutation_test
 lazy from polyfunc.estimators.regressor import SymbolicRegressor
@@ -25,6 +26,7 @@ __all__ = [
     "SlowPrimitiveWarning",
     "SymbolicClassifier",
     "SymbolicRegressor",
+    "SystemRegressor",
     "compare",
     "discover",
     "fit_formula",
