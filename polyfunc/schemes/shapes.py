@@ -30,7 +30,7 @@ class Shape(NamedTuple):
 
 BASELINE_COST = 0.5
 SUM_COST = 1.0
-BACKGROUNDS = ("straight line", "exponential decay")
+BACKGROUNDS = ("straight line", "exponential decay", "saturation (Michaelis-Menten)")
 
 SHAPES = (
     Shape("proportion", "a*x", 2.0, "straight line"),
@@ -41,10 +41,10 @@ SHAPES = (
     Shape("exponential growth", "a*exp(k*x)", 3.0, "exponential growth from a baseline"),
     Shape("exponential decay", "a*exp(-k*x)", 2.5, "approach to a plateau", adds=True),
     Shape("rise to a plateau", "a*(1 - exp(-k*x))", 2.5),
-    Shape("saturation (Michaelis-Menten)", "a*x/(K + x)", 2.5),
+    Shape("saturation (Michaelis-Menten)", "a*x/(K + x)", 2.5, adds=True),
     Shape("saturation from a baseline", "a*x/(K + x) + c", 4.0),
     Shape("hyperbolic decay", "a/(1 + x/K)", 3.5),
-    Shape("Hill curve", "a*x**h/(K**h + x**h)", 3.0, "Hill curve from a baseline"),
+    Shape("Hill curve", "a*x**h/(K**h + x**h)", 3.0, "Hill curve from a baseline", True),
     Shape("falling Hill curve", "a/(1 + (x/K)**h)", 3.0),
     Shape("logistic curve", "a/(1 + exp(-k*(x - m)))", 3.0, "logistic curve from a baseline"),
     Shape("falling logistic curve", "a/(1 + exp(k*(x - m)))", 3.5),
