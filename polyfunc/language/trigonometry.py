@@ -58,10 +58,7 @@ def _joined(term: Program) -> Program:
 
 
 def _without_cancelled(node: Program) -> Program:
-    sizes = [abs(split_term(term)[0].value) for term in terms_of(node)]
-    least = _CANCELLED * max(sizes)
-    return (
-        add(*[t for t, size in zip(terms_of(node), sizes, strict=True) if size >= least])
-        if len(sizes) > 1
-        else node
-    )
+    """Fitted coefficients cancel only to rounding."""
+    sizes = {t: abs(split_term(t)[0].value) for t in terms_of(node) if t.uses & _WAVES}
+    gone = [term for term, size in sizes.items() if size < _CANCELLED * max(sizes.values())]
+    return add(*[term for term in terms_of(node) if term not in gone]) if gone else node

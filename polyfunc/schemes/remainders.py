@@ -22,6 +22,7 @@ from polyfunc.schemes.scheme import Derived, Inputs
 from polyfunc.schemes.starts import Start
 from polyfunc.settings import settings
 
+_OUTER_ERROR = 0.1  # of what it typically leaves
 _EXACT, _SPARE = 1e-22, 1e-9
 _WORK_PER_CELL = 0.3  # of a factorization: rows times columns squared
 
@@ -94,7 +95,11 @@ def with_links(terms: Sequence[Program], sample: Sample, screen: Screen) -> Iter
                 continue
             left = outside.residuals / evaluate(factor, sample.columns)
             inner = start.link.inner(left)
-            weights = sample.weights * damped(inner)
+            # The sum that was set aside is not exact, which the link magnifies on some rows.
+            shifted = start.link.inner(
+                left + _OUTER_ERROR * np.median(np.abs(left)) * np.sign(left)
+            )
+            weights = sample.weights * damped(inner) * damped((shifted - inner) * damped(inner))
             if not np.isfinite(inner * weights).all():
                 continue
             limits = start.is_ratio, start.uses, settings.remainders.inner_terms

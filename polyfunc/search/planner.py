@@ -101,7 +101,7 @@ class Planner:
         yield "shapes", self._shapes(in_parts=not (is_first or self._draft.is_lawless))
         yield "units", self._reduced.by_units(work, relative=not is_first)
         yield "regimes", self._reduced.by_regimes(work)
-        if is_first and not self._draft.is_lawless and self._remainders.are_promising():
+        if is_first and self._remainders.are_promising():
             yield "waves", self._remainders.waves()
             yield "remainder", self._remainders.others(work)
         if self._archive.reference and self._draft.is_lawless:

@@ -8,7 +8,7 @@ import numpy as np
 from polyfunc.fitting.screen import Screen
 from polyfunc.language.algebra import rearrangements
 from polyfunc.language.loops import Loop
-from polyfunc.language.program import Column, Program, columns_of
+from polyfunc.language.program import Call, Column, Program, columns_of
 from polyfunc.language.scaling import loosen
 from polyfunc.language.trigonometry import identities
 from polyfunc.model.candidate import Candidate
@@ -124,6 +124,8 @@ def suspicion(program: Program) -> int:
     """How many more steps an exact program is worth: repeats and nesting hint at a shorter form."""
     mentions = sum(isinstance(node, Column) for node in program.nodes())
     loops = sum(isinstance(node, Loop) for node in program.nodes())
-    if program.size <= settings.patience.plain_size and program.nesting < 2 and not loops:
+    calls = sum(isinstance(node, Call) for node in program.nodes())
+    is_short = program.size <= settings.patience.plain_size and calls < 4
+    if is_short and program.nesting < 2 and not loops:
         return 0
     return 3 * (mentions - len(columns_of(program)) + max(loops - 1, 0)) + 6 * (program.nesting > 1)

@@ -185,6 +185,7 @@ class Remainders:
     fewest_rows: int = 50  # on fewer, chance would rival whatever so wide a search finds
     prices: tuple[float, ...] = (0.1, 0.0)  # of cost, by which guides are chosen in turn
     left: float = 0.15  # of a typical deviation; plain terms that leave less get an early turn
+    as_whole: float = 1.2  # and so do those that leave hardly more than the whole formula
     exponent_error: float = 0.03  # an exponent this near a simple one was bent by what is missing
     outer_terms: int = 5  # that are set aside before a ratio, since each count takes a pursuit
     inner_terms: int = 12  # more than usual, since a root or a pole walls off later additions

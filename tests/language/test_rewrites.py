@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from polyfunc.language.algebra import factor, rearrangements
+from polyfunc.language.parser import canonical_form, parse
 from polyfunc.language.reading import arrange, conventional
 from polyfunc.language.scaling import free_exponents, loosen, settle
-from tests.programs import X, Y, is_well_typed, reference
+from polyfunc.language.trigonometry import identities
+from tests.programs import COLUMNS, X, Y, is_well_typed, reference
 
 
 def assert_same_function(rewritten, original, rows):
@@ -35,6 +37,17 @@ def test_rearrangements(programs, rows):
     for program in programs:
         for other in rearrangements(program):
             assert_same_function(other, program, rows)
+
+
+@pytest.mark.parametrize("first", ["sin", "cos"])
+@pytest.mark.parametrize("second", ["sin", "cos"])
+def test_identities_of_waves(first, second, rows):
+    text = f"z*{first}(x)*{second}(y - 2*z) + {first}(x*y + z)"
+    program = canonical_form(parse(text, COLUMNS))
+    others = list(identities(program))
+    assert len({program.code, *(other.code for other in others)}) == 3
+    for other in others:
+        assert_same_function(other, program, rows)
 
 
 def test_settling_a_loosened_program(programs, rows, rng):

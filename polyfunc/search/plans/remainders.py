@@ -26,13 +26,18 @@ class RemainderPlans:
         self._prices = cycle(settings.remainders.prices)
 
     def are_promising(self) -> bool:
-        """Whether the best formula's plain terms leave little, or about what the whole does."""
+        """Whether the best formula's plain terms leave little, or about what a whole law does.
+
+        It is judged on a typical row, since near a pole any formula fits loosely.
+        """
         rows = self._sample.thinned(settings.rows.exploring)
         program = self._archive.likeliest.candidate.canonical().program
         plain = robust_regression(plain_terms(program, rows), rows).residuals
-        whole, before = rows.target - evaluate(program, rows.columns), rows.target - rows.mean
-        left, by_whole, at_first = np.median(np.abs([plain, whole, before]), axis=1)
-        return bool(left < max(settings.remainders.left * at_first, 1.2 * by_whole))
+        whole = rows.target - evaluate(program, rows.columns)
+        errors = [plain, whole, rows.target - np.median(rows.target)]
+        left, by_whole, at_first = np.median(np.abs(errors), axis=1)
+        is_whole = left < settings.remainders.as_whole * by_whole and not self._draft.is_lawless
+        return bool(is_whole or left < settings.remainders.left * at_first)
 
     def waves(self) -> Iterator[Plan]:
         """A scan of each new best formula's residuals, or of the first if there is no law."""
@@ -45,7 +50,7 @@ class RemainderPlans:
 
     def others(self, work: float) -> Iterator[Plan]:
         """Roots, ratios and logarithms, beside a terse formula's terms or the best one's."""
-        if self._has_rows and not self._draft.is_lawless:
+        if self._has_rows and (not self._draft.is_lawless or self.are_promising()):
             front = [self._archive.likeliest.candidate, *self._archive.near_front()]
             guide = min(front, key=methodcaller("score", next(self._prices))).canonical()
             plan = self._tamed(guide.program, settings.plans.bank, work)
