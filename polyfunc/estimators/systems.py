@@ -183,7 +183,9 @@ class SystemModel(SeveralTargets):
             return latex_table(coefficients_table(self, Latex()))
         return super().to_latex(what)
 
-    def to_python(self) -> str:
+    def to_python(self, *, output: str = "prediction") -> str:
+        if output != "prediction":
+            raise ValueError("Only a classifier has probabilities.")
         return self.to_ode() if self._has_several_equations else super().to_python()
 
     def summary(self) -> str:
