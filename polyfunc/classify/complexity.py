@@ -1,7 +1,8 @@
 """Elementary operations, as Kiselev, Ananyan and Arseniev count them."""
 
+from polyfunc.explain.text import groups_of
 from polyfunc.language.canonical import split_factor, split_term, terms_of
-from polyfunc.language.program import Constant, Number, Power, Product, Program, Sum
+from polyfunc.language.program import Constant, Lookup, Number, Power, Product, Program, Sum
 
 
 def operations(program: Program) -> int:
@@ -21,6 +22,8 @@ def _is_unit(factor: Program) -> bool:
 
 
 def _unsigned(program: Program) -> int:
+    if isinstance(program, Lookup):  # a comparison for each level named, and a choice of value
+        return sum(len(labels) + 1 for labels in groups_of(program).values())
     if isinstance(program, Number) or not program.args:
         return 0
     if isinstance(program, Sum):

@@ -1,15 +1,13 @@
 """Labelled rows, and what each mistake on them costs."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from polyfunc.fitting.sample import Sample
-
-FOLDS = 5
-_ENOUGH_HELD_OUT = 800
+from polyfunc.fitting.timeline import Timeline
+from polyfunc.inference.held_out import folds
 
 
 def importance(costs: np.ndarray) -> np.ndarray:
@@ -47,9 +45,8 @@ class Examples:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """Each row's weight in a likelihood. Favouring a rare class adds no evidence about it."""
-        counts, importance = self.counts / self.counts.mean(), self.importance[self.labels]
-        return counts * importance * (counts @ importance) / (counts @ importance**2)
+        """Each row's weight in the likelihood. Costs move only the answers."""
+        return self.counts / self.counts.mean()
 
     @cached_property
     def totals(self) -> np.ndarray:
@@ -76,7 +73,7 @@ class Examples:
 
     def with_outcomes(self, outcomes: np.ndarray) -> Examples:
         labels, counts = outcomes.T
-        return Examples(np.array(self.columns), labels.astype(int), np.array(counts), self.costs)
+        return Examples(self.columns, labels.astype(int), np.array(counts), self.costs)
 
     def take(self, rows: np.ndarray) -> Examples:
         return replace(
@@ -87,14 +84,12 @@ class Examples:
         )
 
     def folds(self, seed: int) -> list[tuple[Examples, Examples]]:
-        """Stratified pairs of training and held-out rows, until enough are held out."""
-        if len(self) < 2 * FOLDS:
-            return []
-        shuffled = np.random.default_rng(seed).permutation(len(self))
-        order = shuffled[np.argsort(self.labels[shuffled], kind="stable")]
-        count = min(math.ceil(_ENOUGH_HELD_OUT * FOLDS / len(self)), FOLDS)
-        held_out = (order[fold::FOLDS] for fold in range(count))
-        return [(self.take(np.setdiff1d(order, held)), self.take(held)) for held in held_out]
+        """Pairs of training and held-out rows: stratified, or runs of a series."""
+        order, is_series = np.arange(len(self)), isinstance(self.columns, Timeline)
+        if not is_series:
+            shuffled = np.random.default_rng(seed).permutation(order)
+            order = shuffled[np.argsort(self.labels[shuffled], kind="stable")]
+        return [(self.take(seen), self.take(held)) for seen, held in folds(order, is_series)]
 
     def at_most(self, size: int) -> Examples:
         """About `size` rows. Rare classes stay whole, and the rest are reweighted to match."""
@@ -105,6 +100,9 @@ class Examples:
         for rows in members:
             count = max(len(rows) * size // len(self), size // (4 * len(members)), 1)
             kept.append(rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)])
-        taken = self.take(np.concatenate(kept))
+        order = np.argsort(chosen := np.concatenate(kept))
+        taken = self.take(chosen[order])
         stands_for = [len(rows) / len(some) for rows, some in zip(members, kept, strict=True)]
-        return replace(taken, counts=taken.counts * np.repeat(stands_for, list(map(len, kept))))
+        return replace(
+            taken, counts=taken.counts * np.repeat(stands_for, list(map(len, kept)))[order]
+        )

@@ -1,11 +1,16 @@
 """The formulas that constrained least squares starts from, and the rule that it ends with."""
 
-import numpy as np
+from functools import reduce
 
-from polyfunc.classify.drafting import Draft
+import numpy as np
+from scipy import optimize
+
+from polyfunc.additive.families import Bernoulli
 from polyfunc.classify.examples import Examples
+from polyfunc.classify.logic import equalities
 from polyfunc.classify.rule import Branch, Rule, last_branches
-from polyfunc.classify.terms import equalities
+from polyfunc.explain.terms import summed
+from polyfunc.explain.text import groups_of
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.language import standard
 from polyfunc.language.canonical import indicator, is_call, multiply
@@ -14,6 +19,8 @@ from polyfunc.language.program import (
     Call,
     Column,
     Level,
+    Lookup,
+    Number,
     Parameter,
     Product,
     Program,
@@ -22,6 +29,7 @@ from polyfunc.language.program import (
 )
 from polyfunc.language.reading import arrange
 from polyfunc.language.types import Type
+from polyfunc.settings import settings
 from polyfunc.stats.constants import Constants
 
 MOST_TERMS = 200
@@ -61,6 +69,8 @@ def refinable_form(rule: Rule, columns: list[Column]) -> Program:
 
 def _over(node: Program, columns: dict[str, Column]) -> Program:
     """The program, reading another table's columns of the same names."""
+    if isinstance(node, Lookup):  # each group of levels gets a constant of its own
+        node = summed([_group(node.column, *group) for group in groups_of(node).items()])
     if isinstance(node, Column):
         if node.name not in columns or columns[node.name].type is not node.type:
             raise ValueError(f"The rule needs a {node.type.value} column {node.name!r}.")
@@ -75,6 +85,13 @@ def _over(node: Program, columns: dict[str, Column]) -> Program:
     return node.with_args(tuple(args))
 
 
+def _group(column: Column, value: float, labels: list[str]) -> Program:
+    levels = (Level(column, column.levels.index(label)) for label in labels)
+    tests = (Call(standard.equals, (column, level)) for level in levels)
+    test = reduce(lambda a, b: Call(standard.either, (a, b)), tests)
+    return Call(standard.choose, (test, Parameter(value), ZERO))
+
+
 def rule_of(program: Program, rows: Examples, as_written: bool) -> Rule:
     """The second class where the program is positive, with probabilities from a logistic fit.
 
@@ -85,7 +102,7 @@ def rule_of(program: Program, rows: Examples, as_written: bool) -> Rule:
     if not np.ptp(evaluate(program, rows.columns)):
         return Rule(last_branches(truth @ rows.weights, [0, 1]))
     score, side = program, standard.greater
-    cut: Program = ZERO
+    cut: Number = ZERO
     if not as_written:
         *terms, constant = program.args
         score, level = Sum(tuple(terms)) if len(terms) > 1 else terms[0], -constant.parameters[0]
@@ -95,9 +112,19 @@ def rule_of(program: Program, rows: Examples, as_written: bool) -> Rule:
             side = side if scale.positive else standard.less
             level = _same_cut(evaluate(score, rows.columns), level / scale.parameters[0])
         cut = Threshold(level)
-    draft = Draft(truth, rows, [(1, Sum((score,)))])
-    branch = Branch(1, score, draft.unit, float(draft.intercepts[1]), Call(side, (score, cut)))
-    return Rule((branch, Branch(0)))
+    slope = _slope(evaluate(score, rows.columns) - cut.value, side is standard.greater, rows)
+    return Rule((Branch(1, score, slope, -slope * cut.value, Call(side, (score, cut))), Branch(0)))
+
+
+def _slope(margins: np.ndarray, rises: bool, rows: Examples) -> float:
+    """That of the likeliest log-odds which are even at the threshold, under a weak prior."""
+    unit = float(np.abs(margins).mean()) * (1 if rises else -1)
+    family = Bernoulli(rows.labels[None] * 1.0, rows.weights)
+
+    def loss(slope: float) -> float:
+        return family.loss(slope * margins[None] / unit) + settings.growth.least_ridge * slope**2
+
+    return float(optimize.minimize_scalar(loss, bounds=(1e-3, 1e3)).x) / unit
 
 
 def _same_cut(scores: np.ndarray, cut: float) -> float:

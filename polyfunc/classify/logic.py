@@ -8,14 +8,15 @@ import numpy as np
 from scipy.special import xlogy
 
 from polyfunc.classify.cuts import running_totals
-from polyfunc.classify.terms import equalities, standardized
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
-from polyfunc.fitting.sample import Sample
+from polyfunc.fitting.sample import Sample, commonest_levels
 from polyfunc.fitting.thresholds import shortest_between
 from polyfunc.language import standard
 from polyfunc.language.canonical import is_call
-from polyfunc.language.program import Call, Column, Program, Threshold
+from polyfunc.language.program import Call, Column, Level, Program, Threshold
 from polyfunc.language.types import Type
+from polyfunc.selection.smoother import standardized
+from polyfunc.settings import settings
 
 _MOST_TESTS = 4
 _MOST_NUMBERS = 20
@@ -28,15 +29,29 @@ class _Found(NamedTuple):
     test: Program
 
 
-def best_condition(columns: list[Column], sample: Sample) -> Program | None:
-    """The conjunction or disjunction that best tells where an indicator is 1, if any pays."""
+def equalities(column: Column, values: np.ndarray) -> list[Program]:
+    """The conditions on a boolean, or on the commonest levels of a category."""
+    if column.type is Type.BOOLEAN:
+        return [column]
+    levels = commonest_levels(column, values, least_rows=1)
+    common = levels[: 1 if len(levels) == 2 else settings.growth.levels]
+    return [Call(standard.equals, (column, Level(column, level))) for level in common]
+
+
+def best_condition(columns: list[Column], sample: Sample) -> tuple[Program, float] | None:
+    """The conjunction or disjunction that best tells where an indicator is 1, if any pays.
+
+    It comes with its loss plus its price, in nats.
+    """
     columns = _promising(columns, sample)
     complement = Sample(sample.columns, 1 - sample.target, sample.weights)
     (loss, tests), (dual_loss, dual) = (_conjunction(columns, s) for s in (sample, complement))
     join = standard.both
     if dual_loss < loss - 1e-9:
         join, tests = standard.either, [negated(test) for test in dual]
-    return reduce(lambda a, b: Call(join, (a, b)), tests) if tests else None
+    if not tests:
+        return None
+    return reduce(lambda a, b: Call(join, (a, b)), tests), min(loss, dual_loss)
 
 
 def _promising(columns: list[Column], sample: Sample) -> list[Column]:
@@ -44,7 +59,7 @@ def _promising(columns: list[Column], sample: Sample) -> list[Column]:
     numbers = [column for column in columns if column.type is Type.NUMBER]
     if len(numbers) <= _MOST_NUMBERS:
         return columns
-    scores = np.nan_to_num(standardized(list(numbers), sample.columns)[0])
+    scores = np.nan_to_num(standardized(evaluate_all(numbers, sample.columns), len(sample)))
     strengths = np.abs(scores @ (sample.weights**2 * (sample.target - sample.mean)))
     strongest = np.sort(np.argsort(-strengths, kind="stable")[:_MOST_NUMBERS])
     return [numbers[k] for k in strongest] + [c for c in columns if c.type is not Type.NUMBER]
@@ -53,6 +68,11 @@ def _promising(columns: list[Column], sample: Sample) -> list[Column]:
 def negated(test: Program) -> Program:
     if is_call(test, standard.negation):
         return test.args[0]
+    column, level = test.args if is_call(test, standard.equals) else (None, None)
+    if isinstance(column, Column) and isinstance(level, Level) and len(column.levels) == 2:
+        return Call(standard.equals, (column, Level(column, 1 - int(level.value))))
+    if is_call(test, standard.both):
+        return Call(standard.either, tuple(map(negated, test.args)))
     if isinstance(test, Call) and test.primitive in _OPPOSITES:
         return Call(_OPPOSITES[test.primitive], test.args)
     return Call(standard.negation, (test,))
@@ -61,7 +81,8 @@ def negated(test: Program) -> Program:
 def _conjunction(columns: list[Column], sample: Sample) -> tuple[float, list[Program]]:
     """Add tests while each pays its price, placing the earlier ones afresh after each."""
     weights = sample.weights**2
-    price = 1 + math.log(2 * max(len(columns), 1)) + math.log(len(sample)) / 2
+    tuned = settings.prices
+    price = tuned.straight + tuned.knot + tuned.step + tuned.choice * math.log(len(columns) or 1)
     length = float(_entropy(weights @ sample.target, weights.sum()))
     tests: list[Program] = []
     while len(tests) < _MOST_TESTS and (found := _best_test(columns, sample, tests)):

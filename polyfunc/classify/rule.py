@@ -4,11 +4,27 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_expit, log_softmax
+from scipy.special import expit, log_expit, log_softmax
 
 from polyfunc.classify.complexity import operations
+from polyfunc.explain.terms import linked
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
-from polyfunc.language.program import ZERO, Column, Program, Sum, columns_of
+from polyfunc.language import standard
+from polyfunc.language.canonical import terms_of
+from polyfunc.language.program import (
+    MINUS_ONE,
+    ONE,
+    ZERO,
+    Call,
+    Column,
+    Number,
+    Parameter,
+    Power,
+    Product,
+    Program,
+    Sum,
+    columns_of,
+)
 
 UNDEFINED = -1
 
@@ -34,6 +50,20 @@ class Branch(NamedTuple):
         """Whether the test compares the score with a threshold."""
         return self.test is not None and self.test.args[:1] == (self.score,)
 
+    @property
+    def least_chance(self) -> float:
+        """The probability at its threshold."""
+        cut = self.test and self.test.args[1]
+        assert isinstance(cut, Number)
+        return float(expit(self.slope * cut.value + self.intercept))
+
+    @property
+    def log_odds(self) -> Program:
+        if self.score == ZERO:
+            return Parameter(self.intercept)
+        scaled = self.score if self.slope == 1 else Product((Parameter(self.slope), self.score))
+        return Sum((*terms_of(scaled), Parameter(self.intercept))) if self.intercept else scaled
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -41,10 +71,15 @@ class Rule:
 
     A cascade answers with the first branch whose test holds, or else with the first that has no
     test. Branches after that one are never chosen: they only share its probability.
+
+    Attributes:
+        is_version_1: Whether it comes from a file of that format, and so has log-odds under its
+            class weights, which are adjusted to agree with its answers.
     """
 
     branches: tuple[Branch, ...]
     is_cascade: bool = True
+    is_version_1: bool = False
 
     @property
     def programs(self) -> list[Program]:
@@ -68,13 +103,21 @@ class Rule:
         choices = len(self.outcomes) - 1
         return sum(map(operations, self.programs)) + choices * (1 if self.is_cascade else 2)
 
-    def sharpened(self, factor: float) -> Rule:
-        """The same answers, with the log-odds multiplied."""
-        branches = (
-            b._replace(slope=factor * b.slope, intercept=factor * b.intercept)
-            for b in self.branches
-        )
-        return Rule(tuple(branches), self.is_cascade)
+    def probabilities(self, classes: int) -> list[Program]:
+        """The formula of each class's."""
+        odds, tests = [b.log_odds for b in self.branches], len(self.programs) * self.is_cascade
+        against = [Product((MINUS_ONE, each)) for each in odds]
+        shares: list[Program] = [ZERO] * classes
+        for place, branch in enumerate(self.branches):
+            factors = [linked(each, "logit") for each in against[: min(place, tests)]]
+            if place < tests:
+                factors.append(linked(odds[place], "logit"))
+            elif rivals := [*odds[tests:place], *odds[place + 1 :]]:
+                # Written so, it cannot be one overflow divided by another.
+                ratios = (Call(standard.exp, (Sum((each, against[place])),)) for each in rivals)
+                factors.append(Power(Sum((ONE, *ratios)), MINUS_ONE))
+            shares[branch.outcome] = factors[0] if len(factors) == 1 else Product((ONE, *factors))
+        return shares
 
     def decide(self, columns: np.ndarray) -> np.ndarray:
         """Each row's class, or `UNDEFINED` where a formula that it needs has no value."""
@@ -96,7 +139,7 @@ class Rule:
         return slopes[:, None] * np.nan_to_num(scores, posinf=0, neginf=0) + intercepts[:, None]
 
     def log_probabilities(self, columns: np.ndarray, classes: int) -> np.ndarray:
-        """A row for each class, under the class weights that the rule was fitted with."""
+        """A row for each class."""
         odds = self.log_odds(columns)
         tests = len(self.programs) if self.is_cascade else 0
         logs = np.vstack([log_expit(odds[:tests]), log_softmax(odds[tests:], axis=0)])

@@ -10,11 +10,14 @@ from polyfunc.cli.command import Command, Section, flag_of
 from polyfunc.cli.paths import OUTPUT_FILE
 from polyfunc.cli.primitives import primitives_option
 from polyfunc.cli.terminal import log_as_remarks, remark
+lazy from polyfunc.cli.classes import with_classes
 lazy from polyfunc.cli.problem import columns_named, read_problem
 lazy from polyfunc.cli.results import add_significance, deliver, hush_repeats, select_size
 lazy from polyfunc.estimators.automatic import ESTIMATORS, choose_task
+lazy from polyfunc.estimators.constraints import Constraints
 
 SEARCH = Section("settings", "Search")
+CLASSES = Section("settings", "Classes")
 SERIES = Section("settings", "Series and vectors")
 
 _FOR_ONE_TARGET = {"n_permutations", "report", "size"}
@@ -36,7 +39,7 @@ Examples:
 @SEARCH.option(
     "--method",
     type=click.Choice(["search", "linear"]),
-    help="Only search, or only select linear terms. By default a rule takes the better.",
+    help="linear has only straight terms. With either, a rule makes the fewest training errors.",
 )
 @options.loss_option(SEARCH)
 @SEARCH.option(
@@ -79,6 +82,26 @@ Examples:
     callback=options.jobs,
     metavar="N",
     help="Cores to use, or -1 for all of them.",
+)
+@SEARCH.option(
+    "--increasing", metavar="COLUMNS", multiple=True, help="The answer never falls in these."
+)
+@SEARCH.option(
+    "--decreasing", metavar="COLUMNS", multiple=True, help="The answer never rises in these."
+)
+@CLASSES.option(
+    "--class-weight",
+    metavar="CLASS=WEIGHT|balanced",
+    multiple=True,
+    help="How much a row of a class counts. It moves the answers, not the probabilities.",
+)
+@CLASSES.option(
+    "--cost",
+    "costs",
+    metavar="TRUE,ANSWER=COST",
+    multiple=True,
+    callback=options.assignments(click.FloatRange(0)),
+    help="What a mistake costs, such as bad,good=5. The others cost 1.",
 )
 @SERIES.option("--order-by", metavar="COLUMN", help="The column that orders the rows in time.")
 @SERIES.option("--group-by", metavar="COLUMN", help="The column that splits them into series.")
@@ -129,6 +152,13 @@ def discover(
     problem = read_problem(table, reading, roles, needed=[*keys, *vectors.values()])
     for name, text in vectors.items():
         vectors[name] = columns_named([text], list(problem.X.columns))
+    directions: dict[str, Any] = {
+        name: columns_named(settings.pop(name), list(problem.X.columns))
+        for name in ("increasing", "decreasing")
+        if name in settings
+    }
+    if directions:
+        settings["constraints"] = Constraints(**directions)
     if primitives:
         settings["primitives"] = primitives
     model = _estimator(problem.y, settings, roles).fit(problem.X, problem.y, **problem.noise)
@@ -155,6 +185,11 @@ def _estimator(target: Any, settings: dict[str, Any], roles: dict[str, Any]) -> 
     model = ESTIMATORS[task]()
     parameters = {name: value for name, value in settings.items() if name in model.get_params()}
     if task == "classification":
-        for name in sorted(settings.keys() - parameters.keys() | roles.keys() & {"sigma"}):
+        for name in sorted(
+            settings.keys() - parameters.keys() - {"size"} | roles.keys() & {"sigma"}
+        ):
             raise click.UsageError(f"{flag_of(name)} is for regression, not classification.")
+        return model.set_params(**parameters | with_classes(parameters, target))
+    for name in sorted(settings.keys() & {"class_weight", "costs"}):
+        raise click.UsageError(f"{flag_of(name)} is for classification, not regression.")
     return model.set_params(**parameters)

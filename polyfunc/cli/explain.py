@@ -34,6 +34,10 @@ Examples:
     type=click.Choice(["sqlite", "duckdb", "postgresql"]),
     help="The database that --sql is for (sqlite).",
 )
+@OUTPUT.option(
+    "--probability", is_flag=True, help="Make --sql or --python give a rule's probabilities."
+)
+@OUTPUT.option("--scorecard", is_flag=True, help="Print a rule as points, in CSV.")
 @options.format_options
 @options.size_option
 @primitives_option
@@ -43,4 +47,6 @@ def explain(
     """Print the summary of MODEL, a file that --save wrote, or its formula in another notation."""
     if "dialect" in output and "sql" not in output:
         raise click.UsageError("--dialect goes with --sql.")
+    if "probability" in output and not output.keys() & {"sql", "python"}:
+        raise click.UsageError("--probability goes with --sql or --python.")
     print_model(load_model(model, primitives, size), output)

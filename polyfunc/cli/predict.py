@@ -25,6 +25,7 @@ Examples:
 @options.rows_options("Write only the new columns, as JSON.")
 @OUTPUT.option("--interval", is_flag=True, help="Add a formula's 95% prediction interval.")
 @OUTPUT.option("--probabilities", is_flag=True, help="Add the probability of each class.")
+@OUTPUT.option("--contributions", is_flag=True, help="Add what each term gives to each row.")
 @OUTPUT.option(
     "--extrapolated", is_flag=True, help="Add whether an input lies outside what training saw."
 )

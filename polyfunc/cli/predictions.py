@@ -1,6 +1,5 @@
 """A model's predictions for a file, written beside that file's own cells."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +7,12 @@ import click
 import pandas as pd
 
 from polyfunc.cli.results import parts_of
+from polyfunc.cli.spreadsheets import csv_text
 from polyfunc.data.cells import is_gap, tidy
 from polyfunc.data.files import Grid, read_grid
+from polyfunc.data.gaps import without_gaps
 from polyfunc.data.kinds import Kind
 from polyfunc.data.totals import TOTAL
-
-# A spreadsheet runs a cell that starts with one of these, unless it is a number or a lone sign.
-_FORMULA = re.compile(r"(?![-+]([\d.,]+([eE][-+]?\d+)?%?)?\Z)(\s*[-+=@]|[\t\r])")
 
 
 def read_inputs(
@@ -27,7 +25,9 @@ def read_inputs(
     spelling = {name: reading.get(name) for name in ("decimal", "day_first")}
     grid = read_grid(path, **{name: v for name, v in reading.items() if name not in spelling})
     cells = _under_headers(model, grid.cells)
-    fields = {field.name: field for part in parts_of(model) for field in part.schema_.fields}
+    fields = {
+        field.name: field for part in parts_of(model) for field in without_gaps(part.schema_).fields
+    }
     # A column of groups need not be an input.
     known = {
         name: (fields[name].kind, fields[name].spelling) if name in fields else (None, None)
@@ -69,7 +69,7 @@ def _headers_read(model: Any, for_rivals: list[str]) -> list[str]:
             read |= {structure.arrangement.group_by, *(field.name for field in fields)}
         else:
             read |= {fields[column.index].name for column in part._columns_read()}
-            if hasattr(part, "result_"):
+            if hasattr(part, "rivals_"):
                 columns = part._columns_with(part._rivals())
                 read |= {fields[column.index].name for column in columns} & {*for_rivals}
     headers = (name for part in parts_of(model) for name in part.schema_.headers)
@@ -90,6 +90,10 @@ def predictions(model: Any, inputs: pd.DataFrame, output: dict[str, Any]) -> pd.
         if "probabilities" in output:
             shares = _offered(part, "predict_proba", "--probabilities")(inputs).T
             added |= {f"probability_{c}": p for c, p in zip(part.classes_, shares, strict=True)}
+        if "contributions" in output:
+            for key, values in part.contributions(inputs).items():
+                words = [str(word) for word in (key if isinstance(key, tuple) else [key])]
+                added[": ".join([part.target_name_, *words])] = values.to_numpy()
     return pd.DataFrame(added, inputs.index)
 
 
@@ -106,18 +110,3 @@ def as_csv(grid: Grid, added: pd.DataFrame, decimal: str | None) -> str:
         added = added.add_prefix("new_")
     table = pd.concat([grid.cells, added], axis=1)
     return csv_text(table, ";" if decimal == "," or grid.separator == ";" else ",", decimal)
-
-
-def csv_text(table: pd.DataFrame, separator: str = ",", decimal: str = ".") -> str:
-    """In which no text is a formula to a spreadsheet."""
-    inert = table.apply(lambda cells: cells.map(_inert) if cells.dtype.kind == "O" else cells)
-    return inert.rename(columns=_inert).to_csv(
-        sep=separator, decimal=decimal, index=False, lineterminator="\n"
-    )
-
-
-def _inert(cell: Any) -> Any:
-    if not isinstance(cell, str):
-        return cell
-    # A bare carriage return is not quoted, and would start a new row.
-    return "'" * bool(_FORMULA.match(cell)) + cell.replace("\r\n", "\n").replace("\r", "\n")

@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from polyfunc.cli.problem import Problem
+from polyfunc.cli.spreadsheets import csv_text
 from polyfunc.cli.terminal import export, remark, show
 from polyfunc.data.kinds import Kind
 from polyfunc.data.schema import LeftOutWarning, listed
@@ -76,15 +77,24 @@ def deliver(model: Any, problem: Problem, output: dict[str, Any]) -> None:
 
 def print_model(model: Any, output: dict[str, Any]) -> None:
     parts = parts_of(model)
+    what = "probability" if "probability" in output else "prediction"
     if "json" in output:
         show(json_text(_facts(model) if len(parts) == 1 else list(map(_facts, parts))))
     elif "python" in output:
-        export("\n\n".join(part.to_python().rstrip() + "\n" for part in parts))
+        export("\n\n".join(part.to_python(output=what).rstrip() + "\n" for part in parts))
     elif "sql" in output:
         table, dialect = output["sql"], output.get("dialect", "sqlite")
-        export("\n".join(part.to_sql(table, dialect=dialect).rstrip() + "\n" for part in parts))
+        export(
+            "\n".join(
+                part.to_sql(table, dialect=dialect, output=what).rstrip() + "\n" for part in parts
+            )
+        )
     elif "latex" in output:
         show("\n".join(part.to_latex() for part in parts))
+    elif "scorecard" in output:
+        if not is_classifier(model):
+            raise click.UsageError("--scorecard is for a classifier's rule.")
+        export(csv_text(model.scorecard()))
     elif "words" in output:
         show("\n\n".join(part.to_words() for part in parts))
     else:
@@ -98,7 +108,7 @@ def json_text(value: Any) -> str:
 def _overview(model: Any) -> str:
     sections = [model.summary()]
     # Where the data do not decide, the summary has the rivals.
-    if hasattr(model, "result_") and model._rivals() and model._is_decided():
+    if hasattr(model, "rivals_") and model._rivals() and model._is_decided():
         sections += _rivals(model.rivals_)
     if hasattr(model, "front_") and len(model.front_) > 1:
         sections.append(_front(model.front_))
@@ -112,11 +122,14 @@ def _facts(model: Any) -> dict[str, Any]:
         "formula": model.to_text(),
         "latex": model.to_latex(),
         **(_rule_facts(model) if is_classifier(model) else _formula_facts(model)),
+        "terms": model.terms_.reset_index(),
         "coefficients": model.coefficients_.reset_index(names="name"),
         "columns": model.columns_.reset_index(names="name"),
     }
     if hasattr(model, "front_"):
-        result |= {"front": model.front_, "rivals": model.rivals_}
+        result["front"] = model.front_
+    if hasattr(model, "rivals_"):
+        result["rivals"] = model.rivals_
     if parts := getattr(model, "parts_", None):
         result |= {"parts": parts, "unidentified": model.unidentified_}
     if test := getattr(model, "significance_", None):
@@ -129,12 +142,13 @@ def _facts(model: Any) -> dict[str, Any]:
 
 
 def _formula_facts(model: Any) -> dict[str, Any]:
-    fit = model.estimate_
+    fit, held_out = model.estimate_, model._held_out()
     return {
         "rows": fit.rows,
         "size": fit.program.size,
         "rmse": fit.rmse,
         "r2": fit.r2,
+        "held_out": {"rows": held_out.rows, "rmse": held_out.rmse, "r2": held_out.r2},
         "noise": {
             "kind": write_likelihood(fit.likelihood)["kind"],
             "description": fit.likelihood.describe(),
@@ -145,11 +159,18 @@ def _formula_facts(model: Any) -> dict[str, Any]:
 
 
 def _rule_facts(model: Any) -> dict[str, Any]:
+    held_out = model.fitted_.held_out
     return {
         "classes": model.classes_,
         "complexity": model.complexity_,
         "training_accuracy": model.training_accuracy_,
-        "held_out_accuracy": getattr(model, "held_out_accuracy_", None),
+        "held_out_accuracy": held_out.accuracy,
+        "held_out_rows": held_out.rows,
+        "held_out_log_loss": held_out.log_loss,
+        "held_out_auc": held_out.auc,
+        "majority_accuracy": held_out.majority,
+        "majority_log_loss": held_out.majority_log_loss,
+        "notes": model._unanswered(),
         "confusion": model.confusion_,
     }
 
@@ -184,9 +205,13 @@ def _shortened(text: str) -> str:
 
 
 def _front(front: pd.DataFrame) -> str:
-    lines = ["The best formula of each size (--size picks another):", "  size       rmse  formula"]
+    error = "rmse" if "rmse" in front else "log_loss"
+    lines = [
+        "The best formula of each size (--size picks another):",
+        f"  size {error:>10}  formula",
+    ]
     for row in front.to_dict("records"):
-        text, rmse = _shortened(row["formula"]), float(f"{row['rmse']:.4g}")
+        text, rmse = _shortened(row["formula"]), float(f"{row[error]:.4g}")
         lines.append(f"{'>' * row['chosen']:1} {row['size']:4} {rmse:10g}  {text}")
     return "\n".join(lines)
 

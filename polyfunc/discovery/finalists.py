@@ -1,5 +1,6 @@
 """Turn a search's archive into its result: the front and the rivals, fitted to all the rows."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,14 +10,16 @@ from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.sample import Sample, joined
 from polyfunc.fitting.thresholds import place_thresholds
+from polyfunc.inference.effects import law_effects
 from polyfunc.inference.estimate import Estimate
+from polyfunc.inference.held_out import leaving_one_out
 from polyfunc.inference.present import present
 from polyfunc.inference.result import Finalist, Result
 from polyfunc.inference.rivals import Rival
 from polyfunc.language.program import Program
 from polyfunc.language.reading import arrange, conventional
 from polyfunc.model.candidate import GUESS
-from polyfunc.model.fit import Fitted, rows_near
+from polyfunc.model.fit import rows_near
 from polyfunc.model.likelihood import Likelihood
 from polyfunc.model.measurement import Known
 from polyfunc.model.problem import Problem
@@ -24,7 +27,6 @@ from polyfunc.runtime.budget import Budget
 from polyfunc.search.moves.specialize import specialize
 from polyfunc.search.strategy import Search
 from polyfunc.selection.entry import Entry
-from polyfunc.selection.noise import lengths_of_residuals
 from polyfunc.selection.safety import ProbeSampler
 from polyfunc.settings import settings
 
@@ -56,9 +58,42 @@ def result_of(search: Search, problem: Problem, budget: Budget) -> Result:
     for _, (found, entry) in sorted(by_size.items()):
         if entry is chosen or not front or entry.candidate.loss < front[-1].candidate.loss:
             length, candidate = entry.length - chosen.length, entry.candidate.canonical()
-            front.append(Finalist(found, length, candidate, entry.is_model, entry.name))
+            finalist = Finalist(found, length, candidate, entry.is_model, entry.name)
+            front.append(described(finalist, problem.sample))
     place = [finalist.estimate is presenter(chosen) for finalist in front].index(True)
     return Result(tuple(front), place, _rivals(search, chosen, presenter), problem.copied_rows)
+
+
+def with_closest(model: Result, search: Search, problem: Problem, budget: Budget) -> Result:
+    """A model's front, with the search's formula that fits best if no model fits as well.
+
+    That is chosen if it is as short as a term, and `max_size` left the model no room.
+    """
+    own = model.front[model.chosen]
+    entries = [entry for entry in search.archive if entry.likelihood.is_least_squares]
+    entry = min(entries, key=lambda entry: entry.candidate.loss, default=None)
+    loss = search.sample.loss(evaluate(own.estimate.program, search.sample.columns))
+    if not entry or entry.candidate.loss >= loss or budget.is_overdue():
+        return model
+    if not (found := _Presenter(search, problem, budget)(entry, is_brief=True)):
+        return model
+    closest = described(
+        Finalist(found, math.nan, entry.candidate.canonical(), True), problem.sample
+    )
+    is_chosen = own.is_cut_off and found.program.size <= settings.prices.longest
+    chosen = closest if is_chosen else own
+    by_size = {each.estimate.program.size: each for each in (*model.front, closest, chosen)}
+    front = tuple(by_size[size] for size in sorted(by_size))
+    place = [each is chosen for each in front].index(True)
+    return Result(front, place, (Rival(chosen.estimate, 1.0),), model.copies)
+
+
+def described(finalist: Finalist, sample: Sample) -> Finalist:
+    """With the effects of its terms, and its error on rows that are left out."""
+    found = finalist.estimate
+    return replace(
+        finalist, effects=law_effects(found, sample), held_out=leaving_one_out(found, sample)
+    )
 
 
 def work_to_finish(search: Search) -> float:
@@ -128,15 +163,11 @@ class _Presenter:
         if self._found and (is_slow or is_late):
             sample = self._search.sample
         likelihood, robust = self._likelihood(entry), self._problem.robust_errors
-        scatter = self._scatter(entry) if entry.is_model else likelihood
-        is_uneven = scatter.kind != likelihood.kind
         keep_order = self._problem.template is not None
-        found = present(program, sample, likelihood, robust or is_uneven, not is_brief, keep_order)
+        found = present(program, sample, likelihood, robust, not is_brief, keep_order)
         if not (found and (certified := self._search.check.certified(found.program))):
             return None
-        return replace(
-            found, program=certified, likelihood=scatter if is_uneven else found.likelihood
-        )
+        return replace(found, program=certified)
 
     def _likelihood(self, entry: Entry) -> Likelihood:
         """Known errors stay known even if they reject the formula. An exact fit shows no noise."""
@@ -145,14 +176,6 @@ class _Presenter:
             predicted = evaluate(entry.candidate.program, sample.columns)
             return likelihood if likelihood.discounted(sample, predicted).any() else first
         return likelihood
-
-    def _scatter(self, entry: Entry) -> Likelihood:
-        """The noise about a model, whose constants stay those that predict with least squares."""
-        program, sample = entry.candidate.program, self._search.sample
-        fitted = Fitted(program, entry.likelihood, evaluate(program, sample.columns))
-        lengths = lengths_of_residuals(fitted, sample, self._problem.noise)
-        plain = (own for own in lengths if own.gives_mean and not own.is_correlated)
-        return min(plain, key=lengths.__getitem__)
 
     def _conventional(self, entry: Entry) -> Program:
         """The program in its conventional form, if that fits as well with no more constants."""

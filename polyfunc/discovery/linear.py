@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from polyfunc.discovery.finalists import described
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.inference.present import present
@@ -44,7 +45,10 @@ def select_line(problem: Problem) -> Result:
                 steps.append(Finalist(found, criterion.length(fitted).total, candidate))
     by_size = {step.estimate.program.size: step for step in steps}
     least, sizes = min(step.length for step in by_size.values()), sorted(by_size)
-    front = tuple(replace(by_size[size], length=by_size[size].length - least) for size in sizes)
+    front = tuple(
+        described(replace(by_size[size], length=by_size[size].length - least), problem.sample)
+        for size in sizes
+    )
     chosen = sizes.index(steps[-1].estimate.program.size)
     return Result(front, chosen, (Rival(front[chosen].estimate, 1.0),), problem.copied_rows)
 

@@ -1,12 +1,17 @@
 """From a problem to its result: search once, select once, infer."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
-from polyfunc.discovery.finalists import result_of, work_to_finish
+from polyfunc.additive.found import found_terms
+from polyfunc.discovery.finalists import result_of, with_closest, work_to_finish
 from polyfunc.discovery.guesses import guessed
+from polyfunc.discovery.model import Modelling, can_model, work_to_model
 from polyfunc.inference.result import Result
+from polyfunc.language.program import Program
 from polyfunc.model.candidate import Candidate
 from polyfunc.model.problem import Problem
 from polyfunc.runtime.budget import Budget
@@ -14,6 +19,7 @@ from polyfunc.runtime.executor import searching
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.independent import search_apart
 from polyfunc.search.strategy import Search
+from polyfunc.settings import settings
 from polyfunc.templates.search import TemplateSearch
 
 # It hears the share of the budget that is spent, and the best so far.
@@ -41,25 +47,77 @@ def discover(
     n_jobs: int | None = 1,
     n_searches: int = 1,
     watch: Watcher | None = None,
+    model_size: float = math.inf,
 ) -> Result:
-    """Find the formula. Ctrl-C ends the search, and the best so far is the result."""
+    """Find the law or, where there is none, a model of at most `model_size` nodes."""
+
+    def reserve(search: Search) -> float:
+        return work_to_model(problem) if search.archive.best.is_model else work_to_finish(search)
+
     with searching():
-        seeds, known = guessed(problem), list(earlier.candidates)
-        if n_searches > 1:
-            known += search_apart(problem, budget, seeds + known, earlier.runs, n_searches, n_jobs)
-        full_search = FullSearch.of(problem.columns, problem.sample, problem.rules)
-        search = search_of(problem, full_search, seeds)
-        search.resume(known, earlier.runs)
-        kept = None
-        try:
-            for spent in search.run(budget, n_jobs, work_to_finish) if n_searches == 1 else ():
-                if search.archive.best is not kept:
-                    kept = search.archive.best
-                    earlier.keep(search.archive.worth_keeping())
-                if watch:
-                    watch(spent, kept.candidate)
-        except KeyboardInterrupt:
-            warnings.warn("Interrupted: keeping the best formulas found so far.", stacklevel=3)
-        search.collect()
-        earlier.keep(search.archive.worth_keeping())
-        return result_of(search, problem, budget)
+        search = searched(problem, budget, earlier, n_jobs, n_searches, watch, reserve)
+        model = _better_model(search, problem, budget, earlier, model_size)
+        return (
+            with_closest(model, search, problem, budget)
+            if model
+            else result_of(search, problem, budget)
+        )
+
+
+def searched(
+    problem: Problem,
+    budget: Budget,
+    earlier: Earlier,
+    n_jobs: int | None = 1,
+    n_searches: int = 1,
+    watch: Watcher | None = None,
+    reserve: Callable[[Search], float] = lambda search: 0.0,
+) -> Search:
+    """The search for laws, when it has ended. Ctrl-C ends it, and keeps the best so far."""
+    seeds, known = guessed(problem), list(earlier.candidates)
+    if n_searches > 1:
+        known += search_apart(problem, budget, seeds + known, earlier.runs, n_searches, n_jobs)
+    full_search = FullSearch.of(problem.columns, problem.sample, problem.rules)
+    search = search_of(problem, full_search, seeds)
+    search.resume(known, earlier.runs)
+    kept = None
+    try:
+        for spent in search.run(budget, n_jobs, reserve) if n_searches == 1 else ():
+            if search.archive.best is not kept:
+                kept = search.archive.best
+                earlier.keep(search.archive.worth_keeping())
+            if watch:
+                watch(spent, kept.candidate)
+    except KeyboardInterrupt:
+        warnings.warn("Interrupted: keeping the best formulas found so far.", stacklevel=4)
+    search.collect()
+    earlier.keep(search.archive.worth_keeping())
+    return search
+
+
+def terms_found_by(search: Search) -> list[Program]:
+    """Those of its best formulas, and of short ones, since the very best are much alike."""
+    ranked = sorted(search.archive, key=attrgetter("as_law"))
+    short = [e for e in ranked if e.candidate.program.size <= settings.prices.longest]
+    count = settings.growth.formulas
+    formulas = (entry.candidate.canonical().program for entry in ranked[:count] + short[:count])
+    return found_terms(formulas, search.sample)
+
+
+def _better_model(
+    search: Search, problem: Problem, budget: Budget, earlier: Earlier, max_size: float
+) -> Result | None:
+    """A formula that is long, or loose with no surface to test it, must be briefer than a model."""
+    best, sample = search.archive.best, search.sample
+    is_untested = sample.is_loose(best.candidate.loss) and not search.archive.reference
+    is_long = best.candidate.program.size > settings.policy.short and not best.candidate.is_exact
+    if problem.template or not (best.is_model or (can_model(problem) and (is_untested or is_long))):
+        return None
+    columns = search.criterion.columns
+    known = found_terms((candidate.program for candidate in earlier.candidates), sample)
+    modelling = Modelling(problem, columns, known + terms_found_by(search), max_size, budget)
+    if not best.is_model:
+        is_briefer = modelling.length(sample) < best.as_law - settings.reference.favor_to_laws
+        return modelling.result() if is_briefer else None
+    search.resume(modelling.as_laws(), 0)  # a few strong effects are a law
+    return modelling.result() if search.archive.best.is_model else None

@@ -118,6 +118,10 @@ class TableModel(BaseEstimator):
         return X
 
 
+def index_of(X: Any) -> pd.Index | None:
+    return X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+
+
 def defined_values(program: Program, columns: np.ndarray) -> np.ndarray:
     """The program's values, with NaN and one warning where it is undefined."""
     values = evaluate(program, columns)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -15,13 +16,17 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from polyfunc.classify.constrained import ConstrainedProblem, Solution
 from polyfunc.classify.examples import Examples
 from polyfunc.classify.forms import linear_form, refinable_form, rule_of
+from polyfunc.classify.result import FittedRule
 from polyfunc.classify.rule import Rule
+from polyfunc.data.gaps import with_gaps
 from polyfunc.data.schema import as_frame
+from polyfunc.data.training import checked_weights
 from polyfunc.discovery.given import numeric_formula, solved
 from polyfunc.estimators.rule import RuleModel, distinct_rows
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.warmup import warm_up
+from polyfunc.language.gaps import Gap
 from polyfunc.language.program import Program, columns_of
 from polyfunc.runtime.executor import searching
 from polyfunc.stats.constants import Constants
@@ -96,7 +101,7 @@ class ConstrainedLeastSquaresClassifier(RuleModel):
             program = problem.constants.at(found.values)
             rule = rule_of(program, rows, as_written=isinstance(self.formula, str))
         # The logistic likelihood says nothing of constants that a constraint has placed.
-        self._adopt(rule, rows, with_errors=False)
+        self.fitted_ = FittedRule.of(rule, rows)
         self.bound_, self.smoothed_error_ = found.bound, found.smoothed_error
         self.feasible_ = found.is_feasible
         self.least_squares_error_ = problem.least_squares.error
@@ -109,7 +114,9 @@ class ConstrainedLeastSquaresClassifier(RuleModel):
     def _pose(self, X: Any, y: Any, sample_weight: Any) -> tuple[Program, list[Any], Examples]:
         """The formula, the names of its constants that have starting values, and the rows."""
         self._validate_params()
-        rows = self._encode(X, y, sample_weight)
+        table = self._learn_columns(X, y)
+        labels = self._learn_classes(y, table.shape[1], sample_weight)
+        rows = Examples(table, labels, checked_weights(sample_weight, len(labels)), self.costs_)
         count = np.count_nonzero(rows.totals)
         if len(self.classes_) > 2 or count < 2:
             raise ValueError(
@@ -125,7 +132,11 @@ class ConstrainedLeastSquaresClassifier(RuleModel):
             rows = distinct_rows(rows)
             return linear_form(columns, rows.columns), [], rows
         if isinstance(self.formula, Rule):
-            return refinable_form(self.formula, columns), [None], distinct_rows(rows)
+            if any(isinstance(column, Gap) for column in self.formula.columns):
+                self.schema_ = with_gaps(self.schema_)
+                rows = replace(rows, columns=self.schema_.encode(as_frame(X)))
+                self._learn_ranges(rows.columns, self.schema_.columns)
+            return refinable_form(self.formula, self.schema_.columns), [None], distinct_rows(rows)
         form = numeric_formula(self.formula, columns, self.start, aliases=self.schema_.by_header)
         # The formula's own columns know how it fills their gaps.
         used = [column.index for column in columns_of(form)]

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from polyfunc.data.structure import Structure
 from polyfunc.estimators.units import check_names, read_dimensions
+from polyfunc.language.gaps import Gap
 from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import Column, Program
 from polyfunc.language.restrictions import ROOT, Restrictions, origins_of, vector_of
@@ -160,6 +161,18 @@ def make_rules(
     return rules
 
 
+def check_for_classes(constraints: Constraints | None, classes: int) -> None:
+    """Refuse those that a rule's log-odds cannot be given."""
+    for name in ("sign", "values", "decay"):
+        if constraints and getattr(constraints, name):
+            raise ValueError(f"{name} constrains a regressor's formula, and not a rule.")
+    for name in ("increasing", "decreasing", "convex", "concave") if classes > 2 else ():
+        if constraints and getattr(constraints, name):
+            raise ValueError(
+                f"{name} constrains the odds of the second of two classes, but there are {classes}."
+            )
+
+
 def constant_units(program: Program, rules: Rules) -> list[str] | None:
     """The unit of each of the program's distinct constants, or None if the table has no units."""
     if rules.dimensions is None:
@@ -172,6 +185,7 @@ def _restrictions(
     inputs: list[Column], primitives: Sequence[Primitive], asked: Constraints
 ) -> Restrictions | None:
     origins = {column.name: origins_of(column) for column in inputs}
+    origins |= {c.name: origins[c.name] | {c.source.name} for c in inputs if isinstance(c, Gap)}
     for vector in filter(None, map(vector_of, inputs)):
         origins |= {column.name: origins_of(column) | {vector.name} for column in vector.columns}
     readers = {name: column for column in inputs[::-1] for name in sorted(origins[column.name])}

@@ -4,6 +4,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 lazy from matplotlib.figure import Figure, FigureBase
 
 from polyfunc.estimators.base import TableModel
@@ -12,6 +13,7 @@ from polyfunc.export import tables
 from polyfunc.export.python import to_python
 from polyfunc.export.sql import to_sql
 from polyfunc.export.subject import Subject
+from polyfunc.export.terms import terms_table
 from polyfunc.export.words import to_words
 from polyfunc.report.equation import equation_html, equation_latex, formula_latex
 lazy from polyfunc.report.page import page
@@ -29,24 +31,33 @@ class ExplainedModel(TableModel):
         is_fitted = self.__sklearn_is_fitted__()
         return list(self.__dict__.get("models_", {None: self} if is_fitted else {}).values())
 
+    @property
+    def terms_(self) -> pd.DataFrame:
+        """Each term's `importance`, `effect` and `p` and, in a rule, its `odds_ratio`."""
+        return terms_table(self._subject())
+
     def to_words(self) -> str:
-        """An account in English, which also says what becomes of missing inputs."""
+        """An account in English of what drives the target, and of what becomes of gaps."""
         return to_words(self._subject())
 
-    def to_python(self) -> str:
+    def to_python(self, *, output: str = "prediction") -> str:
         """The source of a function `predict(X)`, which needs only NumPy.
 
+        With `output="probability"`, a classifier's returns what `predict_proba` does.
         A primitive of your own that cannot be written out becomes a further argument.
         """
-        return to_python(self._subject())
+        return to_python(self._subject(), output)
 
-    def to_sql(self, table: str = "data", *, dialect: str = "sqlite") -> str:
+    def to_sql(
+        self, table: str = "data", *, dialect: str = "sqlite", output: str = "prediction"
+    ) -> str:
         """An SQL expression over the table's columns, for "sqlite", "duckdb" or "postgresql".
 
-        A formula that reads earlier rows is instead a query of `table`, which gives each row's
-        group, time and `prediction`.
+        With `output="probability"` it gives that of the second of two classes or, for more, a list
+        of columns with one for each. A formula that reads earlier rows is instead a query of
+        `table`, which gives each row's group, time and `prediction`.
         """
-        return to_sql(self._subject(), table, dialect)
+        return to_sql(self._subject(), table, dialect, output)
 
     def to_latex(self, what: str = "formula") -> str:
         """The "formula" for math mode, or a `tabular` of the "coefficients" or of the "front"."""
@@ -70,9 +81,10 @@ class ExplainedModel(TableModel):
             "fit": a formula with its band, or a rule's scores with its threshold.
             "residuals": a regressor's errors. "effects": the answer as each input varies alone.
             "front": accuracy against size. "derivation": the steps that led to the formula.
+            "terms": each term alone. "roc" and "calibration": a rule's, on these or held-out rows.
             "null": the errors of a `permutation_test`.
         X, y : optional
-            The rows to show, which the first three kinds need: a model keeps none.
+            The rows to show, which the first three kinds and "terms" need: a model keeps none.
         """
         return plot(self, self._subject(), kind, X, y, figure)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,24 +12,33 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 lazy import sympy
 
+from polyfunc.additive.estimate import AdditiveEstimate
 from polyfunc.data.schema import as_frame, has_names, listed
 from polyfunc.data.training import numeric_target, row_labels
-from polyfunc.estimators.base import defined_values
+from polyfunc.estimators.base import defined_values, index_of
 from polyfunc.estimators.explanations import ExplainedModel
 from polyfunc.estimators.noise import precisions
 from polyfunc.estimators.summary import (
+    coefficient_table,
     error_lines,
+    fit_line,
+    form_text,
+    held_out_lines,
     missing_value_rules,
     outlier_lines,
-    regression_summary,
     significance_lines,
+    terms_section,
 )
+from polyfunc.explain.terms import text_by_terms
 from polyfunc.explain.text import Text, to_text
 from polyfunc.export.subject import Subject
+from polyfunc.export.terms import contributions_to_value
 from polyfunc.fitting.evaluation import evaluate_finite
 from polyfunc.fitting.sample import Sample
 from polyfunc.inference.derived import derived
+from polyfunc.inference.effects import Effect
 from polyfunc.inference.estimate import CONFIDENCE, Estimate
+from polyfunc.inference.held_out import HeldOutError
 from polyfunc.inference.outliers import outliers_of
 from polyfunc.inference.profile import OTHER_ROWS, profile_intervals
 from polyfunc.inference.rivals import Rival, confidence_band
@@ -145,6 +155,11 @@ class FormulaModel(RegressorMixin, ExplainedModel):
                 "A profile needs a likelihood to trust. A fit with robust (HC3) errors has none,"
                 " nor has one with your own loss."
             )
+        if self._is_additive():
+            raise ValueError(
+                "A model of a table with no law has no profile intervals. Those in coefficients_"
+                " take its terms for given."
+            )
         if self.estimate_.levels:
             raise ValueError(
                 "A formula with a constant for each level has no profile intervals. Those in"
@@ -187,7 +202,12 @@ class FormulaModel(RegressorMixin, ExplainedModel):
 
     def _learn_outliers(self, sample: Sample, X: Any, y: Any, bounds: Bounds = UNBOUNDED) -> None:
         with np.errstate(all="ignore"):
-            places, self.on_all_rows_ = outliers_of(self.estimate_, sample, bounds)
+            found = self.estimate_
+            places, self.on_all_rows_ = (
+                found.outliers(sample)
+                if isinstance(found, AdditiveEstimate)
+                else outliers_of(found, sample, bounds)
+            )
         self.outliers_ = row_labels(X, y, places)
         self.outliers_left_out_ = self.on_all_rows_ is not None
         if self.outliers_left_out_:
@@ -195,7 +215,30 @@ class FormulaModel(RegressorMixin, ExplainedModel):
 
     def to_text(self) -> str:
         """The formula as plain text, with every digit that `predict` uses."""
-        return to_text(self.program_)
+        return (text_by_terms if self._is_additive() else to_text)(self.program_)
+
+    def contributions(self, X: Any) -> pd.DataFrame:
+        """Each row's reasons: a `baseline`, and what each term adds to it, in the target's units.
+
+        They add up to the prediction. A term at its training mean adds nothing.
+        """
+        subject, program = self._subject(), self._predicting()
+        columns = self._read_columns(X, columns_of(program))
+        undefined = 0 * defined_values(program, columns)
+        return contributions_to_value(subject.scores[0], columns, index_of(X)).add(
+            undefined, axis=0
+        )
+
+    def _is_additive(self) -> bool:
+        check_is_fitted(self)
+        return isinstance(self.estimate_, AdditiveEstimate)
+
+    def _effects(self) -> Sequence[Effect]:
+        """Those of its terms, if they were measured."""
+        return ()
+
+    def _held_out(self) -> HeldOutError:
+        return HeldOutError()
 
     def to_sympy(self) -> sympy.Expr:
         """The formula as a sympy expression, whose symbols have the columns' names."""
@@ -204,9 +247,16 @@ class FormulaModel(RegressorMixin, ExplainedModel):
     def summary(self) -> str:
         """The formula, its fit, and its constants with their standard errors."""
         check_is_fitted(self)
-        left, notes = self._left_side(), self._notes()
-        fit = regression_summary(left, self.estimate_, self.coefficients_, self._doubts(), notes)
-        return "\n\n".join([fit, *missing_value_rules(self._subject())])
+        left, found, subject = self._left_side(), self.estimate_, self._subject()
+        fit = "\n".join([fit_line(found), *held_out_lines(self._held_out())])
+        if self._is_additive():
+            sections = [f"{left} = {self.to_text()}", fit, *terms_section(subject)]
+        else:
+            sections = [f"{left} = {Text().write(found.program)}", fit]
+            if len(table := self.coefficients_):
+                sections += [f"{left} = {form_text(found.program)}", coefficient_table(table)]
+        sections += [*self._doubts(), "\n".join(self._remarks()), *missing_value_rules(subject)]
+        return "\n\n".join(filter(None, sections))
 
     def _doubts(self) -> list[str]:
         """The summary's sections on the form."""
@@ -215,7 +265,8 @@ class FormulaModel(RegressorMixin, ExplainedModel):
     def _subject(self) -> Subject:
         program, by_name = self.program_, hasattr(self, "feature_names_in_")
         structure = getattr(self, "structure_", None)
-        return Subject(self.target_name_, program, self.schema_, by_name, structure)
+        subject = Subject(self.target_name_, program, self.schema_, by_name, structure)
+        return replace(subject, effects=[self._effects()], is_model=self._is_additive())
 
     def _left_side(self) -> str:
         return Text().name(self.target_name_)
@@ -237,5 +288,4 @@ def check_level(level: float) -> None:
 
 
 def _as_table(band: Band, X: Any) -> pd.DataFrame:
-    index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
-    return pd.DataFrame(band._asdict(), index=index)
+    return pd.DataFrame(band._asdict(), index=index_of(X))

@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 
 import polyfunc.packs
+from polyfunc.data.gaps import with_gaps
+from polyfunc.discovery.rules import RuleResult
 from polyfunc.estimators.classifier import SymbolicClassifier
 from polyfunc.estimators.constrained import ConstrainedLeastSquaresClassifier
 from polyfunc.estimators.constraints import Constraints, make_rules
 from polyfunc.estimators.given import FormulaRegressor
+from polyfunc.estimators.posing import Posing
 from polyfunc.estimators.regressor import SymbolicRegressor
 from polyfunc.estimators.rule import RuleModel
 from polyfunc.estimators.saving import FACTS, as_list
@@ -21,6 +24,7 @@ from polyfunc.inference.result import Result
 from polyfunc.inference.rivals import Rival
 from polyfunc.language.optional import OPTIONAL
 from polyfunc.language.rules import Rules
+from polyfunc.settings import settings
 from polyfunc.storage import document, results, tables
 from polyfunc.storage.programs import ProgramReader
 from polyfunc.storage.results import Saved
@@ -78,6 +82,7 @@ def _read(content: Saved, given: list[Any]) -> Any:
     cls, facts = _CLASSES[content["kind"]], FACTS[content["kind"]]
     primitives, readers = resolve_primitives(given)
     schema = tables.read_schema(content["columns"])
+    schema = with_gaps(schema) if content.get("gaps") else schema
     structure = (
         tables.read_structure(content["structure"], schema, readers)
         if "structure" in content
@@ -100,7 +105,7 @@ def _read(content: Saved, given: list[Any]) -> Any:
         model.significance_ = results.read_significance(content["significance"])
     if hasattr(model, "primitives"):
         model.primitives = given or None
-    if isinstance(model, SymbolicRegressor):
+    if isinstance(model, Posing):
         model.structure_ = structure
     if "targets" in content:
         model.models_ = {each["target"]: _read(each, given) for each in content["targets"]}
@@ -110,7 +115,11 @@ def _read(content: Saved, given: list[Any]) -> Any:
     model.ranges_ = tables.read_ranges(content["ranges"])
     _read_findings(model, content, read)
     if isinstance(model, SymbolicRegressor):
-        _read_template(model, content, Rules(model.max_size, primitives=primitives))
+        _read_template(
+            model,
+            content,
+            Rules(model.max_size or settings.policy.longest_law, primitives=primitives),
+        )
     return model
 
 
@@ -154,12 +163,14 @@ def _read_findings(model: Any, content: Saved, read: ProgramReader) -> None:
         labels = pd.Series(read_value(content["classes"]), dtype=object)
         is_plain = content["class_type"] != "O"
         model.classes_ = (labels.infer_objects() if is_plain else labels).to_numpy()
-        model.costs_, model.confusion_ = (
-            read_array(content["costs"]),
-            read_array(content["confusion"]),
-        )
-        model.std_errors_ = tuple(read_array(content["std_errors"]).tolist())
-        model.rule_ = results.read_rule(content["rule"], read, len(labels))
+        model.costs_ = read_array(content["costs"])
+        saved = content.get("rules", [content])  # version 1 has one, and no front
+        front = tuple(results.read_fitted_rule(each, read, len(labels)) for each in saved)
+        model.fitted_ = front[content.get("chosen", 0)]
+        if isinstance(model, SymbolicClassifier):
+            digest, runs, found = content.get("progress", ("", 1, ()))
+            model.data_digest_, model.runs_ = str(digest), int(runs)
+            model.found_ = RuleResult(front, tuple(map(read, found)))
         if content["cv_errors"]:
             errors = pd.Series(read_value(content["cv_errors"]), name="error")
             model.__dict__["cv_errors_"] = errors.rename_axis("bound")

@@ -1,59 +1,50 @@
 """The estimator that finds the formula behind a numeric target."""
 
-import copy
+import math
 import time
-import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
-from numbers import Integral, Real
+from numbers import Integral
 from os import PathLike
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 lazy import networkx as nx
 
-from polyfunc.data.copies import pooled, without_copies
 from polyfunc.data.structure import MOST_LAGS
 from polyfunc.discovery.chance import error_of_line, error_of_search
-from polyfunc.discovery.guesses import read_guesses
 from polyfunc.discovery.linear import select_line
 from polyfunc.discovery.search import Earlier, discover
-from polyfunc.estimators.constraints import Constraints, constant_units, make_rules
-from polyfunc.estimators.noise import is_covariance, noise_of, precisions
+from polyfunc.estimators.constraints import Constraints, constant_units
+from polyfunc.estimators.posing import SEARCH_PARAMETERS, RegressionPosing
 from polyfunc.estimators.progress import progress_bar
 from polyfunc.estimators.stability import term_stability
 from polyfunc.estimators.suggestions import suggested_rows
-from polyfunc.estimators.summary import form_text, is_decided, rival_lines
+from polyfunc.estimators.summary import cut_off_line, form_text, is_decided, rival_lines
 from polyfunc.estimators.targets import SeveralTargets, several_targets
-from polyfunc.estimators.templates import check_options, part_texts, template_lines
+from polyfunc.estimators.templates import part_texts, template_lines
 from polyfunc.explain.text import to_text
-from polyfunc.extend import resolve_primitives
-from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.warmup import warm_up
+from polyfunc.inference.effects import Effect
+from polyfunc.inference.held_out import HeldOutError
 from polyfunc.inference.permutation import outcomes
-from polyfunc.inference.result import Result
+from polyfunc.inference.result import Finalist, Result
 from polyfunc.inference.rivals import Rival
-from polyfunc.language.loops import Element
-from polyfunc.language.primitive import Primitive
 from polyfunc.language.program import Column, Sum, columns_of
 from polyfunc.language.template import Template
+from polyfunc.model.candidate import Candidate
 from polyfunc.model.custom import Loss
 from polyfunc.model.problem import Problem
 from polyfunc.runtime.budget import Budget
 from polyfunc.search.bank import FullSearch
-from polyfunc.storage.checkpoint import Checkpoint, content_of, digest_of
-from polyfunc.storage.version_1 import with_lower_medians
 from polyfunc.templates.identification import unidentified
-from polyfunc.templates.reading import read_template
 lazy from polyfunc.inference.derivation import derivation_graph
 
 
-class SymbolicRegressor(SeveralTargets):
+class SymbolicRegressor(RegressionPosing, SeveralTargets):
     """Find the short formula behind a table.
 
     Parameters
@@ -66,8 +57,9 @@ class SymbolicRegressor(SeveralTargets):
         on the machine. Either way the search ends early once it has the law.
     effort : float, default=1.0
         The budget, counted in work: 1 is a few seconds. A seed then always gives the same answer.
-    max_size : int, default=80
-        The most nodes (columns, constants and operations) in a formula.
+    max_size : int, optional
+        The most nodes (columns, constants and operations) in a formula. By default a law may have
+        80, and a model as many short terms as the rows support.
     guesses : str or list of str, optional
         Formulas for the search to start from, written as for `fit_formula`. They compete with
         whatever else it finds.
@@ -118,6 +110,10 @@ class SymbolicRegressor(SeveralTargets):
         The best formula of each size. `select` switches to another of them.
     rivals_ : DataFrame
         The distinct formulas that the data cannot rule out, each with its probability.
+    terms_ : DataFrame
+        The chosen formula's terms, each with its importance, its effect and its test.
+    held_out_rmse_, held_out_r2_ : float
+        Its errors on `held_out_rows_` rows that it was not fitted to.
     coefficients_ : DataFrame
         The chosen formula's constants, with standard errors and confidence intervals.
     parts_ : dict
@@ -142,28 +138,14 @@ class SymbolicRegressor(SeveralTargets):
     _saved_as = "regressor"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "method": [StrOptions({"search", "linear"})],
-        "time_limit": [Interval(Real, 0, None, closed="neither"), None],
-        "effort": [Interval(Real, 0, None, closed="neither")],
-        "max_size": [Interval(Integral, 1, 200, closed="both")],
         "guesses": [str, list, tuple, None],
         "template": [str, None],
-        "primitives": "no_validation",
-        "functions": [list, tuple, None],
-        "units": [Mapping, None],
-        "constraints": [Constraints, None],
-        "order_by": [str, int, None],
-        "group_by": [str, int, None],
-        "vectors": [Mapping, None],
-        "lags": [Interval(Integral, 0, MOST_LAGS, closed="both"), None],
         "target_lags": [Interval(Integral, 0, MOST_LAGS, closed="both")],
         "derivative": ["boolean"],
         "loss": [str, callable],
         "robust_errors": ["boolean"],
         "n_searches": [Interval(Integral, 1, None, closed="left")],
-        "checkpoint": [str, PathLike, None],
-        "warm_start": ["boolean"],
-        "n_jobs": [Integral, None],
-        "random_state": ["random_state"],
+        **SEARCH_PARAMETERS,
     }
 
     def __init__(
@@ -172,7 +154,7 @@ class SymbolicRegressor(SeveralTargets):
         method: str = "search",
         time_limit: float | None = None,
         effort: float = 1.0,
-        max_size: int = 80,
+        max_size: int | None = None,
         guesses: str | Sequence[str] | None = None,
         template: str | None = None,
         primitives: Any = None,
@@ -224,12 +206,8 @@ class SymbolicRegressor(SeveralTargets):
         `sigma` is instead the known standard deviation of each target value or of all, or their
         covariance matrix. The choice of formula and its standard errors then follow from it.
         """
-        fitted = dict(vars(self))
-        try:
+        with self._all_or_nothing():
             self._fit(X, y, sample_weight, sigma)
-        except BaseException:  # a failed fit leaves the model as it was
-            self.__dict__ = fitted
-            raise
         return self
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, sigma: Any) -> None:
@@ -243,97 +221,28 @@ class SymbolicRegressor(SeveralTargets):
             return
         budget = Budget(self.effort, self.time_limit)
         problem = self._pose(X, y, sample_weight, sigma, *vocabulary)
-        own = self.schema_.columns
-        inputs = self.structure_.every_column if self.structure_ else own
         former = partial(self._version_1_digest, X, y, sample_weight, sigma, vocabulary[1])
-        checkpoint = Checkpoint(
-            self.checkpoint, self.data_digest_, former, own, inputs, vocabulary[0]
-        )
-        if earlier:
-            checkpoint.resume(earlier, "The last fit")
+        checkpoint = self._checkpoint(vocabulary[0], earlier, former)
         if warm_up():
             budget.started = time.perf_counter()
         if self.method == "linear":
             self.result_ = select_line(problem)
         else:
             known = Earlier(checkpoint.candidates, checkpoint.runs, checkpoint.keep)
+            jobs, size = (self.n_jobs, self.n_searches), self.max_size or math.inf
             with progress_bar() as watch:
-                self.result_ = discover(problem, budget, known, self.n_jobs, self.n_searches, watch)
+                self.result_ = discover(problem, budget, known, *jobs, watch, size)
         self.estimate_, self.runs_ = self.result_.estimate, checkpoint.runs + 1
         filled = self._filled()
         self.unidentified_ = unidentified(filled, problem.sample) if filled else []
-        self._learn_ranges(problem.sample.columns, inputs)
+        self._learn_ranges(problem.sample.columns, self._every_column())
         self._learn_outliers(problem.all_rows, X, y)
 
-    def _progress(self) -> dict[str, Any]:
-        candidates = [finalist.candidate for finalist in self.result_.front]
-        return content_of(candidates, self.schema_.columns, self.data_digest_, self.runs_)
-
-    def _vocabulary(self) -> tuple[tuple[Primitive, ...], Sequence[Any]]:
-        """The primitives and the readers. This compiles users' own, so it is off the clock."""
-        self._validate_params()
-        return resolve_primitives(self.primitives, self.functions)
-
-    def _pose(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        sigma: Any,
-        primitives: tuple[Primitive, ...],
-        readers: Sequence[Any],
-    ) -> Problem:
-        columns, sample = self._learn_inputs(X, y, sample_weight, sigma, readers)
-        self.rules_ = rules = make_rules(
-            self.schema_.columns,
-            self.target_name_,
-            max_size=self.max_size,
-            primitives=primitives,
-            units=self.units,
-            constraints=self.constraints,
-            structure=self.structure_,
-        )
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        texts = [self.guesses] if isinstance(self.guesses, str) else self.guesses or []
-        plain = [column for column in columns if not isinstance(column, Element)]
-        if self.method == "linear" and (texts or self.constraints):
-            raise ValueError('guesses and constraints guide a search; method="linear" makes none.')
-        self.data_digest_ = digest_of(columns, pooled(sample))
-        sample, copies = (sample, None) if is_covariance(sigma) else without_copies(sample)
-        # With earlier values of the target among its inputs, a formula has the memory itself.
-        is_series = self.order_by is not None and not self.target_lags
-        noise = noise_of(self.loss, sigma, sample, is_series)
-        guesses = read_guesses(texts, plain, rules, self.schema_.by_header)
-        self.template_ = None
-        if self.template is not None:
-            check_options(self)
-            self.template_ = read_template(self.template, plain, rules, self.schema_.by_header)
-        problem = Problem(columns, sample, rules, noise, copies, guesses, self.robust_errors, seed)
-        groups = self.structure_.groups if self.structure_ else None
-        return replace(problem, template=self.template_, groups=groups)
+    def _candidates(self) -> list[Candidate]:
+        return [finalist.candidate for finalist in self.result_.front]
 
     def _problem(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Problem:
         return self._pose(X, y, sample_weight, sigma, *self._vocabulary())
-
-    def _learn_inputs(
-        self, X: Any, y: Any, sample_weight: Any, sigma: Any, readers: Sequence[Any]
-    ) -> tuple[list[Column], Sample]:
-        """The inputs that the method may use, and the rows to fit."""
-        weights_for = partial(precisions, sample_weight, sigma)
-        columns, sample = self._learn_table(X, y, weights_for, readers)
-        return [c for c in columns if self.method == "search" or not isinstance(c, Element)], sample
-
-    def _version_1_digest(
-        self, X: Any, y: Any, sample_weight: Any, sigma: Any, readers: Sequence[Any]
-    ) -> str:
-        """What a file of that version calls this table."""
-        table = with_lower_medians(X, self.schema_)
-        with warnings.catch_warnings(action="ignore"):  # the fit has given them
-            columns, sample = copy.copy(self)._learn_inputs(table, y, sample_weight, sigma, readers)
-        if self.structure_ and self.structure_.groups:  # which that version did not read
-            sample.columns[self.structure_.groups.index] = 0
-        weights = precisions(sample_weight, sigma, len(table))[sample.places]
-        return digest_of(columns, pooled(sample, weights))
 
     def _error_function(
         self, X: Any, y: Any, sample_weight: Any, effort: float
@@ -348,6 +257,30 @@ class SymbolicRegressor(SeveralTargets):
     def _rivals(self) -> Sequence[Rival]:
         """After `select`, the user has decided the form."""
         return self.result_.rivals if self.estimate_ is self.result_.estimate else ()
+
+    def _finalist(self) -> Finalist:
+        """That of the chosen formula. Nothing is known of one that is not on the front."""
+        program = self.program_
+        bare = Finalist(self.estimate_, 0.0, Candidate(program, math.inf, "given"))
+        return next((each for each in self.result_.front if each.estimate is self.estimate_), bare)
+
+    def _effects(self) -> Sequence[Effect]:
+        return self._finalist().effects
+
+    def _held_out(self) -> HeldOutError:
+        return self._finalist().held_out
+
+    @property
+    def held_out_rmse_(self) -> float:
+        return self._held_out().rmse
+
+    @property
+    def held_out_r2_(self) -> float:
+        return self._held_out().r2
+
+    @property
+    def held_out_rows_(self) -> int:
+        return self._held_out().rows
 
     def _is_decided(self) -> bool:
         return not self._rivals() or is_decided(self.estimate_, self._rivals())
@@ -373,6 +306,7 @@ class SymbolicRegressor(SeveralTargets):
         no_law = "No short law was found. This is one of many formulas that approximate the table."
         notes = [no_law] * all(finalist.is_model for finalist in self.result_.front) + [caution]
         notes *= bool(columns_of(self.program_))
+        notes += [cut_off_line(self.max_size)] * self._finalist().is_cut_off
         if copies := self.result_.copies:
             notes.append(
                 f"{copies} more row{'s are exact copies' if copies > 1 else ' is an exact copy'},"

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from polyfunc.classify.rule import Rule
+from polyfunc.data.gaps import without_gaps
 from polyfunc.estimators.constraints import Constraints
 from polyfunc.storage import document, results, tables
 from polyfunc.storage.programs import ProgramWriter
@@ -18,7 +19,7 @@ from polyfunc.storage.values import write_array, write_value
 FACTS = {
     "regressor": ("data_digest", "runs", "outliers_left_out"),
     "formula": ("converged",),
-    "classifier": ("method", "held_out_accuracy", "held_out_rows"),
+    "classifier": ("method",),
     "constrained": ("bound", "smoothed_error", "feasible", "least_squares_error"),
 }
 
@@ -43,7 +44,8 @@ def _write(model: Any) -> Saved:
         "options": {name: _write_option(name, value, write) for name, value in options.items()},
         "target": model.target_name_,
         "named": hasattr(model, "feature_names_in_"),
-        "columns": tables.write_schema(model.schema_),
+        "columns": tables.write_schema(without_gaps(model.schema_)),
+        "gaps": without_gaps(model.schema_) is not model.schema_,
     }
     if getattr(model, "models_", None):
         content["targets"] = [_write(each) for each in model.models_.values()]
@@ -80,15 +82,23 @@ def _write_findings(model: Any, write: ProgramWriter) -> Saved:
             "copies": model.result_.copies,
             "unidentified": model.unidentified_,
         }
-    return {
-        "rule": results.write_rule(model.rule_, write),
+    front = model.found_.front if hasattr(model, "found_") else ()
+    front = front if model.fitted_ in front else (model.fitted_,)
+    findings = {
+        "rules": [results.write_fitted_rule(each, write) for each in front],
+        "chosen": front.index(model.fitted_),
         "classes": write_value(model.classes_),
         "class_type": model.classes_.dtype.kind,
         "costs": write_array(model.costs_),
-        "confusion": write_array(model.confusion_),
-        "std_errors": write_array(model.std_errors_),
         "cv_errors": write_value(getattr(model, "cv_errors_", None)),
     }
+    if hasattr(model, "found_"):
+        findings["progress"] = [
+            model.data_digest_,
+            model.runs_,
+            list(map(write, model.found_.terms)),
+        ]
+    return findings
 
 
 def _write_option(name: str, value: Any, write: ProgramWriter) -> Any:

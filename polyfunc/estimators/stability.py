@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.utils import check_random_state, check_scalar
 
 from polyfunc.data.schema import as_frame
 from polyfunc.data.series import series_frame
-from polyfunc.data.training import checked_weights, numeric_target
+from polyfunc.data.training import checked_weights, numeric_target, target_column
 from polyfunc.explain.text import to_text
 from polyfunc.kernels.loops import AGE
 from polyfunc.language import standard
@@ -29,7 +29,7 @@ from polyfunc.language.canonical import (
     terms_of,
 )
 from polyfunc.language.parser import canonical_form
-from polyfunc.language.program import ONE, Constant, Program, Recognized, with_leaves
+from polyfunc.language.program import ONE, Constant, Program, Recognized, columns_of, with_leaves
 from polyfunc.language.reading import arrange
 from polyfunc.runtime.executor import in_parallel
 from polyfunc.stats.constants import constant_names
@@ -43,7 +43,8 @@ def term_stability(
     """Refit on halves, drawn without replacement: a repeated row would pass for evidence."""
     check_scalar(n_resamples, "n_resamples", Integral, min_val=1)
     frame = as_frame(X)
-    target, weights = numeric_target(y, len(frame)), checked_weights(sample_weight, len(frame))
+    read = target_column if is_classifier(model) else numeric_target
+    target, weights = np.asarray(read(y, len(frame))), checked_weights(sample_weight, len(frame))
     rng, rows = check_random_state(model.random_state), np.flatnonzero(weights)
     blocks = _blocks(model, frame, y)
     units = np.unique(blocks[rows])
@@ -54,10 +55,9 @@ def term_stability(
     # Rows leave by their weight, so that every half reads the columns alike.
     named = pd.Series(target, name=model.target_name_)  # units know the target by its name
     refits = (partial(_refit, clone(model), frame, named, weights * half) for half in kept)
-    programs = in_parallel(refits, model.n_jobs)
-    own = term_names(model.program_)
+    own = _terms_of(model)
     counts = Counter(dict.fromkeys(own, 0))
-    counts.update(name for program in programs for name in term_names(program))
+    counts.update(name for names in in_parallel(refits, model.n_jobs) for name in names)
     return pd.DataFrame(
         [(name, count / n_resamples, name in own) for name, count in counts.most_common()],
         columns=["term", "share", "in_formula"],
@@ -75,9 +75,18 @@ def _blocks(model: Any, frame: pd.DataFrame, y: Any) -> np.ndarray:
     return (groups if groups[-1] >= _FEWEST_GROUPS else stretches)[order.argsort()]
 
 
-def _refit(model: Any, frame: pd.DataFrame, target: pd.Series, weights: np.ndarray) -> Program:
+def _refit(model: Any, frame: pd.DataFrame, target: pd.Series, weights: np.ndarray) -> list[str]:
     model.set_params(n_jobs=1, checkpoint=None, warm_start=False)
-    return model.fit(frame, target, weights).program_
+    return _terms_of(model.fit(frame, target, weights))
+
+
+def _terms_of(model: Any) -> list[str]:
+    """A model's knots move from fit to fit, so its terms go by the columns that they read."""
+    subject = model._subject()
+    if not (subject.is_model or subject.classes):
+        return term_names(subject.answer)
+    terms = (term for score in subject.scores for term in score.form.terms)
+    return list(dict.fromkeys(", ".join(column.name for column in columns_of(t)) for t in terms))
 
 
 def term_names(program: Program) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from polyfunc.data.gaps import without_gaps
 from polyfunc.data.ranges import rows_within
 from polyfunc.data.schema import as_frame
 from polyfunc.inference.rivals import Rival
@@ -33,7 +34,7 @@ def suggested_rows(
 def _candidates(model: Any, count: int, ranges: Mapping[Any, Any]) -> pd.DataFrame:
     """At least so many rows. They differ in what the rivals read, unless too few can."""
     parts = model._parts()
-    rows = rows_within(model.schema_, parts[0].ranges_, ranges)
+    rows = rows_within(without_gaps(model.schema_), parts[0].ranges_, ranges)
     read = {column.name for part in parts for column in part._columns_with(part._rivals())}
     names = [field.name for field in model.schema_.fields if field.column.name in read]
     rows = rows.drop_duplicates(names if names and not parts[0].structure_ else None)

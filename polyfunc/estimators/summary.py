@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from polyfunc.classify.metrics import Performance
 from polyfunc.explain.text import Text, to_text
 from polyfunc.export.subject import Subject
+from polyfunc.export.terms import terms_table
 from polyfunc.export.words import gap_rules
 from polyfunc.inference.estimate import Estimate
+from polyfunc.inference.held_out import HeldOutError
 from polyfunc.inference.present import with_digits
 from polyfunc.inference.rivals import Rival
 from polyfunc.language.program import Program, columns_of, lookups_of
@@ -20,27 +23,58 @@ from polyfunc.model.measurement import Known
 from polyfunc.stats.constants import constant_names
 
 _OUTLIERS_SHOWN, _RIVALS_SHOWN = 10, 4
+_TERM_WIDTH = 56
 _DECIDED = 0.8  # the probability of the chosen formula
 
 
-def regression_summary(
-    target: str,
-    estimate: Estimate,
-    table: pd.DataFrame,
-    doubts: Sequence[str],
-    notes: Sequence[str],
-) -> str:
-    program = estimate.program
-    fit = f"{estimate.rows} rows, size {program.size}, RMSE {estimate.rmse:.4g}"
-    if not np.isnan(estimate.r2):
-        fit += f", R2 {estimate.r2:.6f}"
-    sections = [f"{target} = {Text().write(program)}", fit]
-    if len(table):
-        sections += [f"{target} = {form_text(program)}", coefficient_table(table)]
-    sections += doubts
-    if lines := [*error_lines(estimate), *notes]:
-        sections.append("\n".join(lines))
-    return "\n\n".join(sections)
+def fit_line(estimate: Estimate) -> str:
+    fit = f"{estimate.rows} rows, size {estimate.program.size}, RMSE {estimate.rmse:.4g}"
+    return fit + f", R2 {estimate.r2:.6f}" * (not np.isnan(estimate.r2))
+
+
+def held_out_lines(error: HeldOutError) -> list[str]:
+    if not error.rows:
+        return []
+    refitted = (
+        "the terms and constants" if error.refits_form else "the constants, but not the form,"
+    )
+    return [
+        f"Held-out RMSE {error.rmse:.4g}, R2 {error.r2:.4f}, on {error.rows} rows, with {refitted}"
+        " found without each"
+    ]
+
+
+def performance_lines(held_out: Performance) -> list[str]:
+    if not held_out.rows:
+        return []
+    lines = [
+        f"Held-out accuracy: {held_out.accuracy:.3f}, on {held_out.rows} distinct rows, each"
+        " answered by a rule whose terms were chosen and fitted without it"
+    ]
+    if held_out.curves:
+        lines += [
+            f"Held-out log loss: {held_out.log_loss:.4f}",
+            f"Held-out AUC: {held_out.auc:.3f}",
+            f"Majority baseline: accuracy {held_out.majority:.3f},"
+            f" log loss {held_out.majority_log_loss:.4f}",
+        ]
+    return lines
+
+
+def cut_off_line(max_size: int | None) -> str:
+    limit = f"max_size={max_size}" if max_size else "The limit on the number of terms"
+    return f"{limit} cut off further terms that the rows support."
+
+
+def terms_section(subject: Subject) -> list[str]:
+    """The table of terms, if there are any. The formula has what is cut from a long one's name."""
+    table = terms_table(subject)
+    if table.empty or table["importance"].isna().all():
+        return []
+    width = min(max(map(len, table.index)), _TERM_WIDTH)
+    table.index = pd.Index([n if len(n) <= width else n[: width - 3] + "..." for n in table.index])
+    formatters = {"p": "{:.2g}".format}
+    return [table.to_string(formatters=formatters, float_format="{:.3g}".format, na_rep="-")]
 
 
 def form_text(program: Program) -> str:
@@ -58,6 +92,7 @@ def error_lines(estimate: Estimate) -> list[str]:
         f"{node.name} varies between the {len(node.values)} levels of {node.column.name} with a"
         f" standard deviation of {node.spread:.3g}, about {node.value:.4g}."
         for node in lookups_of(estimate.program)
+        if estimate.levels
     ]
     lines += [
         f"{name} is at its bound, so it has no standard error, and the others take it for fixed."

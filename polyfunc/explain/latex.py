@@ -1,12 +1,12 @@
 """Programs as LaTeX for math mode. It needs only the amsmath package."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from polyfunc.explain.escaping import GREEK, escape
 from polyfunc.explain.notation import Binding, Notation, Piece, decimal, filled_in
 from polyfunc.language.loops import Kind
-from polyfunc.language.program import Call, Lookup, Parameter, Program, lookups_of
+from polyfunc.language.program import Call, Lookup, Parameter, Program, Sum, lookups_of
 
 # A column named pi must not look like the number.
 _NAMED = "|".join(name for name in GREEK if name != "pi")
@@ -101,7 +101,14 @@ class Latex(Notation):
     def recurrence(self, step: str, start: str) -> str:
         return rf"\left[s_{{t}} : s_{{t}} = {step},\; s_{{0}} = {self.element(start, '0')}\right]"
 
-    def table(self, lookups: list[Lookup]) -> str:
+    def tables(self, programs: Sequence[Program]) -> str:
+        """What follows formulas that have lookups: a table for each category."""
+        lookups = lookups_of(Sum(tuple(programs)))
+        categories = dict.fromkeys(node.column.index for node in lookups)
+        tables = (self._table([n for n in lookups if n.column.index == k]) for k in categories)
+        return "".join(rf" \qquad {table}" for table in tables)
+
+    def _table(self, lookups: list[Lookup]) -> str:
         """A row for each level of their category, and one for any other."""
         category = lookups[0].column
         labels = [*map(self.label, category.levels), r"\textit{any other}"]
@@ -120,5 +127,5 @@ class Latex(Notation):
 
 def to_latex(program: Program, symbols: Mapping[int, str] | None = None) -> str:
     """The formula and, unless its constants go by `symbols`, the table of its lookups."""
-    writer, lookups = Latex(symbols), [] if symbols else lookups_of(program)
-    return writer.write(program) + (rf" \qquad {writer.table(lookups)}" if lookups else "")
+    writer = Latex(symbols)
+    return writer.write(program) + ("" if symbols else writer.tables([program]))

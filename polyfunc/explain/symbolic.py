@@ -6,8 +6,9 @@ import sympy
 
 from polyfunc.explain.functions import accumulate, fillna, lag, smooth, testable
 from polyfunc.explain.notation import spelling
-from polyfunc.explain.text import to_text
+from polyfunc.explain.text import groups_of, to_text
 from polyfunc.language import optional, standard
+from polyfunc.language.gaps import Gap
 from polyfunc.language.history import Change, Lag
 from polyfunc.language.loops import Fold, Kind, Recurrence
 from polyfunc.language.primitive import with_math
@@ -51,6 +52,9 @@ def to_sympy(program: Program) -> sympy.Basic:
 
 
 def _column(column: Column) -> sympy.Basic:
+    if isinstance(column, Gap):
+        source = sympy.Symbol(column.source.name)
+        return fillna(source, 1) - fillna(source, 0) > 0
     symbol = sympy.Symbol(column.name)
     if not column.has_gaps or column.type is Type.CATEGORY:
         return symbol
@@ -59,10 +63,13 @@ def _column(column: Column) -> sympy.Basic:
 
 
 def _lookup(node: Lookup) -> sympy.Basic:
-    column = node.column
+    def test(label: str) -> sympy.Basic:
+        level = Level(node.column, node.column.levels.index(label))
+        return to_sympy(Call(standard.equals, (node.column, level)))
+
     cases = [
-        (_number(Parameter(value)), to_sympy(Call(standard.equals, (column, Level(column, code)))))
-        for code, value in enumerate(node.values)
+        (_number(Parameter(value)), sympy.Or(*map(test, labels)))
+        for value, labels in groups_of(node).items()
     ]
     return sympy.Piecewise(*cases, (_number(node.population), True), evaluate=False)
 

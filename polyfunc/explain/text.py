@@ -1,11 +1,11 @@
 """Programs as plain text, in the syntax of Python's arithmetic."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from polyfunc.explain.notation import Binding, Notation, Piece, decimal
 from polyfunc.language.loops import Kind
-from polyfunc.language.program import Call, Lookup, Program, lookups_of
+from polyfunc.language.program import Call, Lookup, Program, Sum, lookups_of
 from polyfunc.language.standard import STANDARD
 
 # A column with one of these names is quoted, so that it cannot be read as anything else.
@@ -64,13 +64,33 @@ class Text(Notation):
     def recurrence(self, step: str, start: str) -> str:
         return f"(s[t] where s[t] = {step}, starting at {start})"
 
-    def table(self, node: Lookup) -> str:
-        entries = [f"{self.label(label)}: {decimal(value)}" for label, value in node.table.items()]
-        return f"{self.name(node.name)} = {{{', '.join(entries)}, else: {decimal(node.value)}}}"
+    def entries(self, node: Lookup) -> list[str]:
+        """Its levels, with those of one value together, and last what all others get."""
+        labels = {
+            value: " or ".join(map(self.label, own)) for value, own in groups_of(node).items()
+        }
+        return [f"{name}: {decimal(v)}" for v, name in (*labels.items(), (node.value, "else"))]
+
+    def tables(self, programs: Sequence[Program], space: str = " ") -> str:
+        """What follows formulas that have lookups, to give their values."""
+        tables = [
+            f"{self.name(node.name)} = {{{', '.join(self.entries(node))}}}"
+            for node in lookups_of(Sum(tuple(programs)))
+        ]
+        indent = space + "  " * (space != " ")
+        return f"{space}where " * bool(tables) + f",{indent}".join(tables)
+
+
+def groups_of(node: Lookup) -> dict[float, list[str]]:
+    """The labels of the levels that have each value, but for the one that all others get."""
+    groups: dict[float, list[str]] = {}
+    for label, value in node.table.items():
+        if value != node.value:
+            groups.setdefault(value, []).append(label)
+    return groups
 
 
 def to_text(program: Program, symbols: Mapping[int, str] | None = None) -> str:
     """The formula and, unless its constants go by `symbols`, the table of each lookup."""
     writer = Text(symbols)
-    tables = "" if symbols else ", ".join(map(writer.table, lookups_of(program)))
-    return writer.write(program) + f" where {tables}" * bool(tables)
+    return writer.write(program) + ("" if symbols else writer.tables([program]))

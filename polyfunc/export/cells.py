@@ -67,7 +67,10 @@ class Cells:
         if field.kind is Kind.BOOLEAN:
             return self._is_among(cell, [*_TRUE, *_FALSE, ""])
         is_valid = filled_in(self.dialect.casts[field.kind].is_valid, [cell])
-        return f"({is_valid} OR COALESCE(CAST({cell} AS TEXT), '') = '')"
+        return f"({is_valid} OR {self.is_empty(field)})"
+
+    def is_empty(self, field: Field) -> str:
+        return f"(COALESCE(CAST({self.cell(field.name)} AS TEXT), '') = '')"
 
     def spellings(self, column: Column, level: str) -> str:
         """A list of the texts that a database may hold a category as, such as 2.0 for 2."""

@@ -14,9 +14,13 @@ from polyfunc.explain.notation import Piece, Writer
 from polyfunc.export.expansion import UNDEFINED, Extra, expanded
 from polyfunc.export.subject import Subject
 from polyfunc.fitting.evaluation import evaluate
-from polyfunc.language.loops import Recurrence
-from polyfunc.language.program import Call, Power, Program
+from polyfunc.language import optional, standard
+from polyfunc.language.canonical import is_call
+from polyfunc.language.loops import Loop, Recurrence
+from polyfunc.language.program import TWO, Call, Column, Number, Power, Program
 from polyfunc.language.types import Type
+
+_TOTAL = (optional.minimum, optional.maximum, standard.absolute)
 
 
 class Code(Writer):
@@ -88,13 +92,26 @@ def weights_of(node: Recurrence) -> tuple[float, float]:
 
 
 def can_fail(program: Program) -> bool:
-    """Whether it is more than sums, products and choices, which always have a value."""
-    return any(
-        isinstance(node, Power)
-        or (isinstance(node, Call) and not node.primitive.built_in)
-        or (isinstance(node, Call) and node.type is node.args[0].type is Type.NUMBER)
-        for node in program.nodes()
-    )
+    """Whether it may lack a value on a row of ordinary numbers."""
+    return any(map(_can_fail, program.nodes()))
+
+
+def _can_fail(node: Program) -> bool:
+    if isinstance(node, Power):
+        return not (node.exponent == TWO or _has_floor(node.base))
+    if isinstance(node, Call):
+        is_function = node.type is node.args[0].type is Type.NUMBER
+        is_total = node.primitive in _TOTAL or (
+            node.primitive is standard.log and _has_floor(node.args[0])
+        )
+        return not node.primitive.built_in or (is_function and not is_total)
+    return isinstance(node, Loop) or (isinstance(node, Column) and node.definition is not None)
+
+
+def _has_floor(node: Program) -> bool:
+    """Whether it is the larger of something and a number above zero."""
+    floor = node.args[1] if is_call(node, optional.maximum) else None
+    return isinstance(floor, Number) and floor.value > 0
 
 
 @lru_cache(maxsize=8)

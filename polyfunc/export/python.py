@@ -14,8 +14,9 @@ from polyfunc.data.values import MISSING_LEVEL
 from polyfunc.explain.notation import Piece, decimal, filled_in
 from polyfunc.export import runtime
 from polyfunc.export.code import Code, can_fail, numeric_spellings, plain_label, weights_of
-from polyfunc.export.subject import Subject
+from polyfunc.export.subject import Subject, wants_probability
 from polyfunc.language import standard
+from polyfunc.language.gaps import Gap
 from polyfunc.language.history import Change, Lag, Reading
 from polyfunc.language.loops import Element, Fold, Kind, Recurrence, Vector
 from polyfunc.language.program import Call, Column, Lookup, Program
@@ -98,7 +99,7 @@ class Python(Code):
         else:
             value = self._reading(column, how) if how else self._input(column)
         value += " != 0" * (column.type is Type.BOOLEAN)
-        hint = column.name if how else self.subject.field(column).name
+        hint = column.name if how or isinstance(column, Gap) else self.subject.field(column).name
         return self.step(column.index, hint, value)
 
     def _lookup(self, node: Lookup) -> Piece:
@@ -113,6 +114,8 @@ class Python(Code):
     def _input(self, column: Column) -> str:
         field = self.subject.field(column)
         cells = self._cells(field.name)
+        if isinstance(column, Gap):
+            return f"np.array([_is_missing(cell) for cell in {cells}])"
         if field.kind is ColumnKind.CATEGORY:
             spellings = numeric_spellings(column.levels)
             aliases = f", aliases={spellings!r}" * bool(spellings)
@@ -161,31 +164,49 @@ class Python(Code):
         ]
 
     def rule(self, rule: Rule) -> list[str]:
-        subject = self.subject
+        """A row on which it is undefined gets None."""
+        subject, checks = self.subject, self.subject.checks(rule)
         classes = f"classes = np.array({[plain_label(label) for label in subject.classes]!r})"
         if not rule.is_cascade:
             return [
                 classes,
-                f"scores = np.empty(({len(rule.programs)}, rows))",
-                *(f"scores[{k}] = {self.write(score)}" for k, score in enumerate(rule.programs)),
+                *self._scores(checks),
                 f"answers = np.array({_indices(rule.outcomes)})[scores.argmax(axis=0)]",
-                f"answers[~np.isfinite(scores).all(axis=0)] = {subject.fallback}",
-                "return classes[answers]",
+                "answers[~np.isfinite(scores).all(axis=0)] = -1",
+                "return _classes_at(answers, classes)",
             ]
         lines = [classes, f"answers = np.full(rows, {rule.outcomes[-1]})"]
         lines += ["# Each test overrules those above it."] * (len(rule.programs) > 1)
-        for branch, test in reversed(list(zip(rule.branches, rule.programs, strict=False))):
-            lines.append(f"answers[{self.write(test)}] = {branch.outcome}")
-            if can_fail(branch.score):
-                lines.append(
-                    f"answers[~np.isfinite({self.write(branch.score)})] = {subject.fallback}"
-                )
-        return [*lines, "return classes[answers]"]
+        for outcome, test, check in reversed(
+            list(zip(rule.outcomes, rule.programs, checks, strict=False))
+        ):
+            lines.append(f"answers[{self.write(test)}] = {outcome}")
+            if can_fail(check):
+                lines.append(f"answers[~np.isfinite({self.write(check)})] = -1")
+        return [*lines, "return _classes_at(answers, classes)"]
+
+    def probabilities(self, rule: Rule) -> list[str]:
+        """A column for each class, as `predict_proba` has."""
+        odds = [self.subject.guarded(branch.log_odds) for branch in rule.branches]
+        outcomes = _indices([branch.outcome for branch in rule.branches])
+        tests, count = len(rule.programs) * rule.is_cascade, len(self.subject.classes)
+        return [
+            f"# The columns are those of {list(map(plain_label, self.subject.classes))!r}.",
+            *self._scores(odds),
+            f"return _probabilities(scores, {outcomes}, tests={tests}, classes={count})",
+        ]
+
+    def _scores(self, scores: list[Program]) -> list[str]:
+        lines = [f"scores[{k}] = {self.write(score)}" for k, score in enumerate(scores)]
+        return [f"scores = np.empty(({len(scores)}, rows))", *lines]
 
 
-def to_python(subject: Subject) -> str:
+def to_python(subject: Subject, output: str = "prediction") -> str:
     writer, answer = Python(subject), subject.computed
-    ending = writer.rule(answer) if isinstance(answer, Rule) else writer.formula(answer)
+    if wants_probability(output):
+        ending = writer.probabilities(subject.probable_rule)
+    else:
+        ending = writer.rule(answer) if isinstance(answer, Rule) else writer.formula(answer)
     if subject.by_name:
         table = "a DataFrame, or a dict of columns"
         opening = [

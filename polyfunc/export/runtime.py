@@ -149,3 +149,21 @@ def _records(table):
 def _look_up(labels, table, otherwise):
     """Each row's value of a constant that has one for each level."""
     return np.array([table.get(label, otherwise) for label in labels], float)
+
+
+def _classes_at(answers, classes):
+    """A row with the answer -1 has no class, and gets None."""
+    return (
+        classes[answers] if (answers >= 0).all() else np.array([*classes.tolist(), None])[answers]
+    )
+
+
+def _probabilities(scores, outcomes, tests, classes):
+    """Each of the first `tests` log-odds is against all later ones. The rest are in contest."""
+    scores = np.where(np.isfinite(scores).all(axis=0), scores, np.nan)
+    shares, left = np.zeros((classes, 1)) * scores[0], 1.0
+    for outcome, odds in zip(outcomes, scores[:tests], strict=False):
+        shares[outcome], left = left / (1 + np.exp(-odds)), left / (1 + np.exp(odds))
+    rivals = np.exp(scores[tests:] - scores[tests:].max(axis=0))
+    shares[outcomes[tests:]] = left * rivals / rivals.sum(axis=0)
+    return shares.T

@@ -1,19 +1,21 @@
 """A model as an SQL expression or, if it reads earlier rows, as a query."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from textwrap import indent
 from typing import NoReturn
 
 from polyfunc.classify.rule import Rule
 from polyfunc.explain.notation import Binding, Piece, filled_in
+from polyfunc.explain.text import groups_of
 from polyfunc.export.cells import Cells
 from polyfunc.export.code import Code, can_fail, weights_of
 from polyfunc.export.dialects import DIALECTS, Dialect
 from polyfunc.export.expressions import Expressions, balanced, in_groups
-from polyfunc.export.subject import Subject
+from polyfunc.export.subject import Subject, wants_probability
 from polyfunc.language import optional, standard
 from polyfunc.language.canonical import indicator
+from polyfunc.language.gaps import Gap
 from polyfunc.language.history import Change, Lag, Reading
 from polyfunc.language.loops import Element, Fold, Kind, Recurrence
 from polyfunc.language.program import (
@@ -185,14 +187,20 @@ class Sql(Code):
 
     def _lookup(self, node: Lookup) -> Piece:
         cell, literal = self.write(node.column), self.cells.literal
+        listed = {
+            value: ", ".join(self.cells.spellings(node.column, label) for label in labels)
+            for value, labels in groups_of(node).items()
+        }
         cases = "".join(
-            f"\n  WHEN {cell} IN ({self.cells.spellings(node.column, label)}) THEN {literal(value)}"
-            for label, value in node.table.items()
+            f"\n  WHEN {cell} IN ({own}) THEN {literal(v)}" for v, own in listed.items()
         )
-        return Piece(f"(CASE{cases}\n  ELSE {literal(node.value)} END)")
+        other = literal(node.value)
+        return Piece(f"(CASE{cases}\n  ELSE {other} END)" if cases else f"({other})")
 
     def _input(self, column: Column) -> str:
         field = self.subject.field(column)
+        if isinstance(column, Gap):
+            return self.cells.is_empty(field)
         value = self.cells.value(field, column.fill if self.subject.is_filled(column) else None)
         if (check := self.cells.is_readable(field)) is None:
             return value
@@ -246,17 +254,18 @@ class Sql(Code):
         return self._apply("finite", self.piece(program))
 
     def _rule(self, rule: Rule) -> str:
+        """NULL on a row on which it is undefined."""
         classes = [self.cells.literal(label) for label in self.subject.classes]
-        fallback, answers = classes[self.subject.fallback], [classes[k] for k in rule.outcomes]
+        checks, answers = self.subject.checks(rule), [classes[k] for k in rule.outcomes]
         if not rule.is_cascade:
-            scores = [self._finite(score) for score in rule.programs]
+            scores = [self._finite(score) for score in checks]
             cases = (f"WHEN {s.text} THEN {a}" for s, a in zip(scores, answers, strict=True))
             best = self._reduce("max", scores).text
-            return "\n  ".join([f"CASE {best}", *cases, f"ELSE {fallback}\nEND"])
+            return "\n  ".join([f"CASE {best}", *cases, "ELSE NULL\nEND"])
         lines = []
-        for branch, test, answer in zip(rule.branches, rule.programs, answers, strict=False):
-            if can_fail(branch.score):
-                lines.append(f"WHEN {self._finite(branch.score).text} IS NULL THEN {fallback}")
+        for check, test, answer in zip(checks, rule.programs, answers, strict=False):
+            if can_fail(check):
+                lines.append(f"WHEN {self._finite(check).text} IS NULL THEN NULL")
             lines.append(f"WHEN {self.write(test)} THEN {answer}")
         return "\n  ".join(["CASE", *lines, f"ELSE {answers[-1]}\nEND"]) if lines else answers[-1]
 
@@ -269,13 +278,13 @@ class Sql(Code):
         is_readable = self._is_readable if self.table is None else "history.readable = 1"
         return f"CASE WHEN {is_readable}\nTHEN {value}\nEND"
 
-    def query(self, formula: Program) -> str:
-        """A series' group, time and prediction, with the steps and states that those need."""
+    def query(self, answers: Mapping[str, Program | Rule]) -> str:
+        """A series' group, time and these answers, with the steps and states that those need."""
         structure, group = self.subject.structure, self.subject.group_by
         quoted = self.cells.identifier
         assert structure and structure.time and self.table is not None
         time, order = self.subject.field(structure.time).name, self._input(structure.time)
-        prediction = self.expression(formula)
+        results = [f"{self.expression(each)} AS {name}" for name, each in answers.items()]
         series = "0" if group is None else self.cells.cell(group)
         partition = f"PARTITION BY {series}" * (group is not None)
         columns = [
@@ -303,7 +312,7 @@ class Sql(Code):
             names = ", ".join(self.states)
             parts.append(f"states(series, place, {names}) AS (\n{indent(recursion, '  ')}\n)")
         outputs = [f"history.series AS {quoted(group)}"] if group is not None else []
-        outputs += [f"history.moment AS {quoted(time)}", f"{prediction} AS prediction"]
+        outputs += [f"history.moment AS {quoted(time)}", *results]
         return (
             f"WITH {'RECURSIVE ' * bool(self.states)}" + ", ".join(parts) + "\n"
             "SELECT\n  " + ",\n  ".join(outputs) + f"\nFROM {joined}\n"
@@ -311,15 +320,31 @@ class Sql(Code):
         )
 
 
-def to_sql(subject: Subject, table: str, dialect: str = "sqlite") -> str:
+def to_sql(
+    subject: Subject, table: str, dialect: str = "sqlite", output: str = "prediction"
+) -> str:
     if dialect not in DIALECTS:
         raise ValueError(f"dialect must be one of {list(DIALECTS)}, not {dialect!r}.")
-    answer = subject.computed
-    if isinstance(answer, Rule) or not any(map(_reads_other_rows, answer.nodes())):
-        return Sql(subject, DIALECTS[dialect]).expression(answer)
+    words = DIALECTS[dialect]
+    answers = _answers(subject, output, Cells(words))
+    if not any(_reads_other_rows(node) for each in subject.programs for node in each.nodes()):
+        written = {name: Sql(subject, words).expression(each) for name, each in answers.items()}
+        named = [f"{text} AS {name}" for name, text in written.items()]
+        return ",\n".join(named if len(written) > 1 else written.values())
     if table.lower() in ("history", "states"):
         raise ValueError(f"The query has a table named {table!r} of its own. Give yours a view.")
-    return Sql(subject, DIALECTS[dialect], table).query(answer)
+    return Sql(subject, words, table).query(answers)
+
+
+def _answers(subject: Subject, output: str, cells: Cells) -> dict[str, Program | Rule]:
+    """By the names of their columns."""
+    if not wants_probability(output):
+        return {"prediction": subject.computed}
+    programs = subject.probabilities
+    if len(programs) == 2:
+        return {"probability": programs[1]}
+    names = (cells.identifier(f"probability_{label}") for label in subject.labels)
+    return dict(zip(names, programs, strict=True))
 
 
 def _reads_other_rows(node: Program) -> bool:

@@ -69,8 +69,10 @@ def front_table(model: Any, notation: Notation, write: Callable[[Program], str])
 
 
 def _front_of(model: Any) -> pd.DataFrame:
-    if not hasattr(model, "result_"):
-        raise ValueError(f"A {type(model).__name__} has no front; only SymbolicRegressor has.")
+    if not hasattr(model, "rivals_"):
+        raise ValueError(
+            f"A {type(model).__name__} has no front of formulas; only SymbolicRegressor has."
+        )
     return model.front_
 
 

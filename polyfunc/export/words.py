@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 
 from polyfunc.classify.rule import Rule
 from polyfunc.data.values import MISSING_LEVEL
 from polyfunc.explain.words import Words
 from polyfunc.export.code import can_fail
+from polyfunc.export.drivers import drivers
 from polyfunc.export.subject import Subject
 from polyfunc.language import standard
 from polyfunc.language.canonical import is_call, terms_of
+from polyfunc.language.gaps import Gap
 from polyfunc.language.program import (
     Column,
     Number,
@@ -23,6 +26,10 @@ from polyfunc.language.types import Type
 
 _WORDS = Words()
 _MOST_GAP_RULES = 12
+_NO_VALUE = {
+    False: "Where a formula has no value, there is no answer.",
+    True: "Where a formula has no value, predict warns and gives the commonest class.",
+}
 
 
 def to_words(subject: Subject) -> str:
@@ -32,7 +39,13 @@ def to_words(subject: Subject) -> str:
 def account(subject: Subject) -> Iterator[str]:
     """Paragraphs on what the model computes."""
     answer = subject.answer
-    return _rule(subject, answer) if isinstance(answer, Rule) else _formula(subject, answer)
+    is_measured = any(subject.effects)
+    if not isinstance(answer, Rule):
+        return drivers(subject) if subject.is_model and is_measured else _formula(subject, answer)
+    is_plain = all(len(score.form.terms) < 2 for score in subject.scores)
+    if is_plain or not is_measured:
+        return _rule(subject, answer)
+    return chain(drivers(subject), [_decision(subject, answer)])
 
 
 def gap_rules(subject: Subject, every_input: bool = True) -> list[str]:
@@ -40,7 +53,11 @@ def gap_rules(subject: Subject, every_input: bool = True) -> list[str]:
 
     Without `every_input`, it speaks only of those that had gaps in training.
     """
-    filled = [column for column in subject.inputs if subject.is_filled(column)]
+    filled = [
+        column
+        for column in subject.inputs
+        if subject.is_filled(column) and not isinstance(column, Gap)
+    ]
     rules = [
         f"Where {_WORDS.name(column.name)} is missing, it counts as {_fill(subject, column)}."
         for column in filled
@@ -50,18 +67,18 @@ def gap_rules(subject: Subject, every_input: bool = True) -> list[str]:
     if every_input and whole:
         rules.append(_unexpected_gaps(whole))
     lookups = [node for program in subject.programs for node in lookups_of(program)]
-    if lookups:
+    is_pooled = bool(lookups) and not (subject.is_model or subject.classes)
+    if is_pooled:
         values = ", ".join(f"{_WORDS.name(node.name)} = {node.value:.4g}" for node in lookups)
         category = _WORDS.name(lookups[0].column.name)
         rules.append(f"A level of {category} that training did not see gets {values}.")
     nodes = (node for program in subject.programs for node in program.nodes())
-    has_tests = not lookups or any(node.type is Type.CATEGORY for node in nodes)
+    has_tests = not is_pooled or any(node.type is Type.CATEGORY for node in nodes)
     if has_tests and any(column.type is Type.CATEGORY for column in filled):
         rules.append("A category that training did not see equals none of those named.")
     answer = subject.answer
     if isinstance(answer, Rule) and any(can_fail(branch.score) for branch in answer.branches):
-        fallback = _WORDS.label(subject.labels[subject.fallback])
-        rules.append(f"Where a formula has no value, the answer is {fallback}.")
+        rules.append(_NO_VALUE[answer.is_version_1])
     return rules
 
 
@@ -153,3 +170,17 @@ def _rule(subject: Subject, rule: Rule) -> Iterator[str]:
     else:
         scores = [f"- {name} scores {score}." for name, score in phrases]
         yield "\n".join([f"{target} is the class with the highest score:", *scores])
+
+
+def _decision(subject: Subject, rule: Rule) -> str:
+    """When each class is the answer."""
+    if not rule.is_cascade:
+        return "The answer is the class with the highest score."
+    names = [_WORDS.label(subject.labels[outcome]) for outcome in rule.outcomes]
+    cases = [
+        f"{name} where its chance is above {100 * branch.least_chance:.3g}%"
+        if branch.has_cut
+        else f"{name} if {_WORDS.write(test)}"
+        for name, branch, test in zip(names, rule.branches, rule.programs, strict=False)
+    ]
+    return f"The answer is {', otherwise '.join(cases)}, and otherwise {names[-1]}."

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from polyfunc.inference.effects import Effect
 from polyfunc.inference.estimate import Estimate
+from polyfunc.inference.held_out import HeldOutError
 from polyfunc.inference.rivals import Rival
 from polyfunc.model.candidate import Candidate
 
@@ -15,6 +17,8 @@ class Finalist:
         length: Its description length, in nats above the chosen one's.
         is_model: Whether a smooth surface describes the table much better.
         name: That of its standard shape, or "guess".
+        effects: One for each of its terms. A file of format version 1 has none.
+        is_cut_off: Whether `max_size` kept out terms that the rows support.
     """
 
     estimate: Estimate
@@ -22,6 +26,9 @@ class Finalist:
     candidate: Candidate
     is_model: bool = False
     name: str = ""
+    effects: tuple[Effect, ...] = ()
+    held_out: HeldOutError = HeldOutError()  # noqa: RUF009
+    is_cut_off: bool = False
 
 
 @dataclass(frozen=True)

@@ -44,12 +44,14 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-def panels(figure: FigureBase, count: int, height: float = 3.6, **sharing: Any) -> list[Axes]:
+def panels(
+    figure: FigureBase, count: int, height: float = 3.6, row: float = 2.5, **sharing: Any
+) -> list[Axes]:
     """Styled axes, up to three in a row. A figure of our own is sized to hold them."""
     across = min(count, 2 if count == 4 else 3)
     down = math.ceil(count / across)
     if isinstance(figure, Picture):
-        figure.set_size_inches(WIDTH, height if count < 3 else 2.5 * down + 0.3)
+        figure.set_size_inches(WIDTH, height if count < 3 else row * down + 0.3)
     grid = list(figure.subplots(down, across, squeeze=False, **sharing).flat)
     for axes in grid[count:]:
         axes.remove()

@@ -48,7 +48,11 @@ def fit(figure: FigureBase, model: Any, rows: Rows) -> None:
             axes.set_yscale("log")
             axes.set_ylim(rows.target.min() / 2, rows.target.max() * 2)
         canvas.label(axes, inputs[0].name, rows.target_name)
-    elif len(numbers) == len(inputs) - 1 == 1 and (lookups := lookups_of(estimate.program)):
+    elif (
+        len(numbers) == len(inputs) - 1 == 1
+        and estimate.levels
+        and (lookups := lookups_of(estimate.program))
+    ):
         entries = _by_level(figure, estimate, rows, is_outlier, numbers[0], lookups[0].column)
     elif structure and structure.time:
         entries = _over_time(figure, estimate, rows, is_outlier, structure.time)

@@ -1,12 +1,15 @@
 """A whole model as typeset mathematics."""
 
 from collections.abc import Mapping
+from html import escape
 
 from polyfunc.classify.rule import Rule
-from polyfunc.classify.writing import rule_latex
+from polyfunc.classify.writing import rule_latex, rule_text
 from polyfunc.explain.latex import Latex, to_latex
 from polyfunc.explain.mathml import MathML, math, sign
 from polyfunc.explain.notation import Notation, Piece
+from polyfunc.explain.terms import text_by_terms
+from polyfunc.explain.text import Text
 from polyfunc.export.subject import Subject
 
 
@@ -20,7 +23,18 @@ def equation_latex(subject: Subject) -> str:
 
 
 def equation_html(subject: Subject, symbols: Mapping[int, str] | None = None) -> str:
+    """A long sum is plain text with a term to a line, which can wrap where mathematics cannot."""
     writer, answer = MathML(symbols), subject.answer
+    if subject.is_long_sum:
+        text = (
+            rule_text(answer, subject.labels, symbols, by_terms=True)
+            if isinstance(answer, Rule)
+            else text_by_terms(answer, symbols)
+        )
+        lines = f"{_left_side(subject, Text())} = {text}".split("\n")
+        written = "".join(f"<div>{escape(line)}</div>" for line in lines)
+        style = "font-family: monospace; white-space: pre-wrap"  # a notebook has no style sheet
+        return f'<div class="terms" style="{style}">{written}</div>'
     left = _left_side(subject, writer) + sign("=")
     if not isinstance(answer, Rule):
         return f'<div class="equation">{math(left, *writer.parts(answer))}</div>'

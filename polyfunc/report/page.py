@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.resources import files
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -16,15 +17,17 @@ from polyfunc.export import tables
 from polyfunc.export.python import to_python
 from polyfunc.export.sql import to_sql
 from polyfunc.export.subject import Subject
+from polyfunc.export.terms import terms_table
 from polyfunc.export.words import account, gap_rules
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.inference.present import with_digits
 from polyfunc.language.program import Sum
 from polyfunc.model.candidate import GUESS
-from polyfunc.report import plots
-from polyfunc.report.canvas import MOST_POINTS
+from polyfunc.report import chances, plots
+from polyfunc.report.canvas import MOST_POINTS, Picture
 from polyfunc.report.equation import equation_html, equation_latex
 from polyfunc.report.rows import Rows, variables
+from polyfunc.report.terms import MOST_TERMS
 from polyfunc.stats.constants import constant_names
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -34,6 +37,8 @@ _FORMULA_CAPTIONS = {
     "residuals": "Residuals should scatter evenly about zero (left), and follow the line if the"
     " noise is normal (right).",
     "effects": f"{_HELD} Dots are the curve plus each row's residual.",
+    "terms": f"What each term adds, against its mean, the most important first (at most"
+    f" {MOST_TERMS}). Ticks mark rows. A label such as “a +2” stands for three like levels.",
     "front": "More size always buys some accuracy. The chosen formula is ringed.",
     "derivation": "Each step names the change that led from the formula above it.",
     "null": "The whole fit was repeated on shuffled targets. A real finding lies to their left.",
@@ -49,6 +54,15 @@ _UNDECIDED = (
 _ON_RIVALS = (
     "A probability weighs a formula's fit against its length, among the formulas that the search"
     " tried. The bands in the plots allow for them all."
+)
+_ON_TERMS = (
+    "Importance is the standard deviation of a term over the training rows. Its effect is its"
+    " change between typical extremes. A p-value takes the terms for given, so it flatters those"
+    " that were picked from many."
+)
+_ON_CHANCES = (
+    "On {}: how well the probabilities rank (left), and whether they come true, in tenths of the"
+    " rows (right)."
 )
 _MOST_COLUMNS, _MOST_RIVALS = 40, 6
 _BREAK = "<wbr>"  # where a formula in a table may continue on the next line
@@ -100,26 +114,40 @@ def _article(model: Any, rows: Rows) -> Iterator[str]:
             caption += f" At most {MOST_POINTS:,} rows are drawn in a panel."
         return _figure(model, kind, rows, caption)
 
-    yield f"<h1>A {'rule' if is_rule else 'formula'} for {escape(rows.target_name)}</h1>"
-    yield f'<div class="headline">{equation_html(subject)}</div>'
-    yield _facts(model, rows)
-    if not is_rule:
-        yield from _verdict(model)
-    yield from (f'<p class="words">{escape(paragraph)}</p>' for paragraph in account(subject))
-    yield from _section("Fit", figure("fit"), _confusion(rows) if is_rule else figure("residuals"))
+    is_sum = is_rule or subject.is_model
+    kind = "rule" if is_rule else "model" if subject.is_model else "formula"
+    headline = f'<div class="headline">{equation_html(subject)}</div>'
+    yield f"<h1>A {kind} for {escape(rows.target_name)}</h1>"
+    if is_sum:
+        yield from map(_words, account(subject))
+        yield from (f'<p class="doubt">{escape(line)}</p>' for line in _warnings(model))
+        yield from (_facts(model, rows), figure("terms"))
+        odds = model._on_probabilities() if is_rule else []
+        lines = (f'<p class="words">{escape(line)}</p>' for line in odds)
+        yield from _section(f"The {kind}", headline, *lines, _terms(subject, writer))
+    else:
+        yield from (headline, _facts(model, rows), *_verdict(model), *map(_words, account(subject)))
+    if is_rule:
+        yield from _section("Probabilities", _chances(model, rows))
+    yield from _section(
+        "Fit", figure("fit"), _confusion(model, rows) if is_rule else figure("residuals")
+    )
     if not is_rule and len(model._rivals()) > 1:
         yield from _section("Rivals", _rivals(model, writer), f"<p>{_ON_RIVALS}</p>")
-    if len(model.coefficients_):
+    if len(model.coefficients_) and not subject.is_long_sum:
         names = constant_names(Sum(tuple(subject.programs)))
         template = equation_html(subject, {id(node): name for name, node in names})
         yield from _section("Constants", template, _table(tables.coefficients_table(model, writer)))
     yield from _section("How far to trust it", _list(_cautions(model)), figure("null"))
-    if is_rule or len(variables(subject.programs)) > 1:
+    if not subject.is_long_sum and (is_rule or len(variables(subject.programs)) > 1):
         yield from _section("Effect of each input", figure("effects"))
-    if hasattr(model, "result_") and len(model.result_.front) > 1:
-        front = tables.front_table(model, writer, lambda p: _BREAK.join(writer.parts(p)))
-        yield from _section("Accuracy against size", figure("front"), _table(front))
-        yield from _section("How it was found", figure("derivation"))
+    if hasattr(model, "front_") and len(model.front_) > 1:
+        if is_sum:
+            yield from _section("Accuracy against size", figure("front"))
+        else:
+            front = tables.front_table(model, writer, lambda p: _BREAK.join(writer.parts(p)))
+            yield from _section("Accuracy against size", figure("front"), _table(front))
+            yield from _section("How it was found", figure("derivation"))
     yield from _section("Data", _columns(model.columns_, subject), _list(gap_rules(subject)))
     yield from _section("Use it", *_sources(model, subject))
 
@@ -129,17 +157,78 @@ def _section(title: str, *parts: str) -> Iterator[str]:
         yield from (f"<h2>{title}</h2>", *filter(None, parts))
 
 
+def _words(paragraph: str) -> str:
+    """Its lines that begin with a dash become a list."""
+    runs = groupby(paragraph.split("\n"), key=lambda line: line.startswith("- "))
+    return "".join(
+        _list([line.removeprefix("- ") for line in lines])
+        if is_list
+        else f'<p class="words">{escape("\n".join(lines))}</p>'
+        for is_list, lines in runs
+    )
+
+
+def _warnings(model: Any) -> list[str]:
+    return model._unanswered() if hasattr(model, "rule_") else []
+
+
+def _terms(subject: Subject, writer: MathML) -> str:
+    table = terms_table(subject)
+    if table["importance"].isna().all():
+        return ""
+    lines = [
+        [
+            str(name),
+            *(
+                tables.number(v, 2 if k == "p" else 3, writer) if k != "class" else str(v)
+                for k, v in row.items()
+            ),
+        ]
+        for name, row in zip(table.index, table.to_dict("records"), strict=True)
+    ]
+    header = [
+        "Term",
+        *(name if name == "p" else name.replace("_", " ").capitalize() for name in table),
+    ]
+    sides = "l" + "".join("l" if name == "class" else "r" for name in table)
+    return _table(tables.Table(header, sides, lines)) + f'<p class="note">{_ON_TERMS}</p>'
+
+
+def _chances(model: Any, rows: Rows) -> str:
+    """On the held-out rows, if the fit had any."""
+    is_held_out = bool(model.fitted_.held_out.curves)
+    if not (is_held_out or len(np.unique(rows.target[rows.target >= 0])) > 1):
+        return ""
+    picture = Picture(layout="constrained")
+    chances.both(picture, model, None if is_held_out else rows)
+    where = "held-out rows" if is_held_out else "the rows shown"
+    return html_figure(picture, "ROC curve and calibration", _ON_CHANCES.format(where))
+
+
 def _facts(model: Any, rows: Rows) -> str:
     answer = rows.subject.answer
     if isinstance(answer, Rule):
         facts = {"training accuracy": f"{model.training_accuracy_:.1%}"}
-        if getattr(model, "held_out_rows_", 0):
-            facts["held-out accuracy"] = f"{model.held_out_accuracy_:.1%}"
+        if (held_out := model.fitted_.held_out).rows:
+            facts["held-out accuracy"] = f"{held_out.accuracy:.1%}"
+        if held_out.curves:
+            facts |= {
+                "majority baseline": f"{held_out.majority:.1%}",
+                "held-out AUC": f"{held_out.auc:.3f}",
+                "held-out log loss": f"{held_out.log_loss:.3g}",
+                "baseline log loss": f"{held_out.majority_log_loss:.3g}",
+            }
         facts |= {"operations": str(answer.complexity), "rows shown": f"{len(rows.target):,}"}
     else:
         estimate = model.estimate_
-        facts = {"training R²": f"{estimate.r2:.6f}"} if np.isfinite(estimate.r2) else {}
+        facts = (
+            {"training R²": f"{estimate.r2:.{4 if rows.subject.is_model else 6}f}"}
+            if np.isfinite(estimate.r2)
+            else {}
+        )
         facts |= {"training RMSE": f"{estimate.rmse:.4g}", "training rows": f"{estimate.rows:,}"}
+        if (error := model._held_out()).rows:
+            facts |= {"held-out R²": f"{error.r2:.4f}", "held-out RMSE": f"{error.rmse:.4g}"}
         errors = rows.target - evaluate(answer, rows.columns)
         rmse = np.sqrt(np.mean(errors[np.isfinite(errors)] ** 2))
         if len(errors) != estimate.rows or not np.isclose(rmse, estimate.rmse, 0.05, 1e-9):
@@ -215,14 +304,20 @@ def _list(lines: Sequence[str]) -> str:
     return f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>" if lines else ""
 
 
-def _confusion(rows: Rows) -> str:
-    subject, labels = rows.subject, rows.subject.labels
-    assert isinstance(subject.answer, Rule)
-    answers = subject.answer.decide(rows.columns)
-    answers[answers == UNDEFINED] = subject.fallback
+def _confusion(model: Any, rows: Rows) -> str:
+    labels = rows.subject.labels
+    answers = model._answers(rows.columns)
     truths = [*enumerate(labels), *[(-1, "(other)")] * bool((rows.target < 0).any())]
     lines = [
-        [label, *map(str, np.bincount(answers[rows.target == index], minlength=len(labels)))]
+        [
+            label,
+            *map(
+                str,
+                np.bincount(
+                    answers[(rows.target == index) & (answers != UNDEFINED)], minlength=len(labels)
+                ),
+            ),
+        ]
         for index, label in truths
     ]
     header = ["True class", *(f"Answered {label}" for label in labels)]
@@ -247,6 +342,8 @@ def _sources(model: Any, subject: Subject) -> Iterator[str]:
     }
     try:
         sources["SQL"] = to_sql(subject, "data")
+        if len(subject.classes) == 2 and not model.rule_.is_version_1:
+            sources["SQL for the probability"] = to_sql(subject, "data", output="probability")
     except ValueError as error:
         sources["SQL"] = f"-- {error}"
     for name, source in sources.items():

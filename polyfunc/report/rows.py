@@ -37,7 +37,7 @@ class Rows:
     def read(cls, model: Any, subject: Subject, X: Any, y: Any) -> Rows:
         rivals = [] if isinstance(subject.answer, Rule) else model._rivals_for(X)
         used, structure = columns_of(_together(subject, rivals)), subject.structure
-        if structure and structure.time:
+        if structure and structure.time and not subject.classes:
             frame = model._frame(X, y)
             table, order = structure.expand(frame, [*used, *filter(None, [structure.past])])
             target = numeric_target(y, len(frame))[order]
@@ -50,7 +50,11 @@ class Rows:
             target = pd.Index(model.classes_).get_indexer(target_column(y, columns.shape[1]))
         else:
             target = numeric_target(y, columns.shape[1])
-        return cls(subject, columns, target, row_labels(X, y, np.arange(len(target))), rivals)
+        kept = np.arange(len(target))
+        if structure and structure.time:
+            kept = np.flatnonzero(columns[AGE] >= structure.depth)
+            columns, target = columns.take(kept, axis=1), target[kept]
+        return cls(subject, columns, target, row_labels(X, y, kept), rivals)
 
     @property
     def target_name(self) -> str:

@@ -7,6 +7,7 @@ import networkx as nx
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
+from polyfunc.explain.text import to_text
 from polyfunc.inference.derivation import TABLE
 from polyfunc.report import canvas
 from polyfunc.report.canvas import BLUE, INK, MUTED, RED
@@ -16,14 +17,17 @@ def front(figure: FigureBase, model: Any) -> None:
     (axes,) = canvas.panels(figure, 1, height=3.0)
     table = model.front_
     # An exact fit has no place on a logarithmic axis, so it goes at the level of rounding.
-    errors = table["rmse"].clip(lower=1e-16 * table["rmse"].max())
+    errors = table["rmse" if "rmse" in table else "log_loss"]
+    errors = errors.clip(lower=1e-16 * errors.max())
     (line,) = axes.step(table["size"], errors, "o-", where="post", color=BLUE, markersize=5)
     chosen = table["size"][table["chosen"]], errors[table["chosen"]]
     ring = axes.scatter(*chosen, 170, facecolors="none", edgecolors=RED, linewidths=1.8, zorder=3)
     axes.set_yscale("log" if errors.max() > 10 * errors.min() else "linear")
     axes.margins(y=0.1)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    canvas.label(axes, "size of the formula", "root mean square error")
+    canvas.label(
+        axes, "size of the formula", "root mean square error" if "rmse" in table else "log loss"
+    )
     canvas.legend(figure, {"best formula of each size": line, "chosen": ring})
 
 
@@ -40,7 +44,7 @@ def null(figure: FigureBase, model: Any) -> None:
 
 def derivation(figure: FigureBase, model: Any) -> None:
     graph = model.derivation_
-    steps = list(pairwise(nx.shortest_path(graph, TABLE, model.to_text())))
+    steps = list(pairwise(nx.shortest_path(graph, TABLE, to_text(model.program_))))
     (axes,) = canvas.panels(figure, 1, height=0.3 + 0.5 * len(steps))
     axes.set(xlim=(0, 1), ylim=(len(steps) - 0.5, -0.5))
     axes.set_axis_off()

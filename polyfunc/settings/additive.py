@@ -9,8 +9,8 @@ class Prices:
 
     longest: int = 15  # nodes that make sense at a glance
     most_columns: int = 3
-    straight: float = 1.0  # a column as it is. One nat is Akaike's price of a constant
-    crowding: float = 0.5  # times the log-odds against a column's being needed
+    straight: float = 0.5  # a column as it is: half of Akaike's price, since it is also shrunk
+    crowding: float = 0.3  # times the log-odds against a column's being needed
     curve: float = 0.7  # more for a logarithm, a square or a reciprocal
     knot: float = 1.5  # more for each fitted place: of a kink, a step or a floor
     step: float = 1.0  # more again for a step, whose place can chase single rows
@@ -18,6 +18,9 @@ class Prices:
     choice: float = 0.6  # times the logarithm of the number of columns, for each nonlinear factor
     grouping: float = 0.7  # times the logarithm of the ways to part a category's levels so
     found: float = 0.6  # times the prior cost of a term from the search for laws
+    wave: float = 4.0  # a piece of one can stand for any bump, and misleads its reader
+    contest: float = 2.0  # a cascade is easier to read
+    link: float = 2.0  # for effects that multiply, which err further on a new row
     tail: float = 1.5  # for following a long tail with no cap
     loss_per_node: float = 1.5e-3  # the share of the loss that a node must remove to be read
     spread_per_node: float = 3.5e-4  # or of the constant's loss, if that is less
@@ -33,22 +36,33 @@ class Growth:
     fitted_cells: int = 20_000_000  # rows times terms, to fit the chosen ones on
     rounds: int = 14
     least_gain: float = 0.5  # nats; a round that gains less is the last
-    most: int = 150  # terms in one score
+    largest: int = 900  # nodes in one score: 300 straight terms
     places: int = 48  # quantiles at which a knot may lie
     coarse: int = 6  # every so many of them are tried afresh; the rest are reached by moving
     bent_cells: int = 400_000  # rows times the columns that may bend in a round
     parents: int = 40  # terms and columns that are tried as a factor of a product
     partners: int = 24  # columns that supply the other factor
     products: int = 60  # that go on to an exact test
+    formulas: int = 6  # of the search for laws, and as many short ones, whose terms are tried
+    searching: float = 0.4  # the most of a classifier's budget that goes to the search for laws
+    searched: int = 3  # classes that share it
+    worth_searching: float = 8.0  # nats; a smaller loss could not pay for any term that it finds
+    cascaded: int = 8  # more classes than this seldom lie in a row, and get only a contest
     shortlist: int = 120  # candidates among which a round chooses
     levels: int = 40  # of a category, the commonest first, that are tried alone
     groupings: int = 8  # of a category's levels, that are tried in a round
     long_tail: float = 0.5  # how far the last 1% of a column reaches, in widths of the rest
     skew: float = 0.3  # of a target, above which its effects may multiply
+    below_zero: float = 1.2  # times its loss, for a model of an amount that falls below zero
+    curse: float = 1.0  # times its price: the nats of a term's gain that are taken for luck
     least_ridge: float = 0.003  # on standardized terms. It keeps separable classes finite
     shrinkage: float = (
         1.0  # times the ridge that the evidence asks for: chosen terms look too large
     )
     held_out: int = 800  # rows that are enough to measure an error
     folds: int = 5
-    front: int = 10  # smaller models that are kept besides the chosen one
+    markup: float = 2.0  # by which prices rise from each model of the front to the next smaller
+    rounding: float = 0.05  # nats that the printed digits may lose
+    highest_power: float = 3.0  # in a found term
+    turns: float = 1.5  # the fewest of a wave in one
+    leeway: float = 3.0  # for a found term on unlikely rows, in widths of its own range

@@ -44,6 +44,7 @@ class Policy:
     """What a formula is charged for being hard to read or unsafe to use. It is not evidence."""
 
     short: int = 30  # nodes that are quickly read
+    longest_law: int = 80  # nodes, unless the user sets a limit
     close_fit: float = 1e-3  # a formula that leaves less unexplained may be as long as it likes
     loss_per_node: float = 8e-3  # the share of the loss that each further node must remove
     spread_per_node: float = 3.5e-4  # or of the target's variance, if that is less

@@ -87,7 +87,7 @@ def test_the_task_is_picked_and_can_be_overridden(run, table):
     assert "This is classification, since 'y' holds only 2" in result.stderr
     assert strict_json(result)["classes"] == [0, 1]
     assert strict_json(run(*LINEAR, "--json", "--task", "regression"))["task"] == "regression"
-    assert "--order-by is for regression" in run(*LINEAR, "--order-by", "a", exit_code=2).stderr
+    assert "--loss is for regression" in run(*LINEAR, "--loss", "robust", exit_code=2).stderr
 
 
 @pytest.mark.parametrize(

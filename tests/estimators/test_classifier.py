@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from polyfunc import SymbolicClassifier, permutation_test
-from polyfunc.classify.problem import Problem, Stage
+from polyfunc.discovery import rules
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.language.parser import parse
 
@@ -191,14 +191,10 @@ def test_the_answer_depends_on_neither_jobs_nor_row_order(rng):
 
 
 def test_an_interrupt_keeps_the_best_rule_so_far(rng, monkeypatch):
-    solve = Problem.solve
+    def interrupted(*_):
+        raise KeyboardInterrupt
 
-    def interrupted(self, stage, allowance):
-        if stage is Stage.NONLINEAR:
-            raise KeyboardInterrupt
-        return solve(self, stage, allowance)
-
-    monkeypatch.setattr(Problem, "solve", interrupted)
+    monkeypatch.setattr(rules, "_searched_terms", interrupted)
     with pytest.warns(UserWarning, match="Interrupted"):
         model = fit(*wedges(rng))
     assert model.training_accuracy_ > 0.95

@@ -145,7 +145,7 @@ def test_sympy_where_every_step_is_defined(models, table):
             values = np.broadcast_to(sympy.lambdify(symbols, expression)(*given), ROWS)
         expected = predicted(model, table)
         if hasattr(model, "classes_"):
-            expected = model.classes_.searchsorted(expected)
+            expected = pd.Index(model.classes_).get_indexer(expected)
         rows = np.isfinite(values_of_nodes(model, table)).all(axis=0)
         np.testing.assert_allclose(
             values[rows], expected[rows], 1e-7, 1e-9, err_msg=model.to_text()
