@@ -10,7 +10,7 @@ from polyfunc.cli.paths import refuse_overwriting
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
-_FORMATS = ("json", "latex", "words", "python", "sql")
+_FORMATS = ("json", "latex", "words", "python", "ode", "sql", "scorecard")
 
 
 class Section(NamedTuple):

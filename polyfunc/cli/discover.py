@@ -112,8 +112,11 @@ Examples:
     "--target-lags", type=click.IntRange(0), metavar="N", help="Earlier target values to offer (0)."
 )
 @SERIES.option(
-    "--derivative", is_flag=True, help="Model the target's rate of change along --order-by."
+    "--derivative",
+    is_flag=True,
+    help="Find differential equations for the targets, along --order-by.",
 )
+@SERIES.option("--acceleration", is_flag=True, help="The same, of second order.")
 @SERIES.option(
     "--vector",
     "vectors",
@@ -145,8 +148,15 @@ def discover(
     hush_repeats(output)
     if verbose:
         click.get_current_context().with_resource(log_as_remarks())
+    if settings.pop("acceleration", False):
+        settings["derivative"] = 2
+    given = {*settings, *test, *output}
+    if "derivative" in settings:
+        settings.setdefault("task", "regression")
+        roles["are_states"] = not roles.get("skip_missing_target")
+        given.discard("report")
     if len(set(roles.get("target", ()))) > 1:
-        _allow_several_targets(settings, {*settings, *test, *output})
+        _allow_several_targets(settings, given)
     vectors = settings.get("vectors", {})
     keys = [settings[name] for name in ("order_by", "group_by") if name in settings]
     problem = read_problem(table, reading, roles, needed=[*keys, *vectors.values()])

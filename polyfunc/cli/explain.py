@@ -22,6 +22,7 @@ Examples:
 @options.model_argument
 @OUTPUT.option("--words", is_flag=True, help="Describe the formula in plain English.")
 @OUTPUT.option("--python", is_flag=True, help="Print a function that needs only NumPy.")
+@OUTPUT.option("--ode", is_flag=True, help="Print differential equations for SciPy's solve_ivp.")
 @OUTPUT.option(
     "--sql",
     is_flag=False,

@@ -77,20 +77,26 @@ def deliver(model: Any, problem: Problem, output: dict[str, Any]) -> None:
 
 def print_model(model: Any, output: dict[str, Any]) -> None:
     parts = parts_of(model)
-    what = "probability" if "probability" in output else "prediction"
+    asked = {"output": "probability"} if "probability" in output else {}
+    wholes = [model] if hasattr(model, "system_") else parts
     if "json" in output:
         show(json_text(_facts(model) if len(parts) == 1 else list(map(_facts, parts))))
+    elif "ode" in output:
+        if not hasattr(model, "system_"):
+            raise ValueError("--ode needs a system of differential equations.")
+        export(model.to_ode())
     elif "python" in output:
-        export("\n\n".join(part.to_python(output=what).rstrip() + "\n" for part in parts))
+        sources = (part.to_python(**asked).rstrip() + "\n" for part in wholes)
+        export("\n\n".join(sources))
     elif "sql" in output:
         table, dialect = output["sql"], output.get("dialect", "sqlite")
         export(
             "\n".join(
-                part.to_sql(table, dialect=dialect, output=what).rstrip() + "\n" for part in parts
+                part.to_sql(table, dialect=dialect, **asked).rstrip() + "\n" for part in parts
             )
         )
     elif "latex" in output:
-        show("\n".join(part.to_latex() for part in parts))
+        show("\n".join(part.to_latex() for part in wholes))
     elif "scorecard" in output:
         if not is_classifier(model):
             raise click.UsageError("--scorecard is for a classifier's rule.")
@@ -98,7 +104,7 @@ def print_model(model: Any, output: dict[str, Any]) -> None:
     elif "words" in output:
         show("\n\n".join(part.to_words() for part in parts))
     else:
-        show("\n\n\n".join(map(_overview, parts)))
+        show("\n\n\n".join(map(_overview, wholes)))
 
 
 def json_text(value: Any) -> str:

@@ -15,6 +15,7 @@ from polyfunc.language.restrictions import ROOT, Restrictions, origins_of, vecto
 from polyfunc.language.rules import Rules
 from polyfunc.language.standard import STANDARD
 from polyfunc.language.types import Type
+from polyfunc.settings import settings
 from polyfunc.stats.constants import constant_names
 
 _SIGNS = {None: 0, "positive": 1, "negative": -1}
@@ -131,7 +132,7 @@ def make_rules(
     columns: list[Column],
     target_name: str,
     *,
-    max_size: int = Rules.max_size,
+    max_size: int | None = Rules.max_size,
     primitives: Sequence[Primitive] = STANDARD,
     units: Mapping[str, Any] | None = None,
     constraints: Constraints | None = None,
@@ -149,7 +150,7 @@ def make_rules(
             "With units, values may hold only zeros, as in [({'t': 0}, 0)]. Any other number"
             " would stand in the formula without its unit."
         )
-    rules = Rules(max_size, primitives=tuple(primitives))
+    rules = Rules(max_size or settings.policy.longest_law, primitives=tuple(primitives))
     if constraints:
         inputs = structure.inputs if structure else columns
         rules = replace(rules, restrictions=_restrictions(inputs, primitives, asked))

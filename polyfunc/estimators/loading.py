@@ -14,6 +14,7 @@ from polyfunc.estimators.classifier import SymbolicClassifier
 from polyfunc.estimators.constrained import ConstrainedLeastSquaresClassifier
 from polyfunc.estimators.constraints import Constraints, make_rules
 from polyfunc.estimators.given import FormulaRegressor
+from polyfunc.estimators.given_system import SystemRegressor
 from polyfunc.estimators.posing import Posing
 from polyfunc.estimators.regressor import SymbolicRegressor
 from polyfunc.estimators.rule import RuleModel
@@ -25,7 +26,7 @@ from polyfunc.inference.rivals import Rival
 from polyfunc.language.optional import OPTIONAL
 from polyfunc.language.rules import Rules
 from polyfunc.settings import settings
-from polyfunc.storage import document, results, tables
+from polyfunc.storage import document, results, systems, tables
 from polyfunc.storage.programs import ProgramReader
 from polyfunc.storage.results import Saved
 from polyfunc.storage.values import read_array, read_value
@@ -36,6 +37,7 @@ _CLASSES = {
     for cls in (
         SymbolicRegressor,
         FormulaRegressor,
+        SystemRegressor,
         SymbolicClassifier,
         ConstrainedLeastSquaresClassifier,
     )
@@ -105,8 +107,10 @@ def _read(content: Saved, given: list[Any]) -> Any:
         model.significance_ = results.read_significance(content["significance"])
     if hasattr(model, "primitives"):
         model.primitives = given or None
-    if isinstance(model, Posing):
+    if isinstance(model, Posing | SystemRegressor):
         model.structure_ = structure
+    if "systems" in content and structure:
+        model.systems_ = systems.read_systems(content["systems"], read, structure)
     if "targets" in content:
         model.models_ = {each["target"]: _read(each, given) for each in content["targets"]}
         return model

@@ -33,7 +33,6 @@ from polyfunc.language.template import Template
 from polyfunc.model.candidate import Candidate
 from polyfunc.model.custom import Loss
 from polyfunc.model.problem import Problem
-from polyfunc.settings import settings
 from polyfunc.storage.checkpoint import Checkpoint, content_of, digest_of
 from polyfunc.storage.version_1 import with_lower_medians
 from polyfunc.templates.reading import read_template
@@ -114,7 +113,7 @@ class Posing(StructuredTable):
         self.rules_ = make_rules(
             self.schema_.columns,
             self.target_name_,
-            max_size=self.max_size or settings.policy.longest_law,
+            max_size=self.max_size,
             primitives=primitives,
             units=units,
             constraints=self.constraints,

@@ -24,7 +24,8 @@ from polyfunc.estimators.progress import progress_bar
 from polyfunc.estimators.stability import term_stability
 from polyfunc.estimators.suggestions import suggested_rows
 from polyfunc.estimators.summary import cut_off_line, form_text, is_decided, rival_lines
-from polyfunc.estimators.targets import SeveralTargets, several_targets
+from polyfunc.estimators.system_search import SystemSearcher
+from polyfunc.estimators.targets import several_targets
 from polyfunc.estimators.templates import part_texts, template_lines
 from polyfunc.explain.text import to_text
 from polyfunc.fitting.warmup import warm_up
@@ -44,7 +45,7 @@ from polyfunc.templates.identification import unidentified
 lazy from polyfunc.inference.derivation import derivation_graph
 
 
-class SymbolicRegressor(RegressionPosing, SeveralTargets):
+class SymbolicRegressor(RegressionPosing, SystemSearcher):
     """Find the short formula behind a table.
 
     Parameters
@@ -82,8 +83,9 @@ class SymbolicRegressor(RegressionPosing, SeveralTargets):
         How many earlier rows of the inputs a formula may read: 2, or 0 with `derivative`.
     target_lags : int, default=0
         How many earlier values of the target it may read. Such a model can `forecast`.
-    derivative : bool, default=False
-        Model the target's rate of change along `order_by`, which finds differential equations.
+    derivative : bool or 2, default=False
+        Find differential equations along `order_by`, with the targets as their states. With 2,
+        they are for the accelerations. Such a model can `simulate`.
     loss : str or function, default="auto"
         The model of the noise. "auto" chooses with the formula, among even noise, noise that grows
         with the value, heavy tails and counts. "squared" is least squares, "robust" discounts
@@ -141,7 +143,7 @@ class SymbolicRegressor(RegressionPosing, SeveralTargets):
         "guesses": [str, list, tuple, None],
         "template": [str, None],
         "target_lags": [Interval(Integral, 0, MOST_LAGS, closed="both")],
-        "derivative": ["boolean"],
+        "derivative": ["boolean", Interval(Integral, 0, 2, closed="both")],
         "loss": [str, callable],
         "robust_errors": ["boolean"],
         "n_searches": [Interval(Integral, 1, None, closed="left")],
@@ -166,7 +168,7 @@ class SymbolicRegressor(RegressionPosing, SeveralTargets):
         vectors: Mapping[str, Sequence[str | int]] | None = None,
         lags: int | None = None,
         target_lags: int = 0,
-        derivative: bool = False,
+        derivative: int = False,
         loss: str | Loss = "auto",
         robust_errors: bool = False,
         n_searches: int = 1,
@@ -214,6 +216,9 @@ class SymbolicRegressor(RegressionPosing, SeveralTargets):
         earlier = self._progress() if self.warm_start and hasattr(self, "estimate_") else None
         self._forget_fit()
         vocabulary = self._vocabulary()
+        if self._follows_paths(vocabulary[1], sigma):
+            self._discover_system(X, y, sample_weight, sigma, vocabulary[0])
+            return
         if (targets := several_targets(y)) is not None:
             if self.checkpoint is not None or self.warm_start:
                 raise ValueError("checkpoint and warm_start take one target at a time.")
@@ -333,6 +338,8 @@ class SymbolicRegressor(RegressionPosing, SeveralTargets):
     def rivals_(self) -> pd.DataFrame:
         """Each one's `probability`, `size`, `rmse`, `shape`, `formula`, `form` and `constants`."""
         check_is_fitted(self)
+        if self._has_several_equations:
+            return self._rival_systems()
         return pd.DataFrame(
             {
                 "probability": probability,
@@ -400,6 +407,8 @@ class SymbolicRegressor(RegressionPosing, SeveralTargets):
     @property
     def coefficients_(self) -> pd.DataFrame:
         """Each constant's `value`, `std_error`, `t`, `p`, 95% interval and, if known, `unit`."""
+        if self._has_several_equations:
+            return super().coefficients_
         table, units = super().coefficients_, constant_units(self.program_, self.rules_)
         if units is None:
             return table

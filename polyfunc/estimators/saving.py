@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from polyfunc.classify.rule import Rule
 from polyfunc.data.gaps import without_gaps
 from polyfunc.estimators.constraints import Constraints
-from polyfunc.storage import document, results, tables
+from polyfunc.storage import document, results, systems, tables
 from polyfunc.storage.programs import ProgramWriter
 from polyfunc.storage.results import Saved
 from polyfunc.storage.values import write_array, write_value
@@ -19,6 +19,7 @@ from polyfunc.storage.values import write_array, write_value
 FACTS = {
     "regressor": ("data_digest", "runs", "outliers_left_out"),
     "formula": ("converged",),
+    "system": ("converged",),
     "classifier": ("method",),
     "constrained": ("bound", "smoothed_error", "feasible", "least_squares_error"),
 }
@@ -54,6 +55,8 @@ def _write(model: Any) -> Saved:
         content["facts"] = {name: write_value(getattr(model, f"{name}_")) for name in FACTS[kind]}
         content["ranges"] = tables.write_ranges(model.ranges_)
         content |= _write_findings(model, write)
+    if "systems_" in vars(model):
+        content["systems"] = systems.write_systems(model.systems_, write)
     if hasattr(model, "significance_"):
         content["significance"] = results.write_significance(model.significance_)
     if getattr(model, "structure_", None):

@@ -46,6 +46,11 @@ def read_dimensions(
     for column in readings:
         known = _of_reading(column, known) | known
 
+    if structure and structure.time and structure.time.name in known:
+        states, velocities = structure.arrangement.states, structure.arrangement.velocities
+        pairs = [pair for pair in zip(states, velocities, strict=False) if pair[0] in known]
+        known = {name: known[of] / known[structure.time.name] for of, name in pairs} | known
+
     unknown = [name for name in dict.fromkeys([*names, target_name]) if name not in known]
     unread = {*excluded, structure and structure.arrangement.group_by}
     needed = [name for name in unknown if name not in unread]
@@ -60,7 +65,8 @@ def read_dimensions(
             known |= {column.name: Unit.unknown(vector.name) for column in vector.columns}
     target = known[target_name]
     if structure and structure.time and structure.arrangement.is_state:
-        target /= known[structure.time.name]
+        for _ in range(structure.arrangement.order):
+            target /= known[structure.time.name]
     return Dimensions(known, target, in_constants)
 
 
