@@ -137,6 +137,7 @@ class Glm:
         family = self.family.rescaled(self.scores, 1 + freedom)
         if not own.any():
             return replace(self, family=family)
-        ridge = settings.growth.shrinkage * max(freedom, 0.1) / float(own @ own)
+        shrinkage = settings.growth.shrinkage if family.has_known_scale else 1.0
+        ridge = shrinkage * max(freedom, 0.1) / float(own @ own)
         least = settings.growth.least_ridge * family.has_known_scale
         return replace(self, family=family, ridge=max(ridge, least)).fitted()

@@ -13,7 +13,7 @@ from polyfunc.additive.families import Family
 from polyfunc.additive.glm import Glm, information
 from polyfunc.additive.screening import Candidates, Screen
 from polyfunc.additive.subsets import Offer, Subset
-from polyfunc.additive.vocabulary import Term, Vocabulary, is_straight, size_of
+from polyfunc.additive.vocabulary import REQUIRED, Term, Vocabulary, is_straight, size_of
 from polyfunc.runtime.budget import Budget
 from polyfunc.settings import settings
 
@@ -67,6 +67,7 @@ class Growth:
 
     def run(self, budget: Budget) -> Self:
         """Which terms deserve a limited room shows only beside the others, so it first has more."""
+        constant = self.model
         if self._spread > 0:
             self._rounds(budget, settings.growth.largest + settings.prices.longest)
             sizes = (
@@ -77,7 +78,16 @@ class Growth:
             self.model = self.pruned(1.0)
             self.model = self.model._replace(glm=self.model.glm.tuned())
             self._rounds(budget, self._room)
+        if not self._is_related():
+            self.model, self.is_cut_off = constant, False
         return self
+
+    def _is_related(self) -> bool:
+        """Whether there is any relation is decided apart, at the full odds against finding one."""
+        glm, vocabulary = self.model.glm, self.vocabulary
+        luck = sum(vocabulary.price(term, 0.0) for term in self.model.terms)
+        doubt = settings.prices.relation + math.log(len(vocabulary.straight) or 1)
+        return glm.misfit + luck + doubt < self._spread / glm.family.dispersion
 
     def _rounds(self, budget: Budget, room: float) -> None:
         """Until one gains next to nothing. Only a time limit cuts them short."""
@@ -88,7 +98,7 @@ class Growth:
                 break
 
     def prices(self, terms: Sequence[Term]) -> np.ndarray:
-        """For luck, and for reading: a long table makes trifles significant."""
+        """A term must beat its luck, and be worth reading: a long table makes trifles significant."""
         glm, tuned = self.model.glm, settings.prices
         used = sum(map(is_straight, self.model.terms)) / glm.intercepts
         crowding = math.log((max(len(self.vocabulary.straight) - used, 0) + 1) / (used + 1))
@@ -99,7 +109,13 @@ class Growth:
         )
         node = min(shares[0] * glm.misfit, shares[1] * self._spread / glm.family.dispersion)
         node /= max(glm.intercepts - 1, 1)
-        return np.array([self.vocabulary.price(t, crowding) + node * size_of(t) for t in terms])
+        caution = (
+            tuned.of_classes if glm.family.has_known_scale else 1 + tuned.few_rows / len(glm.family)
+        )
+        lucks = np.array([self.vocabulary.price(term, crowding, caution) for term in terms])
+        return np.where(
+            lucks == REQUIRED, lucks, np.maximum(lucks, node * np.array([*map(size_of, terms)]))
+        )
 
     def length(self, model: Model) -> float:
         return model.glm.loss + float(self.prices(model.terms).sum())

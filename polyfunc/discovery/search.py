@@ -107,11 +107,11 @@ def terms_found_by(search: Search) -> list[Program]:
 def _better_model(
     search: Search, problem: Problem, budget: Budget, earlier: Earlier, max_size: float
 ) -> Result | None:
-    """A formula that is long, or loose with no surface to test it, must be briefer than a model."""
+    """A formula that is long or loose is a law only if no model is much briefer."""
     best, sample = search.archive.best, search.sample
-    is_untested = sample.is_loose(best.candidate.loss) and not search.archive.reference
+    is_loose = sample.is_loose(best.candidate.loss)
     is_long = best.candidate.program.size > settings.policy.short and not best.candidate.is_exact
-    if problem.template or not (best.is_model or (can_model(problem) and (is_untested or is_long))):
+    if problem.template or not (best.is_model or (can_model(problem) and (is_loose or is_long))):
         return None
     columns = search.criterion.columns
     known = found_terms((candidate.program for candidate in earlier.candidates), sample)

@@ -21,6 +21,9 @@ class Prices:
     wave: float = 4.0  # a piece of one can stand for any bump, and misleads its reader
     contest: float = 2.0  # a cascade is easier to read
     link: float = 2.0  # for effects that multiply, which err further on a new row
+    few_rows: float = 100.0  # on so many, real noise is so far from Gaussian that luck doubles
+    of_classes: float = 0.6  # times those, since a Wald test understates what parts classes
+    relation: float = 1.5  # for there being any terms, besides the choice of the first
     tail: float = 1.5  # for following a long tail with no cap
     loss_per_node: float = 1.5e-3  # the share of the loss that a node must remove to be read
     spread_per_node: float = 3.5e-4  # or of the constant's loss, if that is less
@@ -56,9 +59,7 @@ class Growth:
     below_zero: float = 1.2  # times its loss, for a model of an amount that falls below zero
     curse: float = 1.0  # times its price: the nats of a term's gain that are taken for luck
     least_ridge: float = 0.003  # on standardized terms. It keeps separable classes finite
-    shrinkage: float = (
-        1.0  # times the ridge that the evidence asks for: chosen terms look too large
-    )
+    shrinkage: float = 2.0  # times the ridge that classes ask for: picked terms part them too well
     held_out: int = 800  # rows that are enough to measure an error
     folds: int = 5
     markup: float = 2.0  # by which prices rise from each model of the front to the next smaller

@@ -96,6 +96,7 @@ def test_a_loaded_model_is_the_same_model(models, name, tmp_path):
         assert other.summary() == model.summary()
     if hasattr(model, "front_"):
         pd.testing.assert_frame_equal(loaded.front_, model.front_)
+    if hasattr(model, "derivation_"):
         assert list(loaded.derivation_.edges) == list(model.derivation_.edges)
         pd.testing.assert_frame_equal(loaded.prediction_interval(X), model.prediction_interval(X))
     if hasattr(model, "predict_proba"):
