@@ -5,10 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 from operator import attrgetter
 
-from polyfunc.language.program import (
-    Column,
-    columns_of,
-)
+from polyfunc.language.program import Column, columns_of
 from polyfunc.language.types import Type
 from polyfunc.model.candidate import Candidate
 from polyfunc.search.plans.levels import LevelPlans
@@ -41,8 +38,16 @@ class Planner:
 
     def plans(self) -> Iterator[Plan]:
         """They end only if the target varies on so few rows that samples keep missing them."""
+        return self._ready(self._rounds())
+
+    def last_checks(self) -> Iterator[Plan]:
+        """What must be tried before the best formula's residuals are taken for noise."""
+        is_needed = not (self._archive.best.candidate.is_exact or "waves" in settings.off.plans)
+        return self._ready(self._remainders.waves() if is_needed else iter(()))
+
+    def _ready(self, plans: Iterator[Plan]) -> Iterator[Plan]:
         misses = 0
-        for plan in self._rounds() if self._draft.columns else ():
+        for plan in plans if self._draft.columns else ():
             misses = 0 if 0 < plan.rows.spread < math.inf else misses + 1
             if misses > _MOST_MISSES:
                 return
@@ -101,9 +106,9 @@ class Planner:
         yield "shapes", self._shapes(in_parts=not (is_first or self._draft.is_lawless))
         yield "units", self._reduced.by_units(work, relative=not is_first)
         yield "regimes", self._reduced.by_regimes(work)
-        if is_first and self._remainders.are_promising():
+        if self._remainders.are_promising():
             yield "waves", self._remainders.waves()
-            yield "remainder", self._remainders.others(work)
+            yield "remainder", self._remainders.others(work, only_new=True)
         if self._archive.reference and self._draft.is_lawless:
             yield "models", self._modelling(self._archive.reference, work)
         elif self._archive.best_law.candidate.program.args:

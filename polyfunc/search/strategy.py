@@ -24,7 +24,7 @@ from polyfunc.search.jobs import Job, advance
 from polyfunc.search.local import SearchSpace
 from polyfunc.search.modelling import linear_models
 from polyfunc.search.planner import Planner
-from polyfunc.search.plans.plan import Drafter
+from polyfunc.search.plans.plan import Drafter, Plan
 from polyfunc.search.ranking import Ranking
 from polyfunc.search.transforming import suspicion
 from polyfunc.selection.criterion import Criterion
@@ -137,11 +137,10 @@ class Search:
 
         Call `collect` after stopping early.
         """
-        plans = self._planner.plans()
+        plans, least, done = self._planner.plans(), settings.plans.least_work, 0.0
 
-        def begin(done: float) -> None:
-            left, patience = work / lanes - done, self._patience_left()
-            least = settings.plans.least_work
+        def begin(plans: Iterator[Plan], patience: float) -> None:
+            left = work / lanes - done
             is_worthwhile = patience > 0 and left > min(least, work / 10)
             if is_worthwhile and (plan := next(plans, None)):
                 plan = plan._replace(work=min(plan.work, left, max(patience, least)))
@@ -150,16 +149,20 @@ class Search:
                 self._lanes.append(_Lane(job, done + plan.preparation))
 
         for _ in range(lanes):
-            begin(0.0)
-        while self._lanes and self._patience_left() > 0:
+            begin(plans, self._patience_left())
+        while self._lanes:
             self._lanes.sort(key=self._turn)
             lane = self._lanes[0]
             while not lane.job.outcome.done():
                 advance([lane.job for lane in self._lanes], pool)
                 yield
-            begin(lane.done + self._hear(lane))
+            done = lane.done + self._hear(lane)
+            if self._patience_left() > 0:
+                begin(plans, self._patience_left())
+            else:
+                self.abandon()
+                begin(self._planner.last_checks(), math.inf)
             yield
-        self.abandon()
 
     def abandon(self) -> None:
         """Forget the local searches that are under way."""

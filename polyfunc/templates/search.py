@@ -51,6 +51,10 @@ class _SweepPlanner(Planner):
     def reference(self) -> None:
         """The user has said that there is a law, so no smooth surface competes."""
 
+    def last_checks(self) -> Iterator[Plan]:
+        """The search of each part has made its own."""
+        return iter(())
+
     def _rounds(self) -> Iterator[Plan]:
         """Ever longer sweeps: from the plain starts, and in between from the best formula."""
         for stage in count():

@@ -7,13 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate_all
-from polyfunc.language.program import (
-    LOOKUPS,
-    Column,
-    columns_of,
-    lookups_of,
-    population_of,
-)
+from polyfunc.language.program import LOOKUPS, Column, columns_of, lookups_of, population_of
 from polyfunc.language.types import Type
 from polyfunc.model.candidate import Candidate
 from polyfunc.search.moves.levels import gain_from_levels, is_property

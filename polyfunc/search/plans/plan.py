@@ -9,10 +9,7 @@ import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import (
-    Column,
-    Program,
-)
+from polyfunc.language.program import Column, Program
 from polyfunc.model.candidate import Candidate
 from polyfunc.model.likelihood import Likelihood
 from polyfunc.search.archive import Archive

@@ -6,9 +6,7 @@ import numpy as np
 
 from polyfunc.fitting.robust import damped
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.program import (
-    ONE,
-)
+from polyfunc.language.program import ONE
 from polyfunc.model.candidate import Candidate
 from polyfunc.schemes.links import EXPONENTIAL, GENERALIZED_LINKS
 from polyfunc.search.inner import inner_problem

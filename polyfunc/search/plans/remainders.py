@@ -9,9 +9,7 @@ import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.robust import robust_regression
-from polyfunc.language.program import (
-    Program,
-)
+from polyfunc.language.program import Number, Program
 from polyfunc.language.types import Type
 from polyfunc.search.moves.remainder import other_remainders, plain_terms, tamed, with_waves
 from polyfunc.search.plans.plan import Drafter, Plan
@@ -23,6 +21,7 @@ class RemainderPlans:
         self._draft, self._archive, self._sample = drafter, drafter.archive, drafter.sample
         self._has_rows = len(drafter.sample) >= settings.remainders.fewest_rows
         self._scanned: set[bytes] = set()
+        self._set_aside: set[frozenset[Program]] = set()
         self._prices = cycle(settings.remainders.prices)
 
     def are_promising(self) -> bool:
@@ -32,6 +31,8 @@ class RemainderPlans:
         """
         rows = self._sample.thinned(settings.rows.exploring)
         program = self._archive.likeliest.candidate.canonical().program
+        if isinstance(program, Number):
+            return False
         plain = robust_regression(plain_terms(program, rows), rows).residuals
         whole = rows.target - evaluate(program, rows.columns)
         errors = [plain, whole, rows.target - np.median(rows.target)]
@@ -48,13 +49,16 @@ class RemainderPlans:
             plan = self._tamed(guide, settings.plans.glance_bank, settings.plans.wave_work)
             yield plan._replace(starts=partial(with_waves, guide))
 
-    def others(self, work: float) -> Iterator[Plan]:
+    def others(self, work: float, only_new: bool = False) -> Iterator[Plan]:
         """Roots, ratios and logarithms, beside a terse formula's terms or the best one's."""
         if self._has_rows and (not self._draft.is_lawless or self.are_promising()):
             front = [self._archive.likeliest.candidate, *self._archive.near_front()]
             guide = min(front, key=methodcaller("score", next(self._prices))).canonical()
-            plan = self._tamed(guide.program, settings.plans.bank, work)
-            yield plan._replace(seeds=[guide], starts=partial(other_remainders, guide.program))
+            terms = frozenset(plain_terms(guide.program, self._sample))
+            if not (only_new and terms in self._set_aside):
+                self._set_aside.add(terms)
+                plan = self._tamed(guide.program, settings.plans.bank, work)
+                yield plan._replace(seeds=[guide], starts=partial(other_remainders, guide.program))
 
     def _tamed(self, guide: Program, bank: int, work: float) -> Plan:
         plan = self._draft.plan(settings.remainders.rows, bank, work, self._archive.best_law)
