@@ -62,6 +62,7 @@ def arguments(inputs: Inputs) -> Iterator[Program]:
     products = (p for p in monomials(numbers) if _has_numerator(p))
     yield from islice(products, count)
     yield from differences(numbers)
+    yield from (power(column, MINUS_ONE) for column in numbers[: settings.bank.narrow])
     yield from islice(products, 2 * count * count)
     yield from sums(numbers)
     scaled = (multiply(gap, column) for gap in differences(numbers) for column in numbers)
@@ -182,7 +183,8 @@ def all_waves(inputs: Inputs, quota: int) -> Iterator[Program]:
 def waves(argument: Program, inputs: Inputs, frequencies: int) -> Iterator[Program]:
     """A periodogram: sines and cosines on a grid of frequencies."""
     values = inputs.values(argument)
-    spread = float(values.std())
+    # Near a pole the values are huge, and a wave in them is lost anyway.
+    spread = min(float(values.std()), float(np.ptp(np.quantile(values, (0.1, 0.9)))))
     for harmonic in range(2, min(frequencies, len(np.unique(values)) // 2) + 2) if spread else ():
         angle = multiply(Parameter(0.5 * harmonic / spread), argument)
         yield from (call(standard.sin, angle), call(standard.cos, angle))

@@ -13,7 +13,7 @@ import numpy as np
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
 from polyfunc.fitting.robust import Regression, damped, least_squares, robust_regression
 from polyfunc.fitting.sample import Sample
-from polyfunc.fitting.screen import ANYTHING, Screen, orthonormal_basis
+from polyfunc.fitting.screen import Screen, orthonormal_basis
 from polyfunc.language.canonical import add, multiply
 from polyfunc.language.program import ONE, SUMS, Constant, Program
 from polyfunc.schemes import links
@@ -31,7 +31,8 @@ _STARTS = (
     Start("sum and reciprocal", SUMS, links.RECIPROCAL),
     Start("sum and scaled root", SUMS, links.ROOT),
     Start("sum and inverse root", SUMS, links.INVERSE_ROOT),
-    Start("sum and logarithm", ANYTHING, links.LOGARITHM),
+    Start("sum and logarithm", SUMS, links.LOGARITHM),
+    Start("sum and logarithm of a ratio", SUMS, links.LOGARITHM, is_ratio=True),
 )
 
 
@@ -88,8 +89,10 @@ def with_links(terms: Sequence[Program], sample: Sample, screen: Screen) -> Iter
     The later terms may only imitate that part, so ever fewer are set aside.
     """
     for count in range(min(len(terms), settings.remainders.outer_terms), -1, -1):
-        outside = robust_regression(terms[:count], sample)
+        fitted = robust_regression(terms[:count], sample)
         for start in _STARTS:
+            # Any error in the sum would multiply what is inside a logarithm.
+            outside = _with_units(fitted, sample) if start.link is links.LOGARITHM else fitted
             factor = _sign_of(outside.residuals, sample, screen) if start.link.one_signed else ONE
             if factor is None or start.name in settings.off.moves:
                 continue
@@ -106,6 +109,14 @@ def with_links(terms: Sequence[Program], sample: Sample, screen: Screen) -> Iter
             sums = pursue(screen, sample.columns, inner, weights, (), *limits)
             parts = (multiply(factor, start.link.outer(each)) for each in sums)
             yield [Derived(start.name, add(outside.program, part)) for part in parts]
+
+
+def _with_units(fitted: Regression, sample: Sample) -> Regression:
+    """With 1 or -1 for each coefficient that is near it."""
+    terms, values, _ = fitted
+    is_near = np.abs(np.abs(values) - 1) < settings.remainders.unit_error
+    values = np.where(is_near, np.sign(values), values)
+    return Regression(terms, values, sample.target - values @ evaluate_all(terms, sample.columns))
 
 
 def _sign_of(values: np.ndarray, sample: Sample, screen: Screen) -> Program | None:

@@ -44,6 +44,7 @@ class Plans:
     links_per_round: int = 3  # the links take turns, so that no round is spent on them alone
     wave_work: float = 2e8  # to finish a formula whose wave the scans have found
     decades: float = 10.0  # the deviation of a target's logarithm, beyond which few rows count
+    prices: tuple[float, ...] = (0.1, 0.0, 0.3)  # of cost, at which guides are chosen in turn
     link_work: float = 3e8  # a law is short inside the right link
     shape_work: float = 1e8  # all the standard shapes, once
     least_work: float = 1e8  # less would hardly build the bank
@@ -139,6 +140,7 @@ class Moves:
     shapes: int = 2  # each makes dozens
     shifts: int = 4
     cases: int = 2
+    straight: float = 2e-3  # of its variation; a function that departs less from a series is one
     small_root: int = 24  # nodes; up to here, every column is also tried with a constant shift
     random_sites: int = 4  # for a step of a model, which has too many to screen
 
@@ -183,13 +185,13 @@ class Remainders:
 
     rows: int = 600  # undoing a root takes a coefficient for each pair of terms
     fewest_rows: int = 50  # on fewer, chance would rival whatever so wide a search finds
-    prices: tuple[float, ...] = (0.1, 0.0)  # of cost, by which guides are chosen in turn
     left: float = 0.15  # of a typical deviation; plain terms that leave less get an early turn
     as_whole: float = 1.2  # and so do those that leave hardly more than the whole formula
     exponent_error: float = 0.03  # an exponent this near a simple one was bent by what is missing
     outer_terms: int = 5  # that are set aside before a ratio, since each count takes a pursuit
     inner_terms: int = 12  # more than usual, since a root or a pole walls off later additions
     same_sign: float = 0.9  # the correlation of two signs that agree but for the errors of a fit
+    unit_error: float = 0.2  # a coefficient this near 1 is taken for it, beside a logarithm
     rounds: int = 4  # in which the screen adds terms beside and under a root
 
 

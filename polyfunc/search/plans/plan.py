@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
@@ -113,6 +114,11 @@ class Drafter:
             settings.rows.exploring, settings.plans.reduced_bank, work, relative=relative
         )
         return of_smaller_problem(plan, reduction, reduction.sample(plan.rows))
+
+    def terse_guide(self, prices: Iterator[float]) -> Candidate:
+        """The best formula at the next of these prices. A long one's patches hide what it lacks."""
+        front = [self.archive.likeliest.candidate, *self.archive.near_front()]
+        return min(front, key=methodcaller("score", next(prices))).canonical()
 
     def focus(self, most: int) -> list[Column] | None:
         """The likeliest columns of a table that has more than `most`."""

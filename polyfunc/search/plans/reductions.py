@@ -1,6 +1,7 @@
 """Plans for a simpler problem that lies inside the given one."""
 
 from collections.abc import Iterator
+from itertools import cycle
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class ReducedPlans:
     def __init__(self, drafter: Drafter, dimensionless: Iterator[Reduction]) -> None:
         self._draft, self._archive, self._sample = drafter, drafter.archive, drafter.sample
         self._dimensionless, self._narrower = dimensionless, Narrower(len(drafter.columns))
+        self._prices = cycle(settings.plans.prices)
 
     def by_units(self, work: float, relative: bool) -> Iterator[Plan]:
         """A plan for the smaller problem that the units imply, if they do."""
@@ -48,7 +50,7 @@ class ReducedPlans:
             )
             columns = self._draft.narrow_columns()
             if found := inner_problem(
-                guide.candidate.canonical().program, columns, plan.rows, self._draft.rng
+                self._draft.terse_guide(self._prices).program, columns, plan.rows, self._draft.rng
             ):
                 yield from of_smaller_problem(plan, *found)
 

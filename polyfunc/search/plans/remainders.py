@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import cycle
-from operator import methodcaller
 
 import numpy as np
 
@@ -22,7 +21,7 @@ class RemainderPlans:
         self._has_rows = len(drafter.sample) >= settings.remainders.fewest_rows
         self._scanned: set[bytes] = set()
         self._set_aside: set[frozenset[Program]] = set()
-        self._prices = cycle(settings.remainders.prices)
+        self._prices = cycle(settings.plans.prices)
 
     def are_promising(self) -> bool:
         """Whether the best formula's plain terms leave little, or about what a whole law does.
@@ -52,8 +51,7 @@ class RemainderPlans:
     def others(self, work: float, only_new: bool = False) -> Iterator[Plan]:
         """Roots, ratios and logarithms, beside a terse formula's terms or the best one's."""
         if self._has_rows and (not self._draft.is_lawless or self.are_promising()):
-            front = [self._archive.likeliest.candidate, *self._archive.near_front()]
-            guide = min(front, key=methodcaller("score", next(self._prices))).canonical()
+            guide = self._draft.terse_guide(self._prices)
             terms = frozenset(plain_terms(guide.program, self._sample))
             if not (only_new and terms in self._set_aside):
                 self._set_aside.add(terms)
