@@ -1,6 +1,6 @@
 """The bank's calls: functions of small programs, and conditions on columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import combinations, islice, permutations
 
 import numpy as np
@@ -149,13 +149,6 @@ def bends(inputs: Inputs) -> Iterator[Program]:
                     yield power(add(ONE, step), MINUS_ONE)
     for argument in islice(arguments(inputs), len(inputs.numbers), None):
         yield from rates(argument, inputs)
-
-
-def kinks(inputs: Inputs, shares: Sequence[float]) -> Iterator[Program]:
-    """Each column's distance from these quantiles of it."""
-    for column in inputs.numbers:
-        for knot in cuts_at(inputs.rows[column.index], shares):
-            yield call(standard.absolute, add(column, Parameter(-knot)))
 
 
 def rates(argument: Program, inputs: Inputs) -> Iterator[Program]:

@@ -36,6 +36,11 @@ class Archive:
     def __len__(self) -> int:
         return len(self._entries)
 
+    @property
+    def is_lawless(self) -> bool:
+        """Whether no law is in sight, nor is one likely: even the smooth surface fits loosely."""
+        return bool(self.reference and self.reference.is_noisy and self.best.is_model)
+
     def enter(self, entries: Iterable[Entry]) -> None:
         for entry in entries:
             self.likeliest = min(self.likeliest, entry, key=attrgetter("as_law"))

@@ -16,7 +16,6 @@ from polyfunc.schemes.shape_fits import fit_shapes
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.evaluator import Evaluator
 from polyfunc.search.grouping import LevelSearch
-from polyfunc.search.modelling import ProjectionSearch
 from polyfunc.search.moves.curves import with_shapes
 from polyfunc.search.moves.regimes import by_cases, sides
 from polyfunc.search.plans.plan import Plan
@@ -52,7 +51,7 @@ class LocalSearch:
     def __init__(self, space: SearchSpace, plan: Plan) -> None:
         self.space, self.plan = space, plan
         self._fitter = Fitter()
-        self._method: TransformationSearch | ProjectionSearch | None = None
+        self._method: TransformationSearch | None = None
         self._found: list[Candidate] = []
         self._levels: LevelSearch | None = None
         self._sides: list[LocalSearch] = []
@@ -112,14 +111,12 @@ class LocalSearch:
     def report(self) -> Report:
         plan, ranking, fitter = self.plan, self.space.ranking, self._fitter
         findings = self._levels.findings() if self._levels else self.findings()
-        if plan.reference:
-            return Report(ranking.models(findings, fitter), self.work)
         if reduction := plan.reduction:
             findings = [self._restored(candidate, reduction) for candidate in findings]
         entries = [e for own in plan.likelihoods for e in ranking.laws(findings, own, fitter)]
         return Report(entries + ranking.under_other_noise(entries, fitter), self.work)
 
-    def _prepared(self) -> TransformationSearch | ProjectionSearch:
+    def _prepared(self) -> TransformationSearch:
         plan, full_search = self.plan, self.space.full_search
         rules = self.space.ranking.check.local_rules(plan.is_strict)
         if plan.reduction:
@@ -129,8 +126,6 @@ class LocalSearch:
             full_search = full_search.only(plan.columns)
         inputs, screen = full_search.inputs, full_search.screen(plan.bank, plan.rows)
         rng, fitter = np.random.default_rng(plan.seed), self._fitter
-        if plan.reference:
-            return ProjectionSearch(inputs, screen, plan.rows, fitter, rules, plan.reference, rng)
         evaluator = Evaluator(plan.rows, fitter, rules, Population(plan.rows, not plan.starts))
         starts = [scheme.starts(inputs, plan.rows, screen) for scheme in SCHEMES if plan.is_fresh]
         if plan.starts:

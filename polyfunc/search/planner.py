@@ -97,8 +97,6 @@ class Planner:
             yield "origins", reduced.from_origins(shapes=False)
             if is_odd or not draft.is_lawless:
                 yield "refining", self._refining(work, is_strict=not is_odd)
-            if archive.reference and archive.best.is_model and not draft.is_lawless:
-                yield "models", self._modelling(archive.reference, work)
 
     def _following_up(self, work: float, is_first: bool) -> Iterator[tuple[str, Iterator[Plan]]]:
         """The kinds that build on the best formula so far."""
@@ -109,9 +107,7 @@ class Planner:
         if self._remainders.are_promising():
             yield "waves", self._remainders.waves()
             yield "remainder", self._remainders.others(work, only_new=True)
-        if self._archive.reference and self._draft.is_lawless:
-            yield "models", self._modelling(self._archive.reference, work)
-        elif self._archive.best_law.candidate.program.args:
+        if self._archive.best_law.candidate.program.args and not self._draft.is_lawless:
             yield "slopes", self._reduced.by_slopes(work)
             yield "slopes", self._reduced.by_slopes(work, only_new=True)
             if not is_first:
@@ -155,18 +151,6 @@ class Planner:
         )
         columns = self._draft.focus(settings.plans.narrow)
         yield plan._replace(seeds=self.starts, is_strict=is_odd, columns=columns)
-
-    def _modelling(self, reference: ReferenceModel, work: float) -> Iterator[Plan]:
-        rows = reference.projection.rows.draw(
-            settings.rows.modelling, self._draft.rng, self._draft.columns
-        )
-        best = [
-            entry.candidate for entry in sorted(self._archive.front(), key=attrgetter("length"))
-        ]
-        seeds = best[:3] + best[3::2]  # neighbors on the front are much alike
-        work *= settings.plans.modelling_work
-        plan = Plan(rows, (), settings.plans.modelling_bank, work, seeds, is_strict=True)
-        yield plan._replace(columns=self._draft.focus(settings.plans.wide), reference=reference)
 
     def _refining(self, work: float, is_strict: bool) -> Iterator[Plan]:
         # Where noise is large, small terms show only on many rows.

@@ -69,12 +69,6 @@ class Ranking:
             special.form = shape.form._replace(cost=shape.form.cost + prior.special_case * pins)
         return special
 
-    def models(self, candidates: Iterable[Candidate], fitter: Fitter) -> list[Entry]:
-        """Each with its weak terms, by least squares."""
-        sample, likelihood = self.criterion.sample, self.criterion.noise.first
-        placed = (c.refitted(place_thresholds(c.program, sample), c.loss) for c in candidates)
-        return [e for c in placed for e in self._entry(c, likelihood, fitter, _UNSPECIALIZED_STEPS)]
-
     def under_other_noise(self, entries: Sequence[Entry], fitter: Fitter) -> list[Entry]:
         """The best of these and a few simpler ones, under likelihoods that may suit them better.
 

@@ -22,7 +22,6 @@ from polyfunc.search.buckingham import dimensionless_reductions
 from polyfunc.search.constraints import ConstraintCheck
 from polyfunc.search.jobs import Job, advance
 from polyfunc.search.local import SearchSpace
-from polyfunc.search.modelling import linear_models
 from polyfunc.search.planner import Planner
 from polyfunc.search.plans.plan import Drafter, Plan
 from polyfunc.search.ranking import Ranking
@@ -99,8 +98,6 @@ class Search:
         if candidates:
             self._enter(candidates)
             self._compare_a_loose_fit()
-        if self.archive.reference:
-            self._admit(self.ranking.models(candidates, self._fitter))
         if runs:
             self._drafter.rng = self._drafter.rng.spawn(runs)[-1]
             self._planner.starts += candidates
@@ -204,8 +201,6 @@ class Search:
         if reference := self._planner.reference():
             self.archive.compare_with(reference)
             self.reported_work += reference.work
-            models = linear_models(reference, self.space.rules)
-            self._admit(self.ranking.models(models, self._fitter))
 
     def _enter(self, candidates: Sequence[Candidate]) -> None:
         entries = self.ranking.laws(candidates, self.criterion.noise.first, self._fitter)
@@ -235,6 +230,8 @@ class Search:
             return math.inf
         if best.is_exact:
             return settings.patience.exact_work * (suspicion(program) - 3)
+        if self.archive.is_lawless:
+            return self.persistence**2 * settings.patience.lawless_work
         calls = sum(isinstance(node, Call) for node in program.nodes())
         doubt = 1 + len(program.parameters) + 2 * calls + suspicion(program) / 2
         looseness = 1 + settings.patience.unexplained * best.loss / self.sample.spread

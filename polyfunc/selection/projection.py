@@ -1,4 +1,4 @@
-"""The rows onto which models are projected: real and made-up ones, with the surface as target."""
+"""The smooth surface on real and made-up rows, against which formulas are held."""
 
 import math
 from dataclasses import replace
@@ -10,7 +10,7 @@ from polyfunc.language.program import ONE, Column, Program
 from polyfunc.model.fit import Fitted
 from polyfunc.model.losses import NoisePrior
 from polyfunc.selection.noise import lengths_of_residuals
-from polyfunc.selection.safety import Probes, ProbeSampler
+from polyfunc.selection.safety import ProbeSampler
 from polyfunc.selection.smoother import smooth
 from polyfunc.settings import settings
 
@@ -25,8 +25,6 @@ class ProjectionRows:
     Attributes:
         rows: The sample's and made-up ones, with the surface as their target, and the noise in
             their own loss as their resolution.
-        probes: The least likely of those rows, where a model must still keep near the surface,
-            and corners of the columns' ranges, where it must be defined.
         noise: The loss that the surface takes for noise.
         loss: That of a formula which, if it cost nothing, would be as brief as the surface.
         held_out_loss: That of the surface on each row, if it is fitted to the others.
@@ -57,14 +55,7 @@ class ProjectionRows:
         table = joined([sample, nearby, unlikely])
         values, unexplained, saving, held_out = smooth(terms, sample, table.columns)
 
-        corners = sampler.corners()
-        expected = np.r_[values[real + new :], np.zeros(len(corners))]
-        leeway = np.full(len(expected), np.inf)
-        leeway[: len(unlikely)] = tuned.leeway * np.ptp(sample.target)
         self._leeway_of_laws = tuned.leeway_of_laws * np.ptp(sample.target)
-        self.probes = Probes(
-            joined([unlikely, corners]).columns, expected - leeway, expected + leeway
-        )
         self.noise = unexplained * sample.spread + sample.resolution
         self.held_out_loss = held_out * sample.spread * math.exp(2 * choice / real)
         self.loss = sample.spread * math.exp(2 * (choice - saving) / real) + sample.resolution
@@ -84,8 +75,8 @@ class ProjectionRows:
         self._scale = (table.unit / sample.unit) ** 2 * real  # from one row's square to a loss
         self.rows = replace(table, resolution=self.noise * (real + new) / self._scale)
 
-    def mark(self, predicted: np.ndarray) -> tuple[float, float]:
-        """Their distance from the surface, as a share of the noise, and their loss by straying."""
+    def straying(self, predicted: np.ndarray) -> float:
+        """The loss that these values add by leaving the surface away from the real rows."""
         squares = self.rows.residuals(predicted) ** 2
         on, off = squares[: self._real].sum(), np.fmin(squares[self._real :].sum(), _WILD)
         # Far from the rows a law may know better than the surface, as long as it does not explode.
@@ -93,7 +84,7 @@ class ProjectionRows:
         strayed = off - squares[self._far :].sum() * (gaps < self._leeway_of_laws).all()
         usual = settings.reference.usual_straying * on / self._real
         straying = max(np.fmin(strayed, _WILD) / self._new - usual, 0.0)
-        return float(on + off) / self.rows.resolution, float(straying) * self._scale
+        return float(straying) * self._scale
 
     def _standing_for(self, count: float, made_up: Sample) -> Sample:
         share = count / self._real * self._new / len(made_up)

@@ -1,9 +1,7 @@
-"""Tell a law from a mere model, and say how well a model will predict.
+"""Tell a law from a formula that merely approximates its table.
 
 A law describes the table about as briefly as a smooth surface through it does, or more so. Most
-real tables have none, but many weak effects. Description length drops too many of those, and the
-error on the rows rewards chasing their noise. The formula that will predict best is the one nearest
-to the surface, on the rows and around them (projection; Piironen and Vehtari 2017).
+real tables have none, but many weak effects, and get an additive model instead.
 """
 
 import math
@@ -12,11 +10,9 @@ import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
 from polyfunc.fitting.sample import Sample
-from polyfunc.language.canonical import body_of, terms_of
 from polyfunc.language.program import Column, Number, Program
-from polyfunc.selection.criterion import Criterion, price_of_node
+from polyfunc.selection.criterion import Criterion
 from polyfunc.selection.entry import Entry
-from polyfunc.selection.prior import WAVES
 from polyfunc.selection.projection import ProjectionRows, effective_share
 from polyfunc.selection.ridge import Ridge
 from polyfunc.selection.smoother import standardized
@@ -31,13 +27,11 @@ class ReferenceModel:
 
     Attributes:
         terms: The straight ones, of which the surface is a function.
-        node_price: What a node must earn, as a share of the noise.
         is_noisy: Whether even the surface fits loosely.
     """
 
     def __init__(self, terms: list[Program], sample: Sample, projection: ProjectionRows) -> None:
         self.terms, self._sample, self.projection = terms, sample, projection
-        self.node_price = price_of_node(projection.noise / sample.spread)
         self.is_noisy = sample.is_loose(projection.noise)
         scores = standardized(evaluate_all(terms, sample.columns), len(sample))
         self._ridge = Ridge(scores, sample.weights)
@@ -68,37 +62,18 @@ class ReferenceModel:
         # The surface takes the rows for independent, so it is no test of a fit that does not.
         if not self._sample.is_loose(entry.candidate.loss) or entry.likelihood.is_correlated:
             return entry.as_law
-        distance, straying = projection.mark(evaluate(program, projection.rows.columns))
-        if self._is_law(entry, straying):
+        is_short = program.size <= settings.policy.short or entry.name
+        if is_short and self._is_law(entry):
             return entry.as_law
-        if not entry.likelihood.is_least_squares:
-            return math.inf
-        danger = 1.0 if projection.probes.admit(program) else settings.policy.danger
-        # A line is no lucky pick among countless forms, so it pays for its length alone.
-        price = self._price_of_nodes(program) if self._is_linear(program) else self.price(program)
+        # Among themselves they keep their order, but no progress of theirs prolongs the search.
         longest_law = projection.length + settings.reference.favor_to_laws
-        return longest_law + self._nats((1 + distance + price) * danger)
+        return longest_law + 1 + math.atan((entry.as_law - longest_law) / len(self._sample)) / 4
 
-    def price(self, program: Program) -> float:
-        """What a model must earn, as a share of the noise: for being long, and for being chosen."""
-        rows = len(self._sample)
-        constants = len(program.parameters)
-        share = settings.reference.share_of_structure * (rows / max(rows - constants - 2, 0.5)) ** 2
-        structure = program.cost - settings.reference.digits * constants
-        return self._price_of_nodes(program) + 2 * share * structure / rows
-
-    def _price_of_nodes(self, program: Program) -> float:
-        nodes = (
-            program.size - min(program.size, settings.policy.short) / 2
-        )  # a short formula is quickly read
-        return self.node_price * (
-            nodes + settings.reference.nodes_for_waves * bool(program.uses & WAVES)
-        )
-
-    def _is_law(self, entry: Entry, straying: float) -> bool:
+    def _is_law(self, entry: Entry) -> bool:
         sample, program, tuned = self._sample, entry.candidate.program, settings.reference
         predicted = evaluate(program, sample.columns)
         squares = sample.residuals(predicted) ** 2
+        straying = self.projection.straying(evaluate(program, self.projection.rows.columns))
         # With one column there is no effect to overlook, and the prior knows how a curve goes on.
         is_curve = len(self.terms) == 1
         doubt = 0.0 if is_curve else min(self._nats(1 + straying / squares.sum()), tuned.most_doubt)
@@ -131,6 +106,3 @@ class ReferenceModel:
 
     def _nats(self, ratio_of_losses: float) -> float:
         return len(self._sample) / 2 * math.log(ratio_of_losses)
-
-    def _is_linear(self, program: Program) -> bool:
-        return all(isinstance(t, Number) or body_of(t) in self.terms for t in terms_of(program))

@@ -63,14 +63,6 @@ class ProbeSampler:
             mixed.columns[index, swapped] = rng.choice(sample.columns[index], swapped.sum())
         return mixed
 
-    def corners(self) -> Sample:
-        """Rows with each number at an end of its range, where a root or a divisor fails first."""
-        count = settings.made_up.corners
-        corners = self._sample.take(self._rng.integers(len(self._sample), size=count))
-        for column, values in self._numbers.items():
-            corners.columns[column.index] = self._rng.choice([values.min(), values.max()], count)
-        return corners
-
     def just_beyond(self) -> list[Sample]:
         """The few rows at each end of each column, pushed out by the distance between them."""
         pushed, extremes = [], settings.made_up.extremes

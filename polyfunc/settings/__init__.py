@@ -26,7 +26,6 @@ class Settings:
     remainders: search.Remainders = field(default_factory=search.Remainders)
     waves: search.Waves = field(default_factory=search.Waves)
     reductions: search.Reductions = field(default_factory=search.Reductions)
-    models: search.Models = field(default_factory=search.Models)
     levels: search.Levels = field(default_factory=search.Levels)
     probes: search.Probes = field(default_factory=search.Probes)
     templates: search.Templates = field(default_factory=search.Templates)

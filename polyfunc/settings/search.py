@@ -19,7 +19,6 @@ class Rows:
     shapes: int = 400  # the standard shapes have one column and few constants
     part_shapes: int = 160  # inside a formula, where they are tried again and again
     refining: int = 1024  # small terms show only on many rows; doubled while the fit is loose
-    modelling: int = 1536  # a model has many constants
     ranking: int = 4096  # the faintest term that can be found must show on these
     sent: int = 32768  # to an independent search, which draws its own samples from them
     grid: int = 1024  # to scale the bank's constants by
@@ -34,13 +33,11 @@ class Plans:
     bank: int = 2000  # doubled in each round of fresh searches
     largest_bank: int = 16000  # screening a larger one leaves no work for fitting
     reduced_bank: int = 1000  # fewer columns have fewer small programs
-    modelling_bank: int = 400  # a model grows by small terms
     work: float = 4.5e8  # of a search in the first round
     growth: float = 1.25  # in each round, since the laws still unfound are the deep ones
     growing_rounds: int = 9  # after these, another sample helps more than a longer search
     fresh_work: float = 1.7  # times `work`: it must first pay for its starts
     refining_work: float = 1.5  # times `work`: its fits have more rows
-    modelling_work: float = 2.5  # times `work`: its steps are small
     links_per_round: int = 3  # the links take turns, so that no round is spent on them alone
     wave_work: float = 2e8  # to finish a formula whose wave the scans have found
     decades: float = 10.0  # the deviation of a target's logarithm, beyond which few rows count
@@ -64,6 +61,7 @@ class Patience:
     pattern: float = 4.0  # standard errors by which neighbors' residuals agree, if not by chance
     fewest_rows: float = 3e8  # the most on the shortest tables: a glance, and then the shapes
     per_squared_row: float = 2.2e6  # adds to that, since a few rows cannot support a subtle formula
+    lawless_work: float = 1e9  # the most where no law is in sight, since a model is then the answer
     plain_size: int = 14  # nodes; an exact formula this short has no shorter form
 
 
@@ -74,7 +72,6 @@ class Work:
     local_search: float = 3e6
     bank_program: float = 15_000
     ranked_cell: float = 150  # when the columns of a wide table are ranked
-    model_node: float = 6e4  # for each node of a model, at each step
     pursued_term: float = 25_000
     scan: float = 200_000  # of the constants of a user's primitive
     scanned_value: float = 30
@@ -142,7 +139,6 @@ class Moves:
     cases: int = 2
     straight: float = 2e-3  # of its variation; a function that departs less from a series is one
     small_root: int = 24  # nodes; up to here, every column is also tried with a constant shift
-    random_sites: int = 4  # for a step of a model, which has too many to screen
 
 
 @dataclass(frozen=True)
@@ -223,22 +219,6 @@ class Reductions:
     prices: tuple[float, ...] = (0.3, 0.08, 0.02)  # of cost, at which two regimes' best are joined
     bases: int = 40  # random choices of the columns that carry the dimensions
     jitter: float = 1.5  # nats by which later dimensionless groups may be longer than the first
-
-
-@dataclass(frozen=True)
-class Models:
-    """The search for a model of a table that has no law."""
-
-    cheapest: float = 0.5  # times a node's true price: low prices extend the long models
-    dearest: float = 8.0  # and high ones perfect the short
-    removals: int = 3  # the most in a turn, so that most of a model survives it
-    tried: int = 3  # random removals, or best children, in a step
-    steps: int = 4  # of a fit: a small change needs few
-    fewest_rows: float = 8.0  # the least evidence to specialize at, or every constant would go
-    best: int = 6  # are reported
-    others_apart: int = 3  # and every third of the rest, since neighbors are alike
-    beam: int = 4  # for linear models, whose terms seldom cancel
-    knots: tuple[float, ...] = (0.1, 0.25, 0.5, 0.75, 0.9)  # quantiles at which a column may bend
 
 
 @dataclass(frozen=True)

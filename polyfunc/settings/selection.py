@@ -65,17 +65,13 @@ class Reference:
     favor_to_the_mean: float = 3.0  # odds of 20 to 1 against there being any relation
     most_doubt: float = 40.0  # for straying. Past this lead, it is the surface that strays
     most_overlooked: float = 0.004  # of the variance, that ridge regression may find beyond a law
-    nodes_for_waves: int = 12  # a piece of a wave can stand for any bump, and misleads its reader
-    share_of_structure: float = 0.1  # that a model pays, since the best of many fits is partly luck
     trust_in_rows: float = 0.4  # the share of their residuals that is kept: the surface errs too
     mixed_rows: float = 3.0  # how many of as many new rows again mix the cells of several
     rows_just_beyond: float = 1.0  # ... lie just beyond one end of a column
     rows_far_beyond: float = 3e-4  # ... have a value that is far off, as if mistyped
-    leeway: float = 8.0  # for a model on such rows, in widths of the target's range
-    leeway_of_laws: float = 30.0  # on the far ones, which is enough for a square
+    leeway_of_laws: float = 30.0  # on the far ones, in widths of the target: enough for a square
     usual_straying: float = 1.5  # how much further from the surface a formula is off the rows
     far_worse: float = 1.5  # a surface that predicts so much worse than a formula is no test of it
-    digits: float = 1.5  # the part of a constant's cost that stands for its digits
 
 
 @dataclass(frozen=True)
@@ -85,7 +81,6 @@ class MadeUp:
     between: int = 512
     nearby: int = 1280
     mixed: int = 512
-    corners: int = 128
     far: int = 12  # for each column
     far_widths: float = 5.0  # of its range
     acquaintances: int = 30  # random rows, of which the nearest is a row's neighbour

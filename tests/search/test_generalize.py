@@ -7,7 +7,7 @@ from polyfunc.fitting.sample import Sample
 from polyfunc.language.parser import canonical_form, parse
 from polyfunc.language.program import Column, columns_of
 from polyfunc.search.bank import FullSearch
-from polyfunc.search.moves.generalize import generalizations, small_steps
+from polyfunc.search.moves.generalize import generalizations
 from polyfunc.search.moves.linearization import Linearization
 from polyfunc.search.moves.reshape import reshapings
 from polyfunc.search.moves.revise import revisions
@@ -45,10 +45,7 @@ def families(roots, full_search, sample):
     """Each root with its children, the limits among them all but reached."""
     screen, rng = full_search.screen(300, sample), np.random.default_rng(0)
     given = full_search.inputs, screen, rng
-    return [
-        (root.program, [*generalizations(root, *given, 1e-7), *small_steps(root, *given, room=30)])
-        for root in roots
-    ]
+    return [(root.program, list(generalizations(root, *given, 1e-7))) for root in roots]
 
 
 def test_every_kind_of_move_is_exercised(families):

@@ -63,27 +63,6 @@ def generalizations(
     yield from _shifted_factors(root, factors, screen)
 
 
-def small_steps(
-    root: Linearization, inputs: Inputs, screen: Screen, rng: np.random.Generator, room: int
-) -> Iterator[Derived]:
-    """A few children with under `room` more nodes, at random sites. A long root has too many."""
-    sums, terms, factors = _sites(root)
-    sites = _some(sums + terms + factors, settings.moves.random_sites, rng)
-    leads = screen.leads(root.weights(sites), root.basis, root.residuals, keep=3, climbs=2)
-    for lead in _choose(
-        [lead for lead in leads if lead.program.size < room], settings.moves.random_sites
-    ):
-        site = sites[lead.site]
-        if not site.scales:
-            yield _with_term(root, site, lead.program)
-        elif (hint := _hint(root, site, lead.program, inputs, 1.0)).has_scale:
-            children = [child for scheme in SCHEMES for child in scheme.generalizations(hint)]
-            smallest = sorted(children, key=lambda child: child.program.size)[:3]
-            yield from (root.replaced(site.path, child) for child in _some(smallest, 2, rng))
-    yield from (_with_term(root, site, ONE) for site in _some(factors, 1, rng))
-    yield from _some(list(_freed_exponents(root)), 1, rng)
-
-
 def _some[Item](items: list[Item], count: int, rng: np.random.Generator) -> list[Item]:
     return [items[index] for index in rng.permutation(len(items))[:count]]
 

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
@@ -49,17 +48,6 @@ def revisions(root: Linearization) -> Iterator[Derived]:
             yield from _limits_of_power(root, position, node)
         if type(parent) is Product and node.nesting and len(columns_of(node)) == 1:
             yield from _step(root, position, node)
-
-
-def removals(root: Linearization, rng: np.random.Generator, count: int) -> Iterator[Program]:
-    """The root without one random term or factor, so many times."""
-    parts = (
-        position
-        for position in rng.permutation(len(root.nodes))
-        for path, node in [root.nodes[position]]
-        if type(root.parent(path)) in (Sum, Product) and root.is_arithmetic(path, node)
-    )
-    return (_flattened(root, position) for position in islice(parts, count))
 
 
 def _flattened(root: Linearization, position: int) -> Program:

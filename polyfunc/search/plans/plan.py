@@ -19,7 +19,6 @@ from polyfunc.search.reduction import Reduction
 from polyfunc.search.relevance import relevant_columns
 from polyfunc.selection.criterion import Criterion
 from polyfunc.selection.entry import Entry
-from polyfunc.selection.reference import ReferenceModel
 from polyfunc.settings import settings
 
 
@@ -35,7 +34,6 @@ class Plan(NamedTuple):
         is_strict: Whether it prunes all that breaks the user's rules. Others may pass through
             such programs, which are often the way to a good one.
         columns: The only ones that its bank may read, if not all.
-        reference: If it is to build models, the one whose projection the `rows` are from.
         shapes_of: If it is only to fit the standard shapes, their variable, or the formula in
             whose parts to try them.
         levels_of: A category by which to let the constants of its seeds and findings vary.
@@ -53,7 +51,6 @@ class Plan(NamedTuple):
     reduction: Reduction | None = None
     is_strict: bool = False
     columns: list[Column] | None = None
-    reference: ReferenceModel | None = None
     shapes_of: Column | Candidate | None = None
     levels_of: Column | None = None
     boundary: Program | None = None
@@ -72,7 +69,7 @@ class Plan(NamedTuple):
             return "The remainder" if self.seeds else "Waves"
         if self.reduction:
             return f"A search of {len(self.reduction.variables)} derived columns"
-        return "Models" if self.reference else "A fresh search" if self.is_fresh else "Refining"
+        return "A fresh search" if self.is_fresh else "Refining"
 
 
 class Drafter:
@@ -86,8 +83,7 @@ class Drafter:
     @property
     def is_lawless(self) -> bool:
         """Whether no law is in sight, nor is one likely: even the smooth surface fits loosely."""
-        reference = self.archive.reference
-        return bool(reference and reference.is_noisy and self.archive.best.is_model)
+        return self.archive.is_lawless
 
     def plan(
         self, rows: int, bank: int, work: float, guide: Entry | None = None, relative: bool = False
