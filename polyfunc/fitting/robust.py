@@ -22,8 +22,12 @@ class Regression(NamedTuple):
 
     @property
     def program(self) -> Program:
-        pairs = zip(self.coefficients.tolist(), self.terms, strict=True)
-        return add(*[multiply(Parameter(coefficient), term) for coefficient, term in pairs])
+        return combination(self.terms, self.coefficients)
+
+
+def combination(terms: Sequence[Program], coefficients: np.ndarray) -> Program:
+    pairs = zip(coefficients.tolist(), terms, strict=True)
+    return add(*[multiply(Parameter(coefficient), term) for coefficient, term in pairs])
 
 
 def damped(values: np.ndarray) -> np.ndarray:

@@ -135,6 +135,8 @@ def with_digits(program: Program, digits: int) -> Program:
             return leaf.at_values(rounded(leaf.value), np.array(list(map(rounded, leaf.values))))
         if type(leaf) is not Parameter:
             return leaf
-        return Parameter(rounded(leaf.value), leaf.name, leaf.tie)
+        value = rounded(leaf.value)
+        kind = Recognized if abs(value) == 1 and not leaf.name else Parameter  # nobody writes 1*x
+        return kind(value, leaf.name, leaf.tie)
 
     return with_leaves(program, round_off)

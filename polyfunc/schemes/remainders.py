@@ -11,9 +11,16 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
-from polyfunc.fitting.robust import Regression, damped, least_squares, robust_regression
+from polyfunc.fitting.robust import (
+    Regression,
+    combination,
+    damped,
+    least_squares,
+    robust_regression,
+)
 from polyfunc.fitting.sample import Sample
 from polyfunc.fitting.screen import Screen, orthonormal_basis
+from polyfunc.fitting.subsets import Subsets
 from polyfunc.language.canonical import add, multiply
 from polyfunc.language.program import ONE, SUMS, Constant, Program
 from polyfunc.schemes import links
@@ -23,7 +30,7 @@ from polyfunc.schemes.starts import Start
 from polyfunc.settings import settings
 
 _OUTER_ERROR = 0.1  # of what it typically leaves
-_EXACT, _SPARE = 1e-22, 1e-9
+_EXACT, _SPARE, _ROUNDING = 1e-22, 1e-9, 1e-13
 _WORK_PER_CELL = 0.3  # of a factorization: rows times columns squared
 
 _STARTS = (
@@ -34,6 +41,40 @@ _STARTS = (
     Start("sum and logarithm", SUMS, links.LOGARITHM),
     Start("sum and logarithm of a ratio", SUMS, links.LOGARITHM, is_ratio=True),
 )
+
+
+def with_faint_terms(
+    terms: Sequence[Program], sample: Sample, screen: Screen
+) -> Iterator[list[Derived]]:
+    """The first few of these terms, and the basic ones that best fit what they leave.
+
+    A series can match a law to 12 digits, which is all that a Gram matrix shows. So each term that
+    is taken is projected out of the rest before the next are compared.
+    """
+    basics, weights = [ONE, *screen.basics], sample.unit_weights
+    columns = np.nan_to_num(evaluate_all(basics, sample.columns) * weights, posinf=0, neginf=0)
+    costs = np.array([program.cost for program in basics])
+    held = list(terms[: settings.remainders.held_terms])
+    children = []
+    for _ in range(settings.remainders.rounds):
+        basis = orthonormal_basis(evaluate_all(held, sample.columns) * weights)
+        rest = np.vstack([columns, sample.target * weights])
+        for _ in range(2):  # once leaves rounding that is as large as the faintest terms
+            rest -= rest @ basis.T @ basis
+        lengths = np.linalg.norm(rest, axis=1)
+        novel = np.flatnonzero(lengths[:-1] > _ROUNDING * np.linalg.norm(columns, axis=1))
+        if not (len(novel) and lengths[-1] > _ROUNDING):
+            break
+        subsets = Subsets(
+            rest[novel], rest[-1], settings.remainders.faint_price * costs[novel]
+        ).beam(3, settings.starts.beam)
+        screen.work += _WORK_PER_CELL * len(novel) * columns.size
+        for subset in subsets:
+            chosen = [*held, *(basics[novel[place]] for place in subset)]
+            values = least_squares(evaluate_all(chosen, sample.columns), sample.target, weights)
+            children.append(Derived("faint terms", combination(chosen, values)))
+        held += [basics[novel[place]] for subset in subsets[:1] for place in subset]
+    yield children
 
 
 def with_root(

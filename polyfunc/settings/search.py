@@ -188,6 +188,8 @@ class Remainders:
     inner_terms: int = 12  # more than usual, since a root or a pole walls off later additions
     same_sign: float = 0.9  # the correlation of two signs that agree but for the errors of a fit
     unit_error: float = 0.2  # a coefficient this near 1 is taken for it, beside a logarithm
+    held_terms: int = 3  # beside which faint ones are sought; the later ones may be a series
+    faint_price: float = 0.1  # of a nat of their cost, in the logarithm of the loss
     rounds: int = 4  # in which the screen adds terms beside and under a root
 
 

@@ -16,7 +16,7 @@ from polyfunc.language.canonical import add, body_of, multiply, power, rewrite, 
 from polyfunc.language.program import Column, Constant, Parameter, Power, Program
 from polyfunc.language.scaling import loosen
 from polyfunc.schemes.periodogram import Periodogram, Wave
-from polyfunc.schemes.remainders import with_links, with_root
+from polyfunc.schemes.remainders import with_faint_terms, with_links, with_root
 from polyfunc.schemes.scheme import Derived, Inputs
 from polyfunc.settings import settings
 
@@ -61,7 +61,11 @@ def other_remainders(
     """Batches of formulas that add a root, a ratio or a logarithm to the guide's plain terms."""
     terms, even = plain_terms(guide, sample), _evened(sample, inputs.numbers)
     fixed = replace(screen, bank=screen.bank.where(lambda p: not p.parameters), work=0.0)
-    for batch in chain(with_root(terms, inputs, even, fixed), with_links(terms, even, fixed)):
+    for batch in chain(
+        with_faint_terms(terms, even, fixed),
+        with_root(terms, inputs, even, fixed),
+        with_links(terms, even, fixed),
+    ):
         screen.work, fixed.work = screen.work + fixed.work, 0.0
         yield batch
 
