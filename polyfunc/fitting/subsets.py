@@ -11,15 +11,24 @@ class Subsets:
     """Scores a subset of `columns` (rows of an array) by log(loss) plus its columns' penalties."""
 
     def __init__(self, columns: np.ndarray, target: np.ndarray, penalties: np.ndarray) -> None:
-        units = columns / np.sqrt(np.einsum("ij,ij->i", columns, columns))[:, None]
-        self._gram = units @ units.T
-        self._along = units @ (target / np.linalg.norm(target))
+        self._target = target / np.linalg.norm(target)
+        self._units, self._gram, self._along = columns[:0], np.empty((0, 0)), np.empty(0)
+        self.update(columns, penalties)
+
+    def update(self, columns: np.ndarray, penalties: np.ndarray) -> None:
+        """Take new penalties, and any columns beyond those that it has."""
+        new = columns[len(self._units) :]
+        new = new / np.sqrt(np.einsum("ij,ij->i", new, new))[:, None]
+        across = new @ self._units.T
+        self._gram = np.block([[self._gram, across.T], [across, new @ new.T]])
+        self._units = np.vstack([self._units, new])
+        self._along = np.r_[self._along, new @ self._target]
         self._penalties = penalties
 
     def _solve(self, chosen: list[int]) -> tuple[np.ndarray, np.ndarray, float]:
         inverse = np.linalg.inv(self._gram[chosen][:, chosen] + _RIDGE * np.eye(len(chosen)))
         coefficients = inverse @ self._along[chosen]
-        return inverse, coefficients, 1 - coefficients @ self._along[chosen]
+        return inverse, coefficients, 1 - float(coefficients @ self._along[chosen])
 
     @staticmethod
     def _log(loss: np.ndarray | float) -> np.ndarray:

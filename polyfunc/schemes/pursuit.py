@@ -25,6 +25,7 @@ class _Pool:
         self.terms: list[tuple[int, Program]] = []
         self.columns = np.empty((0, len(target)))
         self.centres: list[float] = []
+        self._subsets = Subsets(self.columns, self.target, np.empty(0))
         self._seen: set[tuple[int, Program]] = set()
 
     def extend(self, terms: list[tuple[int, Program]]) -> None:
@@ -40,6 +41,11 @@ class _Pool:
         self.terms += [new[index] for index in usable]
         self.centres += centres[usable, 0].tolist()
         self.columns = np.vstack([self.columns, columns[usable]])
+
+    def subsets(self, price: float) -> Subsets:
+        costs = np.array([program.cost + PARAMETER_COST for _, program in self.terms])
+        self._subsets.update(self.columns, price * costs)
+        return self._subsets
 
     def program(self, chosen: list[int]) -> Program:
         lengths = np.linalg.norm(self.columns[chosen], axis=1)
@@ -76,7 +82,7 @@ def pursue(
     sides = (_NUMERATOR, _DENOMINATOR) if rational else (_NUMERATOR,)
     basics = [program for program in screen.basics if program.uses | uses == uses]
     pool.extend([(side, program) for side in sides for program in basics[: settings.starts.basics]])
-    _reconsider(best, _subsets(pool, price), most)
+    _reconsider(best, pool.subsets(price), most)
     screen.work += narrowed.work + settings.work.pursued_term * len(pool.terms)
     return [pool.program(best[size]) for size in sorted(best)]
 
@@ -100,7 +106,7 @@ def _grow(
         gained = math.log(total / (residuals @ residuals))
         spent = 20 + sum(pool.terms[k][1].cost + 4 for k in chosen)
         price = max(screen.price, 0.4 * gained / spent)
-        subsets = _subsets(pool, price)
+        subsets = pool.subsets(price)
         grown = subsets.grow(chosen)
         if len(chosen) > 2 and subsets.score(grown) >= subsets.score(chosen):
             break
@@ -118,8 +124,3 @@ def _reconsider(best: dict[int, list[int]], subsets: Subsets, most: int) -> None
         rival = subsets.exchange(best.get(size, chosen))
         chosen = best[size] = min(chosen, rival, key=subsets.score)
         chosen = subsets.shrink(chosen) if size > 1 else []
-
-
-def _subsets(pool: _Pool, price: float) -> Subsets:
-    costs = np.array([program.cost + PARAMETER_COST for _, program in pool.terms])
-    return Subsets(pool.columns, pool.target, price * costs)

@@ -131,6 +131,7 @@ def with_links(terms: Sequence[Program], sample: Sample, screen: Screen) -> Iter
     """
     for count in range(min(len(terms), settings.remainders.outer_terms), -1, -1):
         fitted = robust_regression(terms[:count], sample)
+        screen.work += settings.work.robust_regression
         for start in _STARTS:
             # Any error in the sum would multiply what is inside a logarithm.
             outside = _with_units(fitted, sample) if start.link is links.LOGARITHM else fitted

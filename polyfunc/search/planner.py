@@ -106,7 +106,8 @@ class Planner:
         yield "regimes", self._reduced.by_regimes(work)
         if self._remainders.are_promising():
             yield "waves", self._remainders.waves()
-            yield "remainder", self._remainders.others(work, only_new=True)
+            if self._draft.has_pattern(self._archive.likeliest.candidate.program):
+                yield "remainder", self._remainders.others(work, only_new=True)
         if self._archive.best_law.candidate.program.args and not self._draft.is_lawless:
             yield "slopes", self._reduced.by_slopes(work)
             yield "slopes", self._reduced.by_slopes(work, only_new=True)

@@ -4,13 +4,12 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
 from itertools import chain
 
 import numpy as np
 
 from polyfunc.fitting.fitter import Fitter
-from polyfunc.language.program import Call, Program
+from polyfunc.language.program import Call
 from polyfunc.model.candidate import Candidate
 from polyfunc.model.measurement import Even
 from polyfunc.model.problem import Problem
@@ -28,7 +27,6 @@ from polyfunc.search.ranking import Ranking
 from polyfunc.search.transforming import suspicion
 from polyfunc.selection.criterion import Criterion
 from polyfunc.selection.entry import Entry
-from polyfunc.selection.neighbors import Neighbors
 from polyfunc.settings import settings
 
 _log = logging.getLogger(__name__)
@@ -239,10 +237,6 @@ class Search:
             settings.patience.fewest_rows
             + settings.patience.per_squared_row * len(self.sample) ** 2
         )
-        if self._agreement(program) > settings.patience.pattern:
+        if self._drafter.has_pattern(program):
             doubt = math.inf
         return self.persistence * min(settings.patience.work * doubt * looseness, supported)
-
-    @cached_property
-    def _agreement(self) -> Callable[[Program], float]:
-        return lru_cache(1)(Neighbors(self.criterion.columns, self.sample).agreement)

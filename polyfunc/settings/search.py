@@ -75,6 +75,7 @@ class Work:
     pursued_term: float = 25_000
     scan: float = 200_000  # of the constants of a user's primitive
     scanned_value: float = 30
+    robust_regression: float = 2e6
     spectrum: float = 100_000  # of one monomial, besides its transforms
     pooling_step: float = 7e5  # of a fit with constants for each level
     pooled_cell: float = 10  # and for each node, and each pair of constants, on each row

@@ -1,7 +1,8 @@
 """A plan for a local search, and what every kind of plan is drawn up with."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property, lru_cache
 from itertools import cycle
 from operator import methodcaller
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from polyfunc.search.reduction import Reduction
 from polyfunc.search.relevance import relevant_columns
 from polyfunc.selection.criterion import Criterion
 from polyfunc.selection.entry import Entry
+from polyfunc.selection.neighbors import Neighbors
 from polyfunc.settings import settings
 
 
@@ -110,6 +112,14 @@ class Drafter:
             settings.rows.exploring, settings.plans.reduced_bank, work, relative=relative
         )
         return of_smaller_problem(plan, reduction, reduction.sample(plan.rows))
+
+    def has_pattern(self, program: Program) -> bool:
+        """Whether its residuals on neighboring rows agree, as noise would not."""
+        return self._agreement(program) > settings.patience.pattern
+
+    @cached_property
+    def _agreement(self) -> Callable[[Program], float]:
+        return lru_cache(4)(Neighbors(self.columns, self.sample).agreement)
 
     def terse_guide(self, prices: Iterator[float]) -> Candidate:
         """The best formula at the next of these prices. A long one's patches hide what it lacks."""
