@@ -1,10 +1,23 @@
 """Choose a few columns of a linear least-squares problem, by exchanging one at a time."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
-from polyfunc.kernels.beam import LEAST_LOSS, LEAST_NOVELTY, beam_search
+from polyfunc.kernels.beam import LEAST_LOSS, beam_search
+from polyfunc.kernels.exchange import best_changes
 
-_RIDGE = 1e-14
+_LEAST_GAIN = 0.999  # of a swap's score
+
+
+class _Changes(NamedTuple):
+    loss: float
+    added: int
+    dropped: int
+    swapped: int
+    replacement: int
+    score_of_swap: float
 
 
 class Subsets:
@@ -17,64 +30,42 @@ class Subsets:
 
     def update(self, columns: np.ndarray, penalties: np.ndarray) -> None:
         """Take new penalties, and any columns beyond those that it has."""
-        new = columns[len(self._units) :]
+        old, new = len(self._units), columns[len(self._units) :]
         new = new / np.sqrt(np.einsum("ij,ij->i", new, new))[:, None]
-        across = new @ self._units.T
-        self._gram = np.block([[self._gram, across.T], [across, new @ new.T]])
-        self._units = np.vstack([self._units, new])
-        self._along = np.r_[self._along, new @ self._target]
-        self._penalties = penalties
-
-    def _solve(self, chosen: list[int]) -> tuple[np.ndarray, np.ndarray, float]:
-        inverse = np.linalg.inv(self._gram[chosen][:, chosen] + _RIDGE * np.eye(len(chosen)))
-        coefficients = inverse @ self._along[chosen]
-        return inverse, coefficients, 1 - float(coefficients @ self._along[chosen])
-
-    @staticmethod
-    def _log(loss: np.ndarray | float) -> np.ndarray:
-        return np.log(np.abs(loss) + LEAST_LOSS)
+        self._units, gram = np.vstack([self._units, new]), np.empty((len(columns), len(columns)))
+        gram[:old, :old], gram[old:] = self._gram, new @ self._units.T
+        gram[:old, old:] = gram[old:, :old].T
+        self._gram, self._along = gram, np.concatenate([self._along, new @ self._target])
+        self._penalties, self._prices = penalties, np.exp(penalties)
 
     def score(self, chosen: list[int]) -> float:
-        return float(self._log(self._solve(chosen)[2]) + self._penalties[chosen].sum())
-
-    def _additions(self, chosen: list[int]) -> tuple[np.ndarray, ...]:
-        """The loss with each column added, and in place of each chosen one."""
-        inverse, coefficients, loss = self._solve(chosen)
-        overlap = self._gram[chosen]
-        regressed = inverse @ overlap
-        novelty = np.maximum(1 - (overlap * regressed).sum(axis=0), 0) + LEAST_NOVELTY
-        along = self._along - coefficients @ overlap
-        variance = inverse.diagonal()[:, None]
-        freed_along = along + regressed * coefficients[:, None] / variance
-        freed_novelty = novelty + regressed**2 / variance
-        dropped = loss + coefficients[:, None] ** 2 / variance
-        return loss - along**2 / novelty, dropped - freed_along**2 / freed_novelty, dropped[:, 0]
+        loss = abs(self._changes(chosen).loss) + LEAST_LOSS
+        return math.log(loss) + float(self._penalties[chosen].sum())
 
     def grow(self, chosen: list[int]) -> list[int]:
-        scores = self._log(self._additions(chosen)[0]) + self._penalties
-        scores[chosen] = np.inf
-        return self.exchange([*chosen, int(scores.argmin())]) if scores.min() < np.inf else chosen
+        added = self._changes(chosen).added
+        return chosen if added < 0 else self.exchange([*chosen, added])
 
     def beam(self, most: int, width: int) -> list[list[int]]:
         """The best subset of each size that a beam search finds."""
         best = np.empty((min(most, len(self._along)), most), np.int64)
-        found = beam_search(self._gram, self._along, np.exp(self._penalties), width, best)
+        found = beam_search(self._gram, self._along, self._prices, width, best)
         return [sorted(best[size, : size + 1].tolist()) for size in range(found)]
 
     def shrink(self, chosen: list[int]) -> list[int]:
-        weakest = (self._log(self._additions(chosen)[2]) - self._penalties[chosen]).argmin()
+        weakest = max(self._changes(chosen).dropped, 0)
         return self.exchange(chosen[:weakest] + chosen[weakest + 1 :])
 
     def exchange(self, chosen: list[int]) -> list[int]:
         """Swap single columns while that lowers the score."""
         chosen = chosen.copy()
         for _ in range(2 * len(chosen)):
-            scores = self._log(self._additions(chosen)[1])
-            scores += self._penalties - self._penalties[chosen][:, None]
-            present = scores[0, chosen[0]]
-            scores[:, chosen] = np.inf
-            place, column = np.unravel_index(scores.argmin(), scores.shape)
-            if not scores[place, column] < present - 1e-3:
+            best = self._changes(chosen)
+            if not best.score_of_swap < _LEAST_GAIN * (abs(best.loss) + LEAST_LOSS):
                 break
-            chosen[place] = int(column)
+            chosen[best.swapped] = best.replacement
         return chosen
+
+    def _changes(self, chosen: list[int]) -> _Changes:
+        places = np.array(chosen, np.int64)
+        return _Changes(*best_changes(self._gram, self._along, self._prices, places))

@@ -51,7 +51,8 @@ def warm_up() -> bool:
         bank = Bank.of([column], row)
         Screen(bank, bank, bank, 0.0).leads(row, row[:0], row[0], keep=1)
         Fitter().fit([column], Sample(row, row[0], row[0]))
-        Subsets(row, row[0], row[0]).beam(1, 1)
+        subsets = Subsets(row, row[0], row[0])
+        subsets.score(subsets.beam(1, 1)[0])
         trace(column, row, row[0])
         evaluate_finite(column, {0: row[0]}, 1)
     _loaded = True

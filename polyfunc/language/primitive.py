@@ -90,6 +90,11 @@ class Primitive:
                 ENROLLED.append(self)
             return ENROLLED.index(self)
 
+    @cached_property
+    def is_arithmetic(self) -> bool:
+        """Whether it takes numbers and gives one."""
+        return {*self.inputs, self.output} == {Type.NUMBER}
+
     def value(self, *args: float) -> float:
         """Its value in Python, as the kernels give it: NaN wherever it fails."""
         try:

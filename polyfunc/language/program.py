@@ -370,7 +370,7 @@ class Call(Program):
         self.uses |= bits(primitive)
         self.type = primitive.output
         self.positive = primitive.positive
-        if set(given) == {Type.NUMBER} and self.type is Type.NUMBER:
+        if primitive.is_arithmetic:
             self.cost += NESTING_COST * self.nesting
             self.nesting += 1
 

@@ -24,3 +24,20 @@ def test_a_beam_stops_when_no_column_is_new(rng):
     columns = rng.normal(size=(5, 2)) @ rng.normal(size=(2, 30))
     found = Subsets(columns, rng.normal(size=30), np.zeros(5)).beam(4, 8)
     assert [len(subset) for subset in found] == [1, 2]
+
+
+def test_single_changes_agree_with_least_squares(rng):
+    columns, target, penalties = rng.normal(size=(9, 30)), rng.normal(size=30), rng.random(9) / 20
+
+    def score(chosen):
+        squares = np.linalg.lstsq(columns[chosen].T, target)[1][0]
+        return np.log(squares / (target @ target)) + penalties[chosen].sum()
+
+    subsets = Subsets(columns[:4], target, penalties[:4])
+    subsets.update(columns, penalties)
+    start = [0, 1, 2]
+    for chosen in (subsets.exchange(start), subsets.grow(start), subsets.shrink(start)):
+        others = [column for column in range(9) if column not in chosen]
+        swaps = [[new if c == old else c for c in chosen] for old in chosen for new in others]
+        assert subsets.score(chosen) == pytest.approx(score(chosen))
+        assert score(chosen) < min(map(score, swaps)) + 1e-3
