@@ -13,11 +13,12 @@ from polyfunc.additive.families import Family
 from polyfunc.additive.glm import Glm, information
 from polyfunc.additive.screening import Candidates, Screen
 from polyfunc.additive.subsets import Offer, Subset
-from polyfunc.additive.vocabulary import REQUIRED, Term, Vocabulary, is_straight, size_of
+from polyfunc.additive.vocabulary import Term, Vocabulary, is_straight, size_of
 from polyfunc.runtime.budget import Budget
 from polyfunc.settings import settings
 
 _MOST_MARKUPS = 20
+_REQUIRED = -1e3  # the price of a term that the user demands
 _FIRST_MOVES = 12  # for each score
 _ROUNDS_WITHOUT_PRODUCTS = 2
 
@@ -85,9 +86,10 @@ class Growth:
     def _is_related(self) -> bool:
         """Whether there is any relation is decided apart, at the full odds against finding one."""
         glm, vocabulary = self.model.glm, self.vocabulary
-        luck = sum(vocabulary.price(term, 0.0) for term in self.model.terms)
+        luck = glm.freedom + sum(map(vocabulary.form_price, self.model.terms))
         doubt = settings.prices.relation + math.log(len(vocabulary.straight) or 1)
-        return glm.misfit + luck + doubt < self._spread / glm.family.dispersion
+        is_required = not vocabulary.required.isdisjoint(self.model.terms)
+        return is_required or glm.misfit + luck + doubt < self._spread / glm.family.dispersion
 
     def _rounds(self, budget: Budget, room: float) -> None:
         """Until one gains next to nothing. Only a time limit cuts them short."""
@@ -98,24 +100,34 @@ class Growth:
                 break
 
     def prices(self, terms: Sequence[Term]) -> np.ndarray:
-        """A term must beat its luck, and be worth reading: a long table makes trifles significant."""
+        """A term must beat its luck, and be worth reading: many rows make trifles significant."""
         glm, tuned = self.model.glm, settings.prices
         used = sum(map(is_straight, self.model.terms)) / glm.intercepts
         crowding = math.log((max(len(self.vocabulary.straight) - used, 0) + 1) / (used + 1))
-        shares = (
-            (tuned.loss_per_rule_node, tuned.spread_per_rule_node)
-            if glm.family.has_known_scale
-            else (tuned.loss_per_node, tuned.spread_per_node)
-        )
-        node = min(shares[0] * glm.misfit, shares[1] * self._spread / glm.family.dispersion)
-        node /= max(glm.intercepts - 1, 1)
-        caution = (
-            tuned.of_classes if glm.family.has_known_scale else 1 + tuned.few_rows / len(glm.family)
-        )
-        lucks = np.array([self.vocabulary.price(term, crowding, caution) for term in terms])
-        return np.where(
-            lucks == REQUIRED, lucks, np.maximum(lucks, node * np.array([*map(size_of, terms)]))
-        )
+        straight = tuned.straight + tuned.crowding * crowding
+        spread = self._spread / glm.family.dispersion
+        left = glm.misfit / spread if spread else 1.0
+        if glm.family.has_known_scale:
+            caution = min(tuned.of_classes * left, 1.0)
+            node = least = min(tuned.rule_node * left, tuned.dearest_rule_node)
+        else:
+            caution = (tuned.of_structure + tuned.of_noise * left) * (
+                1 + tuned.few_rows / len(glm.family)
+            )
+            straight *= tuned.leniency
+            node = min(tuned.node * left, tuned.dearest_node)
+            least = max(node, tuned.cheapest_node)
+        unit = spread / max(glm.intercepts - 1, 1)
+
+        def price(term: Term) -> float:
+            if term in self.vocabulary.required:
+                return _REQUIRED
+            form, nodes = self.vocabulary.form_price(term), unit * size_of(term)
+            if is_straight(term):
+                return max(straight + form, node * nodes)
+            return max(tuned.straight + caution * form, least * nodes)
+
+        return np.array(list(map(price, terms)))
 
     def length(self, model: Model) -> float:
         return model.glm.loss + float(self.prices(model.terms).sum())

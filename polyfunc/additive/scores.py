@@ -194,9 +194,7 @@ def _against_luck(model: Model, vocabulary: Vocabulary) -> np.ndarray:
     That is little of a strong term, and much of one that barely paid its price.
     """
     glm = model.glm
-    luck = np.array(
-        [max(vocabulary.price(term, 0) - settings.prices.straight, 0) for term in model.terms]
-    )
+    luck = np.array(list(map(vocabulary.form_price, model.terms)))
     squares = glm.ridge * glm.coefficients[glm.intercepts :] ** 2
     return np.sqrt(1 + settings.growth.curse * luck / (squares + 1e-12))
 

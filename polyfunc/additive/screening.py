@@ -143,7 +143,7 @@ class Candidates:
         if not (left and right):
             return
         gains = screen.product_gains(*(screen.centred(vocabulary.values(t)) for t in (left, right)))
-        gains -= np.add.outer(*([vocabulary.price(t, 0) for t in side] for side in (left, right)))
+        gains -= np.add.outer(*([vocabulary.form_price(t) for t in side] for side in (left, right)))
         count = max(round(breadth * tuned.products), 4)
         for term in islice(self._distinct(left, right, gains), count):
             yield term

@@ -24,7 +24,6 @@ from polyfunc.settings import settings
 type Term = tuple[Factor, ...]
 
 _PLAIN = (Shape.LINE, Shape.TRUE, Shape.LEVELS)
-REQUIRED = -1e3  # the price of a term that the user demands
 _MOVES = (-4, -2, -1, 1, 2, 4)
 _ZEROED = {Shape.LINE: Shape.CENTRED, Shape.FLOORED: Shape.EXCESS, Shape.CAPPED: Shape.SHORTFALL}
 _ALONE = {zeroed: shape for shape, zeroed in _ZEROED.items()} | {
@@ -109,18 +108,12 @@ class Vocabulary:
             self._signs[term] = self._sign(term) if self._is_readable(term) else None
         return self._signs[term]
 
-    def price(self, term: Term, crowding: float, caution: float = 1.0) -> float:
-        """For its luck, of which `caution` scales what its form adds.
-
-        `crowding` is the log-odds against a straight term's being needed.
-        """
-        tuned, own = settings.prices, sum(factor.price for factor in term)
-        if term in self.required:
-            return REQUIRED
+    def form_price(self, term: Term) -> float:
+        """What picking its form can gain by luck, beyond what any fitted constant does."""
+        own = sum(factor.price for factor in term)
         if is_straight(term):
-            return tuned.straight + tuned.crowding * crowding + own
-        form = own + tuned.product * (len(term) - 1) + self._choice * len(term)
-        return tuned.straight + caution * form
+            return own
+        return own + settings.prices.product * (len(term) - 1) + self._choice * len(term)
 
     def values(self, terms: Sequence[Term]) -> np.ndarray:
         """A row for each, centred and in units of its scale, in single precision."""

@@ -105,8 +105,10 @@ class Step:
             self._test, self.length = logical
 
     @property
-    def is_logical(self) -> bool:
-        return self._test is not None
+    def is_exact(self) -> bool:
+        """Whether it is a logical test that makes no error."""
+        truth = self.rows.labels == self.outcome
+        return self._test is not None and (evaluate(self._test, self.rows.columns) == truth).all()
 
     def part(self, rows: Examples, markup: float, names: Iterator[str]) -> _Part | None:
         """Fitted to these rows, with the terms that are worth so many times their price."""
@@ -141,7 +143,7 @@ class Cascade:
         return max((len(step.growth.model.glm.design) for step in self.steps), default=1)
 
     def working_rows(self) -> list[Working]:
-        return [_working(step.growth, 0, step.rows) for step in self.steps if not step.is_logical]
+        return [_working(step.growth, 0, step.rows) for step in self.steps if not step.is_exact]
 
     def fitted(self, rows: Examples, markup: float = 1.0) -> FittedRule:
         rule, parts = self._at_even_odds(rows, markup)

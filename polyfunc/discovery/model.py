@@ -82,7 +82,7 @@ class Modelling:
         fitted = Fitted(program, noise.first, evaluate(program, sample.columns))
         fit = min(lengths_of_residuals(fitted, sample, noise).values(), default=math.inf)
         constants = (len(growth.model.terms) + 1) * math.log(len(sample)) / 2
-        return fit + constants + sum(growth.vocabulary.price(t, 0) for t in growth.model.terms)
+        return fit + constants + sum(map(growth.vocabulary.form_price, growth.model.terms))
 
     def as_laws(self) -> list[Candidate]:
         """The model, if it is short and plain enough for the search to rank."""

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from polyfunc.classify.rule import Rule
 from polyfunc.explain.notation import Binding, Piece, filled_in
+from polyfunc.explain.terms import summed
 from polyfunc.explain.text import groups_of
 from polyfunc.export.cells import Cells
 from polyfunc.export.code import Code, can_fail, weights_of
@@ -19,6 +20,7 @@ from polyfunc.language.gaps import Gap
 from polyfunc.language.history import Change, Lag, Reading
 from polyfunc.language.loops import Element, Fold, Kind, Recurrence
 from polyfunc.language.program import (
+    ZERO,
     Call,
     Column,
     Level,
@@ -340,7 +342,9 @@ def _answers(subject: Subject, output: str, cells: Cells) -> dict[str, Program |
     """By the names of their columns."""
     if not wants_probability(output):
         return {"prediction": subject.computed}
-    programs = subject.probabilities
+    # An infinite score would give a probability of 0 or 1, and times zero it gives none.
+    checks = [Product((ZERO, c)) for c in subject.checks(subject.probable_rule) if can_fail(c)]
+    programs = [summed([share, *checks]) for share in subject.probabilities]
     if len(programs) == 2:
         return {"probability": programs[1]}
     names = (cells.identifier(f"probability_{label}") for label in subject.labels)

@@ -85,8 +85,8 @@ class Subject:
 
     @property
     def probabilities(self) -> list[Program]:
-        """That of each class, as code must compute it."""
-        return [self.guarded(p) for p in self.probable_rule.probabilities(len(self.classes))]
+        """That of each class, on rows where all of `checks` have a value."""
+        return self.probable_rule.probabilities(len(self.classes))
 
     @property
     def probable_rule(self) -> Rule:

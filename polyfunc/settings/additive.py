@@ -11,6 +11,7 @@ class Prices:
     most_columns: int = 3
     straight: float = 0.5  # a column as it is: half of Akaike's price, since it is also shrunk
     crowding: float = 0.3  # times the log-odds against a column's being needed
+    leniency: float = 0.2  # times those two in a regression, where dense beats sparse on few rows
     curve: float = 0.7  # more for a logarithm, a square or a reciprocal
     knot: float = 1.5  # more for each fitted place: of a kink, a step or a floor
     step: float = 1.0  # more again for a step, whose place can chase single rows
@@ -21,14 +22,19 @@ class Prices:
     wave: float = 4.0  # a piece of one can stand for any bump, and misleads its reader
     contest: float = 2.0  # a cascade is easier to read
     link: float = 2.0  # for effects that multiply, which err further on a new row
+    of_structure: float = 0.4  # times the price of a form, where little of a target is left
+    of_noise: float = 1.2  # more, times the share that is left, since that is then mostly noise
     few_rows: float = 100.0  # on so many, real noise is so far from Gaussian that luck doubles
-    of_classes: float = 0.6  # times those, since a Wald test understates what parts classes
+    of_classes: float = 1.4  # times the share of their loss that is left: sure rows have no luck
     relation: float = 1.5  # for there being any terms, besides the choice of the first
     tail: float = 1.5  # for following a long tail with no cap
-    loss_per_node: float = 1.5e-3  # the share of the loss that a node must remove to be read
-    spread_per_node: float = 3.5e-4  # or of the constant's loss, if that is less
-    loss_per_rule_node: float = 3e-4  # the same for classes, whose loss is mostly chance
-    spread_per_rule_node: float = 2e-4
+    # What a node must remove to be worth reading: a share of the loss, within limits that are
+    # shares of the constant's loss.
+    node: float = 1e-3
+    cheapest_node: float = 8e-5  # of a term that is not straight
+    dearest_node: float = 4.5e-4
+    rule_node: float = 3e-4  # the loss of classes is mostly chance
+    dearest_rule_node: float = 2e-4
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,7 @@ class Growth:
     long_tail: float = 0.5  # how far the last 1% of a column reaches, in widths of the rest
     skew: float = 0.3  # of a target, above which its effects may multiply
     below_zero: float = 1.2  # times its loss, for a model of an amount that falls below zero
-    curse: float = 1.0  # times its price: the nats of a term's gain that are taken for luck
+    curse: float = 1.5  # times its price: the nats of a term's gain that are taken for luck
     least_ridge: float = 0.003  # on standardized terms. It keeps separable classes finite
     shrinkage: float = 2.0  # times the ridge that classes ask for: picked terms part them too well
     held_out: int = 800  # rows that are enough to measure an error
