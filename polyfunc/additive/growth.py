@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from heapq import nlargest
 from itertools import compress
 from typing import NamedTuple, Self
@@ -23,9 +24,13 @@ _FIRST_MOVES = 12  # for each score
 _ROUNDS_WITHOUT_PRODUCTS = 2
 
 
-def markups() -> list[float]:
-    """The multiples of the prices at which the smaller models of a front are chosen."""
-    return [settings.growth.markup**step for step in range(1, _MOST_MARKUPS)]
+def markups(constants: int) -> list[float]:
+    """The multiples of the prices at which a front's smaller models are chosen.
+
+    A model with many constants is slow to refit, and gets fewer.
+    """
+    stride = 1 + constants // settings.growth.many_constants
+    return [settings.growth.markup**step for step in range(stride, _MOST_MARKUPS, stride)]
 
 
 class Model(NamedTuple):
@@ -64,6 +69,7 @@ class Growth:
         self.model = Model(Glm.constant(family))
         self._room = min(max_size, settings.growth.largest) - 2  # less the sum and its constant
         self._spread = self.model.glm.misfit * self.model.glm.family.dispersion
+        self._traits = cache(lambda t: (vocabulary.form_price(t), size_of(t), is_straight(t)))
         self._moves, self.is_cut_off = _FIRST_MOVES, False
 
     def run(self, budget: Budget) -> Self:
@@ -96,7 +102,10 @@ class Growth:
         for done in range(settings.growth.rounds):
             with_products = done >= _ROUNDS_WITHOUT_PRODUCTS or self.is_cut_off
             gain = self._round(with_products, room)
-            if (with_products and gain < settings.growth.least_gain) or budget.is_overdue():
+            is_done = (
+                with_products and gain < settings.growth.least_gain * self.model.glm.intercepts
+            )
+            if is_done or budget.is_overdue():
                 break
 
     def prices(self, terms: Sequence[Term]) -> np.ndarray:
@@ -108,7 +117,7 @@ class Growth:
         spread = self._spread / glm.family.dispersion
         left = glm.misfit / spread if spread else 1.0
         if glm.family.has_known_scale:
-            caution = min(tuned.of_classes * left, 1.0)
+            caution = min(max(tuned.of_classes * left, tuned.of_sure_classes), 1.0)
             node = least = min(tuned.rule_node * left, tuned.dearest_rule_node)
         else:
             caution = (tuned.of_structure + tuned.of_noise * left) * (
@@ -122,10 +131,10 @@ class Growth:
         def price(term: Term) -> float:
             if term in self.vocabulary.required:
                 return _REQUIRED
-            form, nodes = self.vocabulary.form_price(term), unit * size_of(term)
-            if is_straight(term):
-                return max(straight + form, node * nodes)
-            return max(tuned.straight + caution * form, least * nodes)
+            form, size, is_plain = self._traits(term)
+            if is_plain:
+                return max(straight + form, unit * node * size)
+            return max(tuned.straight + caution * form, unit * least * size)
 
         return np.array(list(map(price, terms)))
 
@@ -139,7 +148,7 @@ class Growth:
     def smaller(self, budget: Budget) -> Iterator[Model]:
         """Ever fewer of its terms, as prices rise, for as long as there is time."""
         count = len(self.model.terms)
-        for markup in markups():
+        for markup in markups(count):
             if not count or budget.is_overdue():
                 return
             if len((model := self.pruned(markup)).terms) < count:

@@ -74,6 +74,10 @@ class Modelling:
         ranked = sorted(grown, key=self._expected_error)
         self._growth = next((g for g in ranked if self._check(self._program(g, self._rows))), None)
 
+    def program(self) -> Program | None:
+        """The model on the rows that it was chosen on, unless none keeps to the constraints."""
+        return self._growth and self._program(self._growth, self._rows)
+
     def length(self, sample: Sample) -> float:
         """Its description length on these rows, as a law's is counted. Each constant is sent."""
         if (growth := self._growth) is None:
@@ -86,10 +90,8 @@ class Modelling:
 
     def as_laws(self) -> list[Candidate]:
         """The model, if it is short and plain enough for the search to rank."""
-        if self._growth is None:
-            return []
-        program = self._program(self._growth, self._rows)
-        if program.size > settings.policy.short or program.uses & LOOKUPS:
+        program = self.program()
+        if not program or program.size > settings.policy.short or program.uses & LOOKUPS:
             return []
         return [Candidate(canonical_form(program), math.inf, "add terms")]
 

@@ -105,7 +105,8 @@ def _searched_terms(
         isinstance(c, Element) or c.definition for c in problem.columns
     )
     terms: list[Program] = []
-    for task in tasks:
+    # With many classes, a term for three of them would not repay drafting the rule again.
+    for task in tasks if is_extended or len(rows.classes) <= tuned.cascaded else ():
         if learner.budget.is_overdue():
             break
         # A sharp boundary may be a law. Where most is chance, only a new kind of term can help.
@@ -122,7 +123,8 @@ def _searched_terms(
 def _held_out(draft: Draft, rows: Examples, seed: int) -> Performance:
     """Of rules whose terms, constants and thresholds are found without those rows."""
     results, budget = [], draft.learner.budget
-    for training, held in rows.folds(seed):
+    most = 1 if draft.constants > settings.growth.many_constants else None
+    for training, held in rows.folds(seed)[:most]:
         if budget.is_overdue():
             break
         rule = draft.again(training, draft.learner.found).fitted(training).rule
@@ -134,7 +136,7 @@ def _held_out(draft: Draft, rows: Examples, seed: int) -> Performance:
 
 def _smaller(draft: Draft, rows: Examples) -> Iterator[FittedRule]:
     """Ever fewer of its terms, as prices rise."""
-    for markup in markups():
+    for markup in markups(draft.constants):
         if draft.learner.budget.is_overdue():
             return
         yield (found := draft.fitted(rows, markup))

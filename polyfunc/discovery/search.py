@@ -10,6 +10,7 @@ from polyfunc.additive.found import found_terms
 from polyfunc.discovery.finalists import result_of, with_closest, work_to_finish
 from polyfunc.discovery.guesses import guessed
 from polyfunc.discovery.model import Modelling, can_model, work_to_model
+from polyfunc.fitting.evaluation import evaluate
 from polyfunc.inference.result import Result
 from polyfunc.language.program import Program
 from polyfunc.model.candidate import Candidate
@@ -116,8 +117,20 @@ def _better_model(
     columns = search.criterion.columns
     known = found_terms((candidate.program for candidate in earlier.candidates), sample)
     modelling = Modelling(problem, columns, known + terms_found_by(search), max_size, budget)
+    if _is_close_enough(search, modelling):
+        return None
     if not best.is_model:
         is_briefer = modelling.length(sample) < best.as_law - settings.reference.favor_to_laws
         return modelling.result() if is_briefer else None
     search.resume(modelling.as_laws(), 0)  # a few strong effects are a law
     return modelling.result() if search.archive.best.is_model else None
+
+
+def _is_close_enough(search: Search, modelling: Modelling) -> bool:
+    """Whether the best formula is short and leaves little, of which more nodes would not pay."""
+    formula, sample, policy = search.archive.best.candidate, search.sample, settings.policy
+    if formula.program.size > policy.short or formula.loss > settings.prices.close * sample.spread:
+        return False
+    model = modelling.program() or formula.program
+    gain = formula.loss - sample.loss(evaluate(model, sample.columns))
+    return gain < policy.spread_per_node * (model.size - formula.program.size) * sample.spread

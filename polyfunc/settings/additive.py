@@ -27,6 +27,8 @@ class Prices:
     few_rows: float = 100.0  # on so many, real noise is so far from Gaussian that luck doubles
     of_classes: float = 1.4  # times the share of their loss that is left: sure rows have no luck
     relation: float = 1.5  # for there being any terms, besides the choice of the first
+    of_sure_classes: float = 0.6  # the least of that
+    close: float = 0.025  # of the variance; a short formula that leaves less may beat a long model
     tail: float = 1.5  # for following a long tail with no cap
     # What a node must remove to be worth reading: a share of the loss, within limits that are
     # shares of the constant's loss.
@@ -44,7 +46,7 @@ class Growth:
     rows: int = 8000  # to choose terms on
     fitted_cells: int = 20_000_000  # rows times terms, to fit the chosen ones on
     rounds: int = 14
-    least_gain: float = 0.5  # nats; a round that gains less is the last
+    least_gain: float = 0.5  # nats a score; a round that gains less is the last
     largest: int = 900  # nodes in one score: 300 straight terms
     places: int = 48  # quantiles at which a knot may lie
     coarse: int = 6  # every so many of them are tried afresh; the rest are reached by moving
@@ -67,6 +69,7 @@ class Growth:
     least_ridge: float = 0.003  # on standardized terms. It keeps separable classes finite
     shrinkage: float = 2.0  # times the ridge that classes ask for: picked terms part them too well
     held_out: int = 800  # rows that are enough to measure an error
+    many_constants: int = 150  # with more, a rule gets one fold and a sparser front
     folds: int = 5
     markup: float = 2.0  # by which prices rise from each model of the front to the next smaller
     rounding: float = 0.05  # nats that the printed digits may lose
