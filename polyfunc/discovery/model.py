@@ -76,7 +76,7 @@ class Modelling:
 
     def program(self) -> Program | None:
         """The model on the rows that it was chosen on, unless none keeps to the constraints."""
-        return self._growth and self._program(self._growth, self._rows)
+        return self._program(self._growth, self._rows) if self._growth else None
 
     def length(self, sample: Sample) -> float:
         """Its description length on these rows, as a law's is counted. Each constant is sent."""
