@@ -114,7 +114,8 @@ def json_text(value: Any) -> str:
 def _overview(model: Any) -> str:
     sections = [model.summary()]
     # Where the data do not decide, the summary has the rivals.
-    if hasattr(model, "rivals_") and model._rivals() and model._is_decided():
+    is_whole = hasattr(model, "rivals_") and not hasattr(model, "models_")
+    if is_whole and model._rivals() and model._is_decided():
         sections += _rivals(model.rivals_)
     if hasattr(model, "front_") and len(model.front_) > 1:
         sections.append(_front(model.front_))
