@@ -71,6 +71,7 @@ STEPS = (Shape.ABOVE, Shape.BELOW)
 SWITCHES = (*STEPS, Shape.TRUE, Shape.FALSE, Shape.LEVELS)
 _KINKS = (Shape.FLOORED, Shape.CAPPED, Shape.RAMP, Shape.EXCESS, Shape.SHORTFALL)
 _CURVES = (Shape.SQUARE, Shape.LOGARITHM, Shape.RECIPROCAL)
+_SWITCH_SIZE = 6  # if(a = b, c, 0)
 
 
 @dataclass(eq=False)
@@ -97,7 +98,9 @@ class Factor:
 
     @cached_property
     def size(self) -> int:
-        """Its nodes, with two more to fill the gaps of a column."""
+        """Its nodes, with two more to fill a column's gaps. A table reads as long as a switch."""
+        if self.is_table:
+            return _SWITCH_SIZE
         filled = (n for n in self.program.nodes() if isinstance(n, Column) and n.has_gaps)
         return self.program.size + 2 * sum(column.type is Type.NUMBER for column in filled)
 

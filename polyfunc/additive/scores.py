@@ -100,15 +100,15 @@ class Assembly:
         linear = np.diag(np.r_[np.ones(first), 1 / self._scales])
         linear[glm.owners[first:], np.arange(first, len(linear))] = -self._centres / self._scales
         both = linear @ np.column_stack([glm.coefficients, _spread_of(glm, is_robust)])
-        drafts = [self._addends(score, both, names) for score in range(first)]
+        drafts = [self._addends(score, both) for score in range(first)]
         base = int(np.bincount(glm.owners).argmin()) if first > 1 else None
         level = 0.0 if base is None else both[base].copy()
         return [
-            self._finished(score, addends, None if score == base else both[score] - level)
+            self._finished(score, addends, None if score == base else both[score] - level, names)
             for score, addends in enumerate(drafts)
         ]
 
-    def _addends(self, score: int, both: np.ndarray, names: Iterator[str]) -> list[Addend]:
+    def _addends(self, score: int, both: np.ndarray) -> list[Addend]:
         """The terms on the levels of one category, times the same factors, become one table.
 
         `both` has each coefficient and then its spread. A table moves a part into the intercept's.
@@ -137,12 +137,20 @@ class Assembly:
                 reference = table[(tiers == common).argmax()].copy()
                 table[:-1] -= reference
                 both[score] += reference
-            lookup = Lookup(Parameter(0.0, next(names)), own.column, table[:-1, 0].copy())
+            lookup = Lookup(Parameter(0.0), own.column, table[:-1, 0].copy())
             addends.append(Addend(_times(lookup, rest), table[:, 0], table[:, 1:]))
         return addends
 
-    def _finished(self, score: int, addends: list[Addend], constant: np.ndarray | None) -> Score:
-        ordered = _by_importance(addends, self._rows)
+    def _finished(
+        self, score: int, addends: list[Addend], constant: np.ndarray | None, names: Iterator[str]
+    ) -> Score:
+        def named(leaf: Program) -> Program:
+            return leaf.renamed(next(names), 0) if isinstance(leaf, Lookup) else leaf
+
+        ordered = [
+            addend._replace(program=with_leaves(addend.program, named))
+            for addend in _by_importance(addends, self._rows)
+        ]
         if constant is not None:
             ordered.append(Addend(Parameter(float(constant[0])), constant[:1], constant[None, 1:]))
         if not ordered:

@@ -19,7 +19,7 @@ from polyfunc.inference.rivals import Rival
 from polyfunc.language.program import Program
 from polyfunc.language.reading import arrange, conventional
 from polyfunc.model.candidate import GUESS
-from polyfunc.model.fit import rows_near
+from polyfunc.model.fit import Fitted, rows_near
 from polyfunc.model.likelihood import Likelihood
 from polyfunc.model.measurement import Known
 from polyfunc.model.problem import Problem
@@ -27,6 +27,7 @@ from polyfunc.runtime.budget import Budget
 from polyfunc.search.moves.specialize import specialize
 from polyfunc.search.strategy import Search
 from polyfunc.selection.entry import Entry
+from polyfunc.selection.noise import lengths_of_residuals
 from polyfunc.selection.safety import ProbeSampler
 from polyfunc.settings import settings
 
@@ -163,11 +164,15 @@ class _Presenter:
         if self._found and (is_slow or is_late):
             sample = self._search.sample
         likelihood, robust = self._likelihood(entry), self._problem.robust_errors
+        scatter = self._scatter(entry) if entry.is_model else likelihood
+        is_uneven = scatter.kind != likelihood.kind
         keep_order = self._problem.template is not None
-        found = present(program, sample, likelihood, robust, not is_brief, keep_order)
+        found = present(program, sample, likelihood, robust or is_uneven, not is_brief, keep_order)
         if not (found and (certified := self._search.check.certified(found.program))):
             return None
-        return replace(found, program=certified)
+        return replace(
+            found, program=certified, likelihood=scatter if is_uneven else found.likelihood
+        )
 
     def _likelihood(self, entry: Entry) -> Likelihood:
         """Known errors stay known even if they reject the formula. An exact fit shows no noise."""
@@ -176,6 +181,14 @@ class _Presenter:
             predicted = evaluate(entry.candidate.program, sample.columns)
             return likelihood if likelihood.discounted(sample, predicted).any() else first
         return likelihood
+
+    def _scatter(self, entry: Entry) -> Likelihood:
+        """The noise about a formula that is no law, whose constants are least squares'."""
+        program, sample = entry.candidate.program, self._search.sample
+        fitted = Fitted(program, entry.likelihood, evaluate(program, sample.columns))
+        lengths = lengths_of_residuals(fitted, sample, self._problem.noise)
+        plain = (own for own in lengths if own.gives_mean and not own.is_correlated)
+        return min(plain, key=lengths.__getitem__)
 
     def _conventional(self, entry: Entry) -> Program:
         """The program in its conventional form, if that fits as well with no more constants."""

@@ -59,15 +59,10 @@ def _sentence(subject: Subject, score: Score, term: Program, effect: Effect, qua
     does = _change(effect.change, quantity, multiplies)
     if any(isinstance(n, Loop | Element) for n in term.nodes()):
         return f"From its usual least to its most, {_WORDS.write(term)} {does}."
-    ends = effect.start, effect.end
     if len(columns) > 1:
-        least, most = (
-            _listed([state_of(subject, c, v) for c, v in zip(columns, each, strict=True)])
-            for each in ends
-        )
-        together = _listed(list(map(_name, columns)))
-        return f"{together} act together: that {does} where {most}, against where {least}."
-    (column,), (start,), (end,) = columns, *ends
+        states = [state_of(subject, c, value) for c, value in zip(columns, effect.end, strict=True)]
+        return f"Where {_listed(states)}, their joint effect {does}, against its usual least."
+    (column,), (start,), (end,) = columns, effect.start, effect.end
     if isinstance(column, Gap):
         return f"A missing {_name(column)} {does}."
     if column.type is Type.BOOLEAN:

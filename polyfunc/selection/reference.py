@@ -65,6 +65,8 @@ class ReferenceModel:
         is_short = program.size <= settings.policy.short or entry.name
         if is_short and self._is_law(entry):
             return entry.as_law
+        if not entry.likelihood.is_least_squares:  # what is no law should at least predict the mean
+            return math.inf
         # Among themselves they keep their order, but no progress of theirs prolongs the search.
         longest_law = projection.length + settings.reference.favor_to_laws
         return longest_law + 1 + math.atan((entry.as_law - longest_law) / len(self._sample)) / 4
