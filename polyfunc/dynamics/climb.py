@@ -12,6 +12,7 @@ from polyfunc.dynamics.moves import Moves
 from polyfunc.dynamics.space import SystemSpace
 from polyfunc.dynamics.terms import Equations, Structure, structure_of, system_of, with_equation
 from polyfunc.explain.text import to_text
+from polyfunc.inference.present import with_digits
 from polyfunc.runtime.budget import Budget
 from polyfunc.settings import settings
 
@@ -116,15 +117,9 @@ class Climb:
         self._grown: set[Structure] = set()
         self._settled.add(leader.structure)
         self.leaders.append(leader)
-        logger.debug(
-            "%s %.1f T=%.2f n=%d %s | %s",
-            move,
-            leader.total,
-            self.temper,
-            len(fit.mesh.steps),
-            " ".join(f"({s.size:.2g},{s.floor:g},{s.slack:g})" for s in fit.weights.noise.states),
-            " ; ".join(to_text(e) for e in fit.system.args),
-        )
+        if logger.isEnabledFor(logging.INFO):
+            sides = (to_text(with_digits(side, 4)) for side in fit.system.args)
+            logger.info("%s: %s", move, "; ".join(sides))
 
     def _grow(self, root: Entry, budget: Budget, is_wide: bool) -> None:
         """Try children for each equation, and then the best for all of them together."""

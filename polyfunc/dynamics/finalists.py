@@ -59,14 +59,14 @@ def _on_all_rows(search: SystemSearch, problem: SystemProblem, budget: Budget) -
             if fit and leader.weights.noise.has_slack:
                 fit = fitter.settled(fit, floors=False)
         if fit:
-            entries.append(search.space.entry(equations, fit, temper, entry.move))
+            entries.append(search.space.entry(equations, fitter.unbiased(fit), temper, entry.move))
     return sorted((e for e in entries if e.total < math.inf), key=lambda entry: entry.total)
 
 
 def _result_of(entries: list[Entry], fitter: PathFitter) -> Result:
     """Each is fitted once more as it is printed: in order, named, and with its relations exact."""
     printed = [
-        (entry, estimate_system(fit))
+        (entry, estimate_system(fitter.unbiased(fit)))
         for entry in entries
         for system in [imposed(entry.fit.system, entry.relations)]
         if (fit := fitter.fit(system, entry.fit.weights, entry.fit.path, thorough=True))

@@ -19,9 +19,10 @@ from polyfunc.settings import settings
 
 _POOLINGS = 4
 _CLEARLY = 3.0
+_NUDGE = 1e-3  # standard errors
 _SMOOTHING = 0.3
 _SETTLINGS = 8
-_WORK_PER_CALL = 150_000
+_WORK_PER_CALL = 400_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +141,33 @@ class PathFitter:
                 break
         return fit
 
+    def unbiased(self, fit: PathFit) -> PathFit:
+        """With slack, the log volume depends on the constants too. One Newton step allows for it.
+
+        Least squares alone would take a disturbance for part of the rate, and so miss a damping.
+        """
+        if not (fit.weights.noise.has_slack and len(fit.values)):
+            return fit
+
+        def moved(shift: np.ndarray) -> PathFit | None:
+            return self._run(
+                fit.unknowns, fit.values + shift, fit.weights, fit.path, fit.variance, 0
+            )
+
+        sizes, axes = np.linalg.eigh(
+            fit.normal / np.outer(*[np.sqrt(fit.normal.diagonal())] * 2).clip(1e-300)
+        )
+        errors = axes * np.sqrt(
+            fit.variance / sizes.clip(1e-12) / fit.normal.diagonal().clip(1e-300)[:, None]
+        )
+        slopes = [((moved(_NUDGE * each) or fit).volume - fit.volume) / _NUDGE for each in errors.T]
+        better = moved(-errors @ slopes)
+        return (
+            replace(better, converged=fit.converged)
+            if better and better.misfit < fit.misfit
+            else fit
+        )
+
     def without_slack(self, fit: PathFit) -> PathFit:
         """The integrated paths nearest to the measurements, reached by tightening the slack."""
         runs, noise = fit.mesh.runs, fit.weights.noise
@@ -161,7 +189,7 @@ class PathFitter:
         search = NoiseFit(fit.mesh, fit.linearized(), fit.path)
         noise = search.best(fit.weights.noise, pressure, least_slack, floors)
         self.meter.work += search.evaluations * (
-            _WORK_PER_CALL // 2 + _work_of(fit.unknowns, fit.path)
+            _WORK_PER_CALL // 3 + _work_of(fit.unknowns, fit.path)
         )
         mesh = self._mesh_for(fit, noise, settings.paths.step_error / (10 if thorough else 1))
         path = fit.path_on(mesh)
@@ -212,13 +240,16 @@ class PathFitter:
         count = len(noise.states)
         sizes = np.sqrt(Weights(mesh, noise, fit.path).totals / runs.weights.mean(1, keepdims=True))
         errors = np.zeros((count, len(mesh.steps)))
-        errors[:, live] = np.nan_to_num(np.abs(ends - whole)[:, :count, 0].T)
+        misses = np.nan_to_num(np.abs(ends - whole)[..., 0].T)
+        errors[:, live] = misses[:count] + (
+            misses[count:] * runs.interval if runs.order == 2 else 0
+        )
         errors = np.add.reduceat(errors, mesh.rows[:-1], axis=1)
         excess = (errors / sizes[:, mesh.rows[1:]]).max(axis=0) / tolerance
         wanted = np.ceil(mesh.pieces * (excess**0.25).clip(0.5, 4.0))
         pieces = Mesh.affordable(runs, np.maximum(wanted, Mesh.of(runs).pieces))
         left = np.sqrt(np.mean((errors * (mesh.pieces / pieces) ** 4) ** 2, axis=1))
-        self.meter.work += 10 * _WORK_PER_CALL + 20 * _work_of(fit.unknowns, fit.path)
+        self.meter.work += 4 * _WORK_PER_CALL + 20 * _work_of(fit.unknowns, fit.path)
         return Mesh(runs, pieces, _CLEARLY * left if (pieces < wanted).any() else 0.0)
 
 

@@ -60,7 +60,7 @@ def fit_system(
                 " values. Give starting values."
             )
         best = min(fits, key=lambda fit: fit.misfit + fit.weights.noise.cost)
-        return estimate_system(fitter.settled(best, thorough=True))
+        return estimate_system(fitter.unbiased(fitter.settled(best, thorough=True)))
 
 
 def _matched(system: Program, smooth: PathFit, given: Collection[str]) -> Program:

@@ -14,7 +14,7 @@ from polyfunc.settings import settings
 
 _RESCALINGS = 4
 _SETTLED = 0.05  # nats
-_EXACT = 4.0
+_EXACT = 400.0
 
 
 class Scatter(NamedTuple):
@@ -112,7 +112,7 @@ class Weights:
         typical = np.mean(1 / runs.weights, axis=1, keepdims=True)
         loosest = (sizes**2 * typical / runs.sizes[:, None] ** 2).max() * runs.sizes[:, None] ** 2
         vague = np.maximum(tuned.vague**2 * (self.totals * typical + least), loosest)
-        strays = (sizes**2 - errors**2) * typical * shapes
+        strays = (sizes**2 - errors**2) * typical * shapes + least  # a solver's errors add up too
         strays = (strays[:, 1:] + strays[:, :-1]) * (mesh.steps / (2 * runs.interval))
         variances, slack = np.empty_like(path), np.zeros((len(path), len(mesh.steps)))
         variances[:count] = vague

@@ -17,7 +17,7 @@ from polyfunc.language.program import (
     Sum,
     columns_of,
 )
-from polyfunc.selection.prior import cost_of_choice
+from polyfunc.selection.prior import WAVES, cost_of_choice
 from polyfunc.settings import settings
 
 
@@ -37,6 +37,9 @@ class TermPrior:
         """`known` holds the factors with constants that other terms have."""
         tuned, factors = settings.terms, factors_of(body)
         costs = [tuned.shared if f in known else self._factor_cost(f) for f in factors]
+        if body.uses & WAVES:
+            angles = {c for f in factors if f.uses & WAVES for c in columns_of(f)}
+            costs += [tuned.bare_angle for f in factors if split_factor(f)[0] in angles]
         return tuned.term + (sum(costs) if factors else tuned.constant)
 
     def cost(self, equations: Equations) -> float:

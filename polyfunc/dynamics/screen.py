@@ -23,7 +23,7 @@ from polyfunc.settings import settings
 
 _RIDGE = 1e-13
 _FREQUENCIES = 300
-_WORK_PER_CALL = 100_000
+_WORK_PER_CALL = 130_000
 
 
 class Proposal(NamedTuple):

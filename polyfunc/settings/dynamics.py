@@ -37,8 +37,9 @@ class Terms:
     power: float = 0.7  # for each time that a column is repeated in a product
     odd_power: float = 3.0  # for a negative or fractional exponent
     function: float = 0.5  # for a factor that is no power of a column, besides its own nodes
+    bare_angle: float = 4.0  # an angle is periodic, so it seldom multiplies its own wave
     inner: float = 1.0  # for each constant inside one
-    shared: float = 1.5  # all that a term costs in a second equation
+    shared: float = 2.3  # all that a term costs in a second equation
     draining: float = 2.0  # for a term that would take an amount below zero
     time: float = 15.0  # any smooth path is some function of time, so that explains little
     by_run: float = 4.0  # for a coefficient with a value for each run
