@@ -72,10 +72,10 @@ def _trajectories(draw, rng):
     return pd.DataFrame({"t": time, "prey": states[0], "predator": states[1]}), slopes(0, states)
 
 
-def _population(name, other, index):
+def _population(name, index):
     def law(draw, rng):
         X, rates = _trajectories(draw, rng)
-        form = rf"-?(c\*)?{name}\*\((c - (c\*)?{other}|(c\*)?{other} - c)\)"
+        form = rf"(c\*)?{name} - (c\*)?prey\*predator|(c\*)?prey\*predator - (c\*)?{name}"
         return X, rates[index], {"order_by": "t", "derivative": True, "target": name}, form
 
     return law
@@ -136,7 +136,7 @@ LAWS = {
         count_above,
         steps_until,
     )
-} | {"prey": _population("prey", "predator", 0), "predator": _population("predator", "prey", 1)}
+} | {"prey": _population("prey", 0), "predator": _population("predator", 1)}
 
 
 def trial(law, seed, noise, **budget):
@@ -152,7 +152,8 @@ def trial(law, seed, noise, **budget):
     if target:
         X[["prey", "predator"]] = X[["prey", "predator"]].apply(noisy)
     model = SymbolicRegressor(random_state=seed, **options, **budget)
-    model.fit(X, X[target] if target else noisy(y))
+    model.fit(X, X[["prey", "predator"]] if target else noisy(y))
+    model = model.models_[target] if target else model
     fresh, truth, *_ = law(draw, rng)
     errors = (model.predict(fresh, None if target else truth) - truth)[2:]
     # A fitted threshold can differ from the true one on a few new rows.
