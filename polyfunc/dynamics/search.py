@@ -43,7 +43,7 @@ class SystemSearch:
             before = self.champion.best.structure
             if turn % tuned.turns_to_slopes == 0:
                 self._regress_slopes([place for place in doubts if self._is_precise(place)])
-            climb = self._opened(turn)
+            climb = self._bet() if doubts and turn % tuned.turns_to_bet == 1 else self._opened(turn)
             climb.ascend(budget, goal=self.champion.best.structure)
             is_confirmed = climb.best.structure == before
             self._challenge(climb)
@@ -80,6 +80,12 @@ class SystemSearch:
         if turn > 1:
             climb.handicaps = self.rng.exponential(tuned.handicap, len(climb.handicaps))
         return climb
+
+    def _bet(self) -> Climb:
+        """A climb from the closest fit, whatever it costs. Slack may hide what its terms earn."""
+        closest = min(self.champion.ranked(), key=lambda entry: entry.length.fit)
+        fit = self.space.fitter.settled(closest.fit, settings.paths.pressure)
+        return Climb(self.space, closest.equations, fit, 0.0, 1.0)
 
     def _challenge(self, climb: Climb) -> None:
         """Each leader has the noise that suits it, and the better fit says how many rows count."""

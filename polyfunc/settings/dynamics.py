@@ -61,6 +61,7 @@ class Systems:
     openings: tuple[tuple[float, float], ...] = (
         (1.0, 0.5), (0.1, 1.0), (3.0, 1.0), (0.01, 0.3), (3.0, 0.0),
     )  # fmt: skip
+    turns_to_bet: int = 4  # climbs, of which one begins at the closest fit if there is doubt
     handicap: float = 3.0  # the mean of what a later climb adds to each term, to go another way
     restarts: int = 4  # in a row that bring nothing better, and as many for each equation in doubt
     patience: int = 3  # for each equation, roots in a row that bring the champion nothing better
