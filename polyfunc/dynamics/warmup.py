@@ -14,9 +14,12 @@ from polyfunc.language.program import Column
 
 def warm_up_paths() -> bool:
     """Return whether that took compiling."""
+    if warm_up():  # which has said so
+        _call_each_kernel()
+        return True
     with compiling() as notice:
         _call_each_kernel()
-    return warm_up() or notice.shown
+    return notice.shown
 
 
 @cache

@@ -277,7 +277,9 @@ class SystemModel(SeveralTargets):
 
     def _with_states(self, X: Any, y: Any) -> pd.DataFrame:
         assert self.structure_
-        return with_states(as_frame(self._with_names(X)), y, self.structure_.arrangement.states)
+        is_like_an_array = self.schema_.headers[0] == "x0"
+        frame = as_frame(X if is_like_an_array else self._with_names(X))
+        return with_states(frame, y, self.structure_.arrangement.states)
 
     def _traced(
         self, X: Any, y: Any, sample_weight: Any = None, is_strict: bool = False

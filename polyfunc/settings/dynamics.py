@@ -30,7 +30,7 @@ class Terms:
     """The prior over the terms of equations, in nats."""
 
     term: float = 2.0  # for any term
-    empty: float = 5.0  # for an equation with none: a state is measured because it moves
+    empty: float = 2.9  # for an equation with none: just less than an idle term would cost
     constant: float = 1.0  # a source or a sink that depends on nothing
     factor: float = 0.6  # for each column in a product, besides its choice among the columns
     choice: float = 0.7  # the share of that choice that it pays: most columns act somewhere

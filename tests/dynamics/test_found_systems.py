@@ -33,6 +33,10 @@ def test_a_noisy_decay_is_not_a_function_of_time():
     assert forms(found(run_of(lambda _, x: -0.4 * x, {"x": 5}, TIMES, 0.1), "x")) == ["c1*x"]
 
 
+def test_a_state_that_stands_still_has_no_term():
+    assert found(pd.DataFrame({"t": TIMES, "x": 3.0}), "x").to_text() == "0"
+
+
 def test_lorenz_at_two_percent_noise():
     model = found(run_of(lorenz, {"x": 2, "y": 8, "z": 12}, TIMES, 0.02), ["x", "y", "z"])
     assert terms(model) == [{"x", "y"}, {"x", "y", "x*z"}, {"x*y", "z"}]
