@@ -167,7 +167,7 @@ class Axis:
         top = float(self.values.max())
         if high == low or top - high <= settings.growth.long_tail * (high - low):
             return None
-        return shortest_between(high, high + settings.growth.long_tail * (high - low))
+        return shortest_between(high, high + 2 * settings.growth.cap * (high - low))
 
     def plain(self) -> list[Factor]:
         """The column as it is, or its commonest levels."""

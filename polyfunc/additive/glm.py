@@ -110,6 +110,11 @@ class Glm:
         variances = (self.whitener[:, self.intercepts :] ** 2).sum(axis=0)
         return float((1 - self.ridge * variances).sum())
 
+    @property
+    def leverages(self) -> np.ndarray:
+        """How much of each row's value, under a single score, is owed to its own target."""
+        return ((self.whitener @ self.design) ** 2).sum(axis=0) * self.slopes.curvature[0]
+
     def fitted(self, tolerance: float = 0.02) -> Glm:
         """Step until one would gain under `tolerance` nats, halving any that gains nothing."""
         model = self

@@ -117,8 +117,8 @@ class Growth:
         spread = self._spread / glm.family.dispersion
         left = glm.misfit / spread if spread else 1.0
         if glm.family.has_known_scale:
-            caution = min(max(tuned.of_classes * left, tuned.of_sure_classes), 1.0)
-            node = least = min(tuned.rule_node * left, tuned.dearest_rule_node)
+            caution = max(left, tuned.of_sure_classes)
+            node = least = tuned.rule_node * left
         else:
             caution = (tuned.of_structure + tuned.of_noise * left) * (
                 1 + tuned.few_rows / len(glm.family)

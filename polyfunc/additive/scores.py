@@ -203,7 +203,8 @@ def _against_luck(model: Model, vocabulary: Vocabulary) -> np.ndarray:
     """
     glm = model.glm
     luck = np.array(list(map(vocabulary.form_price, model.terms)))
-    squares = glm.ridge * glm.coefficients[glm.intercepts :] ** 2
+    own = settings.growth.shrinkage if glm.family.has_known_scale else 1.0  # the ridge's own share
+    squares = own * glm.ridge * glm.coefficients[glm.intercepts :] ** 2
     return np.sqrt(1 + settings.growth.curse * luck / (squares + 1e-12))
 
 
@@ -212,8 +213,7 @@ def _spread_of(glm: Glm, is_robust: bool) -> np.ndarray:
     if not is_robust:
         return glm.whitener.T
     whitened = glm.whitener @ glm.design
-    leverages = (whitened**2).sum(axis=0) * glm.slopes.curvature[0]
-    scores = whitened * glm.slopes.residuals[0] / np.maximum(1 - leverages, 0.05)
+    scores = whitened * glm.slopes.residuals[0] / np.maximum(1 - glm.leverages, 0.05)
     prior = glm.whitener * np.sqrt(glm.precisions(glm.hessian))
     strengths, axes = np.linalg.eigh(scores @ scores.T + prior @ prior.T)
     return glm.whitener.T @ axes * np.sqrt(strengths.clip(0))

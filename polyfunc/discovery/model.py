@@ -135,11 +135,12 @@ class Modelling:
         return Growth(_family(link, rows), vocabulary, room).run(self._budget)
 
     def _expected_error(self, growth: Growth) -> float:
-        """In nats of squared error, with the prices of its terms. An amount must stay one."""
+        """In nats of leave-one-out squared error, with its prices. An amount must stay one."""
         glm, rows = growth.model.glm, self._rows
         predicted = glm.family.means(glm.scores)[0]
         is_negative = rows.target.min() > 0 and predicted.min() <= 0
-        loss = rows.loss(predicted) * (settings.growth.below_zero if is_negative else 1)
+        errors = rows.residuals(predicted) / np.maximum(1 - glm.leverages, 0.01)
+        loss = (errors @ errors) * (settings.growth.below_zero if is_negative else 1)
         prices = growth.prices(growth.model.terms).sum() + settings.prices.link * (
             growth.link == "log"
         )

@@ -13,30 +13,28 @@ class Prices:
     crowding: float = 0.3  # times the log-odds against a column's being needed
     leniency: float = 0.2  # times those two in a regression, where dense beats sparse on few rows
     curve: float = 0.7  # more for a logarithm, a square or a reciprocal
-    knot: float = 1.5  # more for each fitted place: of a kink, a step or a floor
-    step: float = 1.0  # more again for a step, whose place can chase single rows
+    knot: float = 0.7  # more for each fitted place: of a kink, a step or a floor
+    step: float = 0.5  # more again for a step, whose place can chase single rows
     product: float = 0.5  # for each further factor
-    choice: float = 0.6  # times the logarithm of the number of columns, for each nonlinear factor
+    choice: float = 0.8  # times the logarithm of the number of columns, for each nonlinear factor
     grouping: float = 0.7  # times the logarithm of the ways to part a category's levels so
     found: float = 0.6  # times the prior cost of a term from the search for laws
     wave: float = 4.0  # a piece of one can stand for any bump, and misleads its reader
     contest: float = 2.0  # a cascade is easier to read
     link: float = 2.0  # for effects that multiply, which err further on a new row
-    of_structure: float = 0.4  # times the price of a form, where little of a target is left
-    of_noise: float = 1.2  # more, times the share that is left, since that is then mostly noise
+    of_structure: float = 0.45  # times the price of a form, where little of a target is left
+    of_noise: float = 1.5  # more, times the share that is left, since that is then mostly noise
     few_rows: float = 100.0  # on so many, real noise is so far from Gaussian that luck doubles
-    of_classes: float = 1.4  # times the share of their loss that is left: sure rows have no luck
     relation: float = 1.5  # for there being any terms, besides the choice of the first
-    of_sure_classes: float = 0.6  # the least of that
+    of_sure_classes: float = 0.55  # the least multiple for classes; else the share that is left
     close: float = 0.025  # of the variance; a short formula that leaves less may beat a long model
     tail: float = 1.5  # for following a long tail with no cap
     # What a node must remove to be worth reading: a share of the loss, within limits that are
     # shares of the constant's loss.
-    node: float = 1e-3
+    node: float = 1.2e-3
     cheapest_node: float = 8e-5  # of a term that is not straight
-    dearest_node: float = 4.5e-4
-    rule_node: float = 3e-4  # the loss of classes is mostly chance
-    dearest_rule_node: float = 2e-4
+    dearest_node: float = 5.5e-4
+    rule_node: float = 1e-4  # the loss of classes is mostly chance
 
 
 @dataclass(frozen=True)
@@ -63,6 +61,7 @@ class Growth:
     levels: int = 40  # of a category, the commonest first, that are tried alone
     groupings: int = 8  # of a category's levels, that are tried in a round
     long_tail: float = 0.5  # how far the last 1% of a column reaches, in widths of the rest
+    cap: float = 0.05  # how far into such a tail a term goes on rising, in the same widths
     skew: float = 0.3  # of a target, above which its effects may multiply
     below_zero: float = 1.2  # times its loss, for a model of an amount that falls below zero
     curse: float = 1.5  # times its price: the nats of a term's gain that are taken for luck
