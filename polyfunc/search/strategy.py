@@ -53,7 +53,8 @@ class Search:
 
     Attributes:
         rows: How many the whole table has. `sample` holds those that rank.
-        persistence: Scales how long a good formula must stay unbeaten to end the search.
+        size: Its budget over the default. A good formula must stay unbeaten for longer in a
+            larger one.
         reported_work: That of the local searches that have ended, and of the search's own part.
     """
 
@@ -71,7 +72,7 @@ class Search:
         self.ranking = Ranking(self.criterion, self.check)
         self.space = SearchSpace(full_search, rules, self.ranking)
         self.archive = Archive(Candidate.mean_of(self.sample), problem.noise.first)
-        self.persistence = 1.0
+        self.size = 1.0
         self.reported_work = self._improved_at = 0.0
         self._lanes: list[_Lane] = []
         self._fitter = Fitter()
@@ -111,7 +112,7 @@ class Search:
         `reserve` gives the work that a time limit must leave for what comes after.
         """
         jobs = local_cores(n_jobs)
-        self.persistence, lanes = max(budget.size**0.5, budget.size**0.75), budget.lanes(jobs)
+        self.size, lanes = budget.size, budget.lanes(jobs)
         with worker_pool(self.space, min(jobs, lanes)) as pool:
             try:
                 for _ in self.steps(budget.work, lanes, pool):
@@ -229,7 +230,7 @@ class Search:
         if best.is_exact:
             return settings.patience.exact_work * (suspicion(program) - 3)
         if self.archive.is_lawless:
-            return self.persistence**2 * settings.patience.lawless_work
+            return max(self.size, self.size**1.5) * settings.patience.lawless_work
         calls = sum(isinstance(node, Call) for node in program.nodes())
         doubt = 1 + len(program.parameters) + 2 * calls + suspicion(program) / 2
         looseness = 1 + settings.patience.unexplained * best.loss / self.sample.spread
@@ -239,4 +240,6 @@ class Search:
         )
         if self._drafter.has_pattern(program):
             doubt = math.inf
-        return self.persistence * min(settings.patience.work * doubt * looseness, supported)
+        return max(self.size**0.5, self.size) * min(
+            settings.patience.work * doubt * looseness, supported
+        )
