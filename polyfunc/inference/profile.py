@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import optimize
+lazy from scipy import optimize
 
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.sample import Sample

@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import linalg
+lazy from scipy import optimize
 
 from polyfunc.fitting.sample import Sample
 from polyfunc.kernels.loops import AGE, PLACE

@@ -11,7 +11,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+lazy from scipy import fft
 
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
 from polyfunc.fitting.robust import damped

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 from scipy import special
-from scipy.spatial import distance
+lazy from scipy.spatial import distance
 
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.program import Column, columns_of

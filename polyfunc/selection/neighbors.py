@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import spatial
+lazy from scipy import spatial
 
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample

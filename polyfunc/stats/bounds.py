@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import optimize
+lazy from scipy import optimize
 
 from polyfunc.language import standard
 from polyfunc.language.program import (

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
+lazy from scipy import optimize
 
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import EXACT_LOSS, Fitter

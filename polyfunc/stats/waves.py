@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+lazy from scipy import fft
 
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample

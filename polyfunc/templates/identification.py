@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+lazy from scipy.sparse.csgraph import connected_components
 
 from polyfunc.fitting.fitter import EXACT_LOSS, Fitter
 from polyfunc.fitting.sample import Sample
