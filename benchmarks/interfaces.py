@@ -75,10 +75,20 @@ def interfaces(rows, columns, folder):
         return partial(python, "-m", "polyfunc", *arguments)
 
     smoothed = noisy(X.x0.ewm(alpha=0.3, adjust=False).mean())
+    rng, groups = np.random.default_rng(2), pd.Categorical(X.index % 10)
+    by_group = noisy(rng.uniform(2, 6, 10)[groups.codes] * np.exp(-0.4 * X.x0))
+    counts = rng.poisson(y.clip(0))
+    tangle = np.sin(X).sum(axis=1) + rng.normal(size=rows)
     return {
         "regression": fitted(SymbolicRegressor()),
         "robust": fitted(SymbolicRegressor(loss="robust"), y=y.mask(y.index % 50 == 0, 100)),
         "given formula": lambda: polyfunc.fit_formula("a*x0*x1/(b + x2)", X, y).to_text(),
+        "groups": fitted(SymbolicRegressor(), X[["x0"]].assign(g=groups), by_group),
+        "template": fitted(SymbolicRegressor(template="f(x0, x1)*g(x2)")),
+        "counts": fitted(SymbolicRegressor(loss="poisson"), y=counts),
+        "no law": fitted(SymbolicRegressor(), y=tangle),
+        "suggest": model.suggest,
+        "intervals": lambda: model.prediction_interval(X).shape,
         "classification": fitted(SymbolicClassifier(), y=labels),
         "LIN": fitted(SymbolicRegressor(method="linear")),
         "CLS": fitted(polyfunc.ConstrainedLeastSquaresClassifier(), y=labels),
@@ -103,6 +113,11 @@ def interfaces(rows, columns, folder):
     }
 
 
+def narrow(rows=2_000_000):
+    X = inputs(rows, 5)
+    return X, noisy(2.3 * X.x0 * X.x1 / (1.7 + X.x2)), {}
+
+
 def tall(rows=1_000_000):
     X = inputs(rows, 20)
     return X, noisy(2.3 * X.x0 * X.x3 / X.x7 + 1.4 * X.x11 * np.sqrt(X.x16)), {}
@@ -114,20 +129,21 @@ def wide(columns=500):
     return X, noisy(1.5 * X.x3 / X.x20 + 2 * (X.x9 - 3) * (X.x31 - 3)), {}
 
 
-def lawless(n_jobs):
-    """Noise keeps the search going until its effort is spent, the same on any number of cores."""
-    X = inputs(4000, 6)
-    y = np.sin(X.x0 * X.x1) + X.x2 * np.log(X.x3) + np.random.default_rng(1).normal(size=len(X))
-    return X, y, {"n_jobs": n_jobs}
+def deep(n_jobs):
+    """A law out of reach keeps the search going until its effort is spent, on any cores."""
+    X = inputs(1000, 4)
+    y = np.log(X.x0 + np.exp(np.sin(X.x1 * np.tanh(X.x2 / 4)) + np.sqrt(X.x3 + X.x0 / X.x1)))
+    return X, y, {"n_jobs": n_jobs, "effort": 3}
 
 
 SCALE = {
     "100,000 by 20": partial(tall, 100_000),
     "1,000,000 by 20": tall,
+    "2,000,000 by 5": narrow,
     "2,000 by 50": partial(wide, 50),
     "2,000 by 500": wide,
-    "one core": partial(lawless, 1),
-    "two cores": partial(lawless, 2),
+    "one core": partial(deep, 1),
+    "two cores": partial(deep, 2),
 }
 
 

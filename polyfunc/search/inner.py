@@ -9,6 +9,7 @@ from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.sample import Sample
 from polyfunc.language.canonical import rewrite
+from polyfunc.language.loops import Loop
 from polyfunc.language.program import ONE, Call, Column, Path, Power, Program, Sum, columns_of
 from polyfunc.search.moves.linearization import Linearization
 from polyfunc.search.moves.remainder import with_simple_exponent
@@ -44,4 +45,5 @@ def _is_patchwork(root: Linearization, path: Path, node: Program) -> bool:
         and type(root.parent(path)) in (Call, Power)
         and len(node.parameters) >= settings.reductions.patches
         and root.is_arithmetic(path, node)
+        and not any(isinstance(part, Loop) for part in node.nodes())
     )
