@@ -12,6 +12,7 @@ from polyfunc.additive.factors import STEPS, SWITCHES, Axis, Factor, Shape
 from polyfunc.fitting.evaluation import evaluate_all
 from polyfunc.fitting.sample import Sample
 from polyfunc.language import optional, standard
+from polyfunc.language.history import Lag
 from polyfunc.language.loops import Element
 from polyfunc.language.program import Call, Column, Parameter, Product, Program, columns_of
 from polyfunc.language.rules import Rules
@@ -84,6 +85,12 @@ class Vocabulary:
             if not isinstance(column, Element) and np.ptp(table[column.index])
             if rules.admits_part(column)
         }
+        # Lags of a column that is no input are those of the target.
+        self._past = {
+            column.index
+            for column in columns
+            if isinstance(column.definition, Lag) and column.definition.source not in columns
+        }
         self._values: dict[Factor, np.ndarray] = {}
         self._signs: dict[Term, int | None] = {}
         self._choice = settings.prices.choice * math.log(max(len(self.axes), 1))
@@ -113,6 +120,7 @@ class Vocabulary:
         own = sum(factor.price for factor in term)
         if is_straight(term):
             return own
+        own += settings.prices.feedback * any(self._past & set(f.reads) for f in term)
         return own + settings.prices.product * (len(term) - 1) + self._choice * len(term)
 
     def values(self, terms: Sequence[Term]) -> np.ndarray:

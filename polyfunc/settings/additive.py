@@ -20,6 +20,7 @@ class Prices:
     grouping: float = 0.7  # times the logarithm of the ways to part a category's levels so
     found: float = 0.6  # times the prior cost of a term from the search for laws
     wave: float = 4.0  # a piece of one can stand for any bump, and misleads its reader
+    feedback: float = 24.0  # to bend in the target's own past, which will outgrow the rows' range
     contest: float = 2.0  # a cascade is easier to read
     link: float = 2.0  # for effects that multiply, which err further on a new row
     of_structure: float = 0.45  # times the price of a form, where little of a target is left

@@ -175,3 +175,14 @@ def test_a_condition_on_missing_history_is_undefined(rng):
 def test_stability_leaves_out_stretches_of_time(panel, rate_model):
     table, y = panel
     assert rate_model.stability(table, y.fillna(0), n_resamples=2).share.to_dict() == {"rate(x)": 1}
+
+
+def test_nine_lags_forecast_sunspots_better_than_a_linear_model_of_two(shared_data):
+    table = pd.read_csv(shared_data / "series" / "sunspots.csv")
+    X, y, later = table[["year"]], table.target.rename("spots"), (table.year > 1920).to_numpy()
+    model = SymbolicRegressor(order_by="year", target_lags=9).fit(X[~later], y[~later])
+    design = np.column_stack([np.ones(len(y)), y.shift(1), y.shift(2)])
+    linear = design @ np.linalg.lstsq(design[~later][2:], y[~later][2:])[0]
+    with pytest.warns(RuntimeWarning, match="earlier values"):
+        predicted = model.predict(X, y)
+    assert np.mean((predicted - y)[later] ** 2) < np.mean((linear - y)[later] ** 2)
