@@ -140,6 +140,8 @@ class Axis:
         gaps = np.diff(values, prepend=-np.inf, append=self._ends[1][-1])
         reach = np.minimum(gaps[:-1], gaps[1:])
         knots = [shortest_between(v - r, v + r) for v, r in zip(values, reach, strict=True)]
+        if values[0] < 0 < values[-1] and (nearest := int(np.abs(knots).argmin())):
+            knots[nearest] = 0.0
         return [rounded_down(values[0]), *knots[1:]]
 
     @cached_property
@@ -151,7 +153,10 @@ class Axis:
 
     @cached_property
     def middle(self) -> int:
-        return int(np.abs(np.array(self.knots) - self.values.mean()).argmin())
+        """The place nearest to its mean, or zero if that will do as well."""
+        mean = float(self.values.mean())
+        centre = mean * (abs(mean) > self.spread / 4)
+        return int(np.abs(np.array(self.knots) - centre).argmin())
 
     @cached_property
     def lowest_positive(self) -> int | None:

@@ -117,7 +117,8 @@ class Growth:
         spread = self._spread / glm.family.dispersion
         left = glm.misfit / spread if spread else 1.0
         if glm.family.has_known_scale:
-            caution = max(left, tuned.of_sure_classes)
+            chances = max(math.log(len(glm.family), tuned.many_rows), 1.0) ** 2
+            caution = max(chances * left, tuned.of_sure_classes)
             node = least = tuned.rule_node * left
         else:
             caution = (tuned.of_structure + tuned.of_noise * left) * (

@@ -9,8 +9,9 @@ from polyfunc.classify.examples import Examples
 from polyfunc.classify.rule import Branch, Rule
 from polyfunc.explain.terms import summed
 from polyfunc.fitting.evaluation import evaluate, evaluate_all
+from polyfunc.language import standard
 from polyfunc.language.canonical import terms_of
-from polyfunc.language.program import Number, Parameter, Threshold
+from polyfunc.language.program import Call, Number, Parameter, Threshold
 
 
 def with_costs(rule: Rule, rows: Examples, counts_errors: bool) -> Rule:
@@ -35,12 +36,14 @@ def _with_class_weights(rule: Rule, rows: Examples) -> Rule:
     tests, rest = rule.branches[: len(rule.programs)], rule.branches[len(rule.programs) :]
     branches = []
     for place, branch in enumerate(tests):
-        if branch.test is not None and branch.has_cut:
-            later = np.mean([logs[other.outcome] for other in rule.branches[place + 1 :]])
-            cut = (later - logs[branch.outcome] - branch.intercept) / branch.slope
+        later = np.mean([logs[other.outcome] for other in rule.branches[place + 1 :]])
+        cut = (later - logs[branch.outcome] - branch.intercept) / branch.slope
+        # A logical test scores 0 or 1, and stays unless both sides now get the same answer.
+        if branch.has_cut or not 0 < cut < 1:
             digits = 3 + max(int(np.log10(abs(cut * branch.slope) + 1e-9)), 0)
-            threshold = Threshold(float(f"{cut:.{digits}g}"))
-            branch = branch._replace(test=branch.test.with_args((branch.score, threshold)))
+            side = standard.greater if branch.slope > 0 else standard.less
+            test = Call(side, (branch.score, Threshold(float(f"{cut:.{digits}g}"))))
+            branch = branch._replace(test=test)
         branches.append(branch)
     ranked = sorted(rest, key=lambda branch: -branch.intercept - logs[branch.outcome])
     return Rule((*branches, *ranked))

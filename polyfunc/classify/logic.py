@@ -81,8 +81,7 @@ def negated(test: Program) -> Program:
 def _conjunction(columns: list[Column], sample: Sample) -> tuple[float, list[Program]]:
     """Add tests while each pays its price, placing the earlier ones afresh after each."""
     weights = sample.weights**2
-    tuned = settings.prices
-    price = tuned.straight + tuned.knot + tuned.step + tuned.choice * math.log(len(columns) or 1)
+    price = 1 + math.log(2 * max(len(columns), 1)) + math.log(len(sample)) / 2
     length = float(_entropy(weights @ sample.target, weights.sum()))
     tests: list[Program] = []
     while len(tests) < _MOST_TESTS and (found := _best_test(columns, sample, tests)):
@@ -93,7 +92,10 @@ def _conjunction(columns: list[Column], sample: Sample) -> tuple[float, list[Pro
         if found.loss + price * len(longer) >= length:
             break
         length, tests = found.loss + price * len(longer), longer
-    return length, sorted(tests, key=lambda test: test.code)
+    # That there is a test at all is now settled, so each costs what a step in a sum does.
+    tuned = settings.prices
+    step = tuned.straight + tuned.knot + tuned.step + tuned.choice * math.log(len(columns) or 1)
+    return length - (price - step) * len(tests), sorted(tests, key=lambda test: test.code)
 
 
 def _entropy(hits: np.ndarray, total: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from polyfunc.additive.estimate import AdditiveEstimate
 from polyfunc.additive.families import Family, Gaussian, QuasiBinomial, QuasiPoisson
 from polyfunc.additive.growth import Growth, Model
 from polyfunc.additive.scores import Assembly, Score, table_names
-from polyfunc.additive.vocabulary import Vocabulary, constraint_check
+from polyfunc.additive.vocabulary import Vocabulary, constraint_check, size_of
 from polyfunc.explain.terms import linked
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample
@@ -35,6 +36,7 @@ from polyfunc.stats.constants import cut_paths
 
 _FAMILIES = {family.link: family for family in (Gaussian, QuasiPoisson, QuasiBinomial)}
 _WORK, _WORK_PER_ROW = 2e8, 1.5e5
+_SMALLER_AS_LAWS = 3
 _SCATTER_ROWS = 4096
 
 
@@ -89,11 +91,15 @@ class Modelling:
         return fit + constants + sum(map(growth.vocabulary.form_price, growth.model.terms))
 
     def as_laws(self) -> list[Candidate]:
-        """The model, if it is short and plain enough for the search to rank."""
-        program = self.program()
-        if not program or program.size > settings.policy.short or program.uses & LOOKUPS:
+        """The model and smaller ones, as far as they are short and plain enough to be laws."""
+        if (growth := self._growth) is None:
             return []
-        return [Candidate(canonical_form(program), math.inf, "add terms")]
+        models = [growth.model, *islice(growth.smaller(self._budget), _SMALLER_AS_LAWS)]
+        short = (m for m in models if sum(map(size_of, m.terms)) <= settings.policy.short)
+        scores = (self._score(self._assembly(growth, model, self._rows)) for model in short)
+        programs = (linked(score.program, growth.link) for score in scores)
+        plain = (program for program in programs if not program.uses & LOOKUPS)
+        return [Candidate(canonical_form(program), math.inf, "add terms") for program in plain]
 
     def result(self) -> Result | None:
         """None if no model keeps to the constraints. The front holds ever fewer of its terms."""

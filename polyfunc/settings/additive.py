@@ -28,6 +28,7 @@ class Prices:
     few_rows: float = 100.0  # on so many, real noise is so far from Gaussian that luck doubles
     relation: float = 1.5  # for there being any terms, besides the choice of the first
     of_sure_classes: float = 0.55  # the least multiple for classes; else the share that is left
+    many_rows: float = 1000.0  # on more, that share counts for more: there are more flukes to fit
     close: float = 0.025  # of the variance; a short formula that leaves less may beat a long model
     tail: float = 1.5  # for following a long tail with no cap
     # What a node must remove to be worth reading: a share of the loss, within limits that are

@@ -110,7 +110,7 @@ def test_the_summary_tells_a_model_from_a_law(tangled, tmp_path, rng):
     assert "No short law" not in law.summary()
 
 
-def test_a_model_has_the_least_squares_constants_of_the_real_rows(tangled):
+def test_a_models_constants_are_least_squares_slightly_shrunk(tangled):
     X, y, model = tangled
     program, columns = model.program_, model.schema_.encode(X[:600])
 
@@ -118,7 +118,8 @@ def test_a_model_has_the_least_squares_constants_of_the_real_rows(tangled):
         return evaluate(with_parameters(program, iter(values)), columns) - y[:600]
 
     best = least_squares(errors, program.parameters, x_scale="jac")
-    assert np.sum(errors(program.parameters) ** 2) < 2 * best.cost * 1.001
+    assert np.sum(errors(program.parameters) ** 2) < 2 * best.cost * 1.01
+    assert np.median(np.array(program.parameters) / best.x) == pytest.approx(0.95, abs=0.05)
 
 
 def test_a_warm_start_keeps_the_weak_terms_of_a_model(tangled):

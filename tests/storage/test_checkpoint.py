@@ -15,7 +15,7 @@ TABLE = """
 import numpy as np
 rng = np.random.default_rng(0)
 X = rng.uniform(1, 3, (200, 3))
-y = np.abs(np.sin(3 * X[:, 0]) + X[:, 1] / X[:, 2] - 1) + rng.normal(0, 0.2, 200)
+y = np.sin(3 * X[:, 0]) * X[:, 1] / X[:, 2] + rng.normal(0, 0.02, 200)
 """
 exec(TABLE, names := {})
 X, y = names["X"], names["y"]
@@ -28,7 +28,7 @@ def test_a_killed_run_resumes_no_worse(tmp_path):
     with subprocess.Popen([sys.executable, "-c", script]) as run:
         try:
             while run.poll() is None and not (
-                path.exists() and len(document.read(path)["programs"]) > 2
+                path.exists() and document.read(path)["programs"][0][-1]["loss"] < 0.01
             ):
                 time.sleep(0.02)
         finally:
