@@ -1,6 +1,9 @@
 """What ridge regression would find in a formula's residuals, under its likeliest penalty."""
 
 import numpy as np
+from scipy import special
+
+from polyfunc.settings import settings
 
 _PRIOR_RATIOS = np.geomspace(1e-3, 10, 13)[:, None]  # of all the effects' variance to the noise's
 
@@ -20,8 +23,10 @@ class Ridge:
         self._kept = signals / (1 + signals)
 
     def gain(self, residuals: np.ndarray) -> float:
-        """By how much it expects to lower the squares of these weighted residuals."""
+        """By how much it expects to lower the squares of these weighted residuals, if at all."""
         along, kept = (self._axes @ residuals) ** 2, self._kept
         left = np.log(residuals @ residuals - kept @ along)
         lengths = len(residuals) * left - np.log1p(-kept).sum(axis=1)
-        return float(kept[lengths.argmin()] ** 2 @ along)
+        evidence = (len(residuals) * np.log(residuals @ residuals) - lengths.min()) / 2
+        chance = special.expit(evidence - settings.reference.against_effects)
+        return float(chance * kept[lengths.argmin()] ** 2 @ along)

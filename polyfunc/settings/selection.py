@@ -64,6 +64,7 @@ class Reference:
     favor_to_rough_laws: float = 3.0  # where much is unexplained, weak effects are likelier
     favor_to_the_mean: float = 3.0  # odds of 20 to 1 against there being any relation
     most_doubt: float = 40.0  # for straying. Past this lead, it is the surface that strays
+    against_effects: float = 2.0  # the log-odds against there being any more beyond a law
     most_overlooked: float = 0.004  # of the variance, that ridge regression may find beyond a law
     trust_in_rows: float = 0.4  # the share of their residuals that is kept: the surface errs too
     mixed_rows: float = 3.0  # how many of as many new rows again mix the cells of several
