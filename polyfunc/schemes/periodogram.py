@@ -74,7 +74,7 @@ class Periodogram:
     def _frequencies(self, signals: np.ndarray) -> Iterator[Wave]:
         """Each monomial's strongest frequency, by a fast transform of its binned rows."""
         bins = settings.waves.bins
-        chance = math.log(len(signals) * len(self._values) * bins)
+        chance = math.log1p(len(signals) * len(self._values) * bins)
         for monomial, values in zip(self._monomials, self._values, strict=True):
             order = np.abs(values).argsort()
             for share in settings.waves.shares:
@@ -107,7 +107,7 @@ class Periodogram:
         turns = np.vstack([turns, turns.conj(), np.ones_like(turns[:1])])
         firsts, seconds = np.nonzero(np.arange(count)[:, None] <= np.arange(2 * count) % count)
         pairs = turns[firsts] * turns[seconds]
-        chance = math.log(max(len(signals) * len(pairs) * len(turns), 1))
+        chance = math.log1p(len(signals) * len(pairs) * len(turns))
         for signal in signals[:, rows] if len(pairs) else ():
             unit = (signal / np.linalg.norm(signal)).astype(np.float32)
             sums = pairs @ (turns * unit).T

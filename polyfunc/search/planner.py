@@ -85,6 +85,7 @@ class Planner:
         for stage in count():
             growth = settings.plans.growth ** min(stage, settings.plans.growing_rounds)
             work, is_odd = settings.plans.work * growth, stage % 2 == 1
+            yield "logarithm", reduced.by_logarithm(work)
             yield from self._following_up(work, is_first=True)
             yield "own link", reduced.on_link(archive.best_law, work)
             if not (is_odd and draft.is_lawless):
@@ -93,7 +94,6 @@ class Planner:
             yield "links", reduced.through_links()
             yield "waves", self._remainders.waves()
             yield "remainder", self._remainders.others(work)
-            yield "logarithm", reduced.by_logarithm(work)
             yield "origins", reduced.from_origins(shapes=False)
             if is_odd or not draft.is_lawless:
                 yield "refining", self._refining(work, is_strict=not is_odd)

@@ -66,3 +66,15 @@ def test_on_even_rows_a_wave_has_its_lowest_frequency():
     t = np.arange(200.0)[None]
     wave, *_ = waves_in(t, np.cos((2 * np.pi + 0.9) * t[0]))
     assert np.ptp(evaluate(wave.angle, t)) / np.ptp(t) == pytest.approx(0.9, abs=0.02)
+
+
+def test_a_table_with_no_numbers_is_not_scanned(rng):
+    X = pd.DataFrame({"kind": rng.choice(list("abc"), 120), "flag": rng.random(120) < 0.5})
+    y = 3 * (X.kind == "a") + X.flag + rng.normal(0, 0.01, 120)
+    assert SymbolicRegressor(effort=0.3).fit(X, y).score(X, y) > 0.999
+
+
+def test_a_target_that_underflows(rng):
+    X = rng.uniform(0.1, 5, (150, 2))
+    model = SymbolicRegressor(effort=0.3).fit(X, np.exp(-90 * X[:, 0] * X[:, 1]))
+    assert model.to_text() == "exp(-90*x0*x1)"

@@ -18,7 +18,8 @@ from polyfunc.settings import settings
 class RemainderPlans:
     def __init__(self, drafter: Drafter) -> None:
         self._draft, self._archive, self._sample = drafter, drafter.archive, drafter.sample
-        self._has_rows = len(drafter.sample) >= settings.remainders.fewest_rows
+        has_numbers = any(column.type is Type.NUMBER for column in drafter.columns)
+        self._applies = has_numbers and len(drafter.sample) >= settings.remainders.fewest_rows
         self._scanned: set[bytes] = set()
         self._set_aside: set[frozenset[Program]] = set()
         self._prices = cycle(settings.plans.prices)
@@ -43,14 +44,14 @@ class RemainderPlans:
         """A scan of each new best formula's residuals, or of the first if there is no law."""
         guide = self._archive.likeliest.candidate.canonical().program
         is_new = guide.code not in self._scanned and not (self._scanned and self._draft.is_lawless)
-        if is_new and self._has_rows:
+        if is_new and self._applies:
             self._scanned.add(guide.code)
             plan = self._tamed(guide, settings.plans.glance_bank, settings.plans.wave_work)
             yield plan._replace(starts=partial(with_waves, guide))
 
     def others(self, work: float, only_new: bool = False) -> Iterator[Plan]:
         """Roots, ratios and logarithms, beside a terse formula's terms or the best one's."""
-        if self._has_rows and (not self._draft.is_lawless or self.are_promising()):
+        if self._applies and (not self._draft.is_lawless or self.are_promising()):
             guide = self._draft.terse_guide(self._prices)
             terms = frozenset(plain_terms(guide.program, self._sample))
             if not (only_new and terms in self._set_aside):
