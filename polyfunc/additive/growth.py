@@ -117,8 +117,7 @@ class Growth:
         spread = self._spread / glm.family.dispersion
         left = glm.misfit / spread if spread else 1.0
         if glm.family.has_known_scale:
-            chances = max(math.log(len(glm.family), tuned.many_rows), 1.0) ** 2
-            caution = max(chances * left, tuned.of_sure_classes)
+            caution = min(max(tuned.of_classes * left, tuned.of_sure_classes), 1.0)
             node = least = tuned.rule_node * left
         else:
             caution = (tuned.of_structure + tuned.of_noise * left) * (

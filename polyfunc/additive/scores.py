@@ -203,8 +203,7 @@ def _against_luck(model: Model, vocabulary: Vocabulary) -> np.ndarray:
     """
     glm = model.glm
     luck = np.array(list(map(vocabulary.form_price, model.terms)))
-    own = settings.growth.shrinkage if glm.family.has_known_scale else 1.0  # the ridge's own share
-    squares = own * glm.ridge * glm.coefficients[glm.intercepts :] ** 2
+    squares = glm.ridge * glm.coefficients[glm.intercepts :] ** 2
     return np.sqrt(1 + settings.growth.curse * luck / (squares + 1e-12))
 
 

@@ -13,22 +13,22 @@ class Prices:
     crowding: float = 0.3  # times the log-odds against a column's being needed
     leniency: float = 0.2  # times those two in a regression, where dense beats sparse on few rows
     curve: float = 0.7  # more for a logarithm, a square or a reciprocal
-    knot: float = 0.7  # more for each fitted place: of a kink, a step or a floor
-    step: float = 0.5  # more again for a step, whose place can chase single rows
+    knot: float = 1.5  # more for each fitted place: of a kink, a step or a floor
+    step: float = 1.0  # more again for a step, whose place can chase single rows
     product: float = 0.5  # for each further factor
-    choice: float = 0.8  # times the logarithm of the number of columns, for each nonlinear factor
+    choice: float = 0.6  # times the logarithm of the number of columns, for each nonlinear factor
     grouping: float = 0.7  # times the logarithm of the ways to part a category's levels so
     found: float = 0.6  # times the prior cost of a term from the search for laws
     wave: float = 4.0  # a piece of one can stand for any bump, and misleads its reader
     feedback: float = 24.0  # to bend in the target's own past, which will outgrow the rows' range
     contest: float = 2.0  # a cascade is easier to read
     link: float = 2.0  # for effects that multiply, which err further on a new row
-    of_structure: float = 0.45  # times the price of a form, where little of a target is left
-    of_noise: float = 1.5  # more, times the share that is left, since that is then mostly noise
+    of_structure: float = 0.4  # times the price of a form, where little of a target is left
+    of_noise: float = 1.3  # more, times the share that is left, since that is then mostly noise
     few_rows: float = 100.0  # on so many, real noise is so far from Gaussian that luck doubles
     relation: float = 1.5  # for there being any terms, besides the choice of the first
-    of_sure_classes: float = 0.55  # the least multiple for classes; else the share that is left
-    many_rows: float = 1000.0  # on more, that share counts for more: there are more flukes to fit
+    of_classes: float = 1.4  # the same for classes, times the share that is left, up to 1
+    of_sure_classes: float = 0.6  # the least of that
     close: float = 0.025  # of the variance; a short formula that leaves less may beat a long model
     tail: float = 1.5  # for following a long tail with no cap
     # What a node must remove to be worth reading: a share of the loss, within limits that are
@@ -36,7 +36,7 @@ class Prices:
     node: float = 1.2e-3
     cheapest_node: float = 8e-5  # of a term that is not straight
     dearest_node: float = 5.5e-4
-    rule_node: float = 1e-4  # the loss of classes is mostly chance
+    rule_node: float = 3e-4  # the loss of classes is mostly chance
 
 
 @dataclass(frozen=True)
