@@ -18,7 +18,8 @@ from polyfunc.settings import settings
 
 logger = logging.getLogger("polyfunc")
 
-_LEAST_SHARE = 0.05
+_LEAST_SHARE = 0.05  # of its loss, that a child is expected to keep beside the other equations'
+_BRIEFLY, _FULLY = 2, 3  # idle turns: a root and a wide look, and then a second root
 
 
 class Climb:
@@ -26,6 +27,7 @@ class Climb:
 
     Attributes:
         least_slack: With little, a path may pass what it cannot follow off as errors.
+        least_temper: The least share of the rows that count. A poor leader would leave too few.
         handicaps: Nats that the screen adds to each term of the library, to take another way.
     """
 
@@ -61,7 +63,7 @@ class Climb:
             root = min(waiting, key=lambda entry: entry.total, default=None)
             if idle == 1:
                 self._grow(best, budget, is_wide=True)
-            elif root and (root.total < best.total + settings.systems.margin or idle < 3):
+            elif root and (root.total < best.total + settings.systems.margin or idle < _FULLY):
                 self._grown.add(root.structure)
                 self._grow(root, budget, is_wide=False)
             else:
@@ -71,11 +73,11 @@ class Climb:
     def ascend(self, budget: Budget, goal: Structure | None = None) -> None:
         """Run with the least slack, and then with as little as the leader allows."""
         if self.least_slack:
-            self.run(budget, 2, goal)
+            self.run(budget, _BRIEFLY, goal)
             self.least_slack = 0.0
             self._settled.clear()
             self.follow()
-        self.run(budget, 3, goal)
+        self.run(budget, _FULLY, goal)
 
     def follow(self) -> bool:
         """If a new system leads, fit the noise to it, and the best others under that."""
@@ -98,10 +100,8 @@ class Climb:
             return None
         if len(terms) + inner >= space.runs.freedom:
             return None
-        system, path = (
-            system_of(equations, space.runs.kinematics),
-            parent.fit.path_on(self._weights.mesh),
-        )
+        system = system_of(equations, space.runs.kinematics)
+        path = parent.fit.path_on(self._weights.mesh)
         if not (fit := space.fitter.fit(system, self._weights, path)):
             return None
         entry = space.entry(equations, fit, self.temper, move)
@@ -130,9 +130,8 @@ class Climb:
             for equation in moves.of_equation(place, allowed, self.handicaps):
                 if budget.is_spent:
                     return
-                if child := self.admit(
-                    with_equation(root.equations, place, equation), root, "screen"
-                ):
+                changed = with_equation(root.equations, place, equation)
+                if child := self.admit(changed, root, "screen"):
                     children.append(child)
                 if shared := moves.shared(place, equation):
                     self.admit(shared, root, "exchange a shared term")
@@ -148,6 +147,5 @@ class Climb:
         if ratio >= 1:
             return child.total
         alike = math.log(max(1 - count * (1 - ratio), _LEAST_SHARE * ratio)) / count
-        return child.total + self.temper * self.space.runs.freedom / 2 * min(
-            alike - math.log(ratio), 0
-        )
+        evidence = self.temper * self.space.runs.freedom / 2
+        return child.total + evidence * min(alike - math.log(ratio), 0)

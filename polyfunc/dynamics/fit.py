@@ -18,9 +18,9 @@ from polyfunc.runtime.budget import Meter
 from polyfunc.settings import settings
 
 _POOLINGS = 4
-_CLEARLY = 3.0
+_CLEARLY = 3.0  # times the errors of a mesh that cannot be made finer, below which noise is theirs
 _NUDGE = 1e-3  # standard errors
-_SMOOTHING = 0.3
+_SMOOTHING = 0.3  # the least slack of a smooth path, which would otherwise be flat
 _SETTLINGS = 8
 _WORK_PER_CALL = 400_000
 
@@ -127,8 +127,7 @@ class PathFitter:
         path = mesh.first_path()
         fit = self.fit(still, Weights(mesh, noise, path), path)
         assert fit
-        least = _SMOOTHING
-        return self.settled(self.settled(fit, least_slack=least), least_slack=least)
+        return self.settled(self.settled(fit, least_slack=_SMOOTHING), least_slack=_SMOOTHING)
 
     def converged(self, system: Program, smooth: PathFit) -> PathFit | None:
         """From a smooth path, with ever less slack for as long as that raises the likelihood."""
@@ -154,19 +153,13 @@ class PathFitter:
                 fit.unknowns, fit.values + shift, fit.weights, fit.path, fit.variance, 0
             )
 
-        sizes, axes = np.linalg.eigh(
-            fit.normal / np.outer(*[np.sqrt(fit.normal.diagonal())] * 2).clip(1e-300)
-        )
-        errors = axes * np.sqrt(
-            fit.variance / sizes.clip(1e-12) / fit.normal.diagonal().clip(1e-300)[:, None]
-        )
+        scales = np.sqrt(fit.normal.diagonal().clip(1e-300))
+        sizes, axes = np.linalg.eigh(fit.normal / scales / scales[:, None])
+        errors = axes * np.sqrt(fit.variance / sizes.clip(1e-12)) / scales[:, None]
         slopes = [((moved(_NUDGE * each) or fit).volume - fit.volume) / _NUDGE for each in errors.T]
-        better = moved(-errors @ slopes)
-        return (
-            replace(better, converged=fit.converged)
-            if better and better.misfit < fit.misfit
-            else fit
-        )
+        if (better := moved(-errors @ slopes)) and better.misfit < fit.misfit:
+            return replace(better, converged=fit.converged)
+        return fit
 
     def without_slack(self, fit: PathFit) -> PathFit:
         """The integrated paths nearest to the measurements, reached by tightening the slack."""

@@ -14,7 +14,7 @@ from polyfunc.settings import settings
 
 _RESCALINGS = 4
 _SETTLED = 0.05  # nats
-_EXACT = 400.0
+_EXACT = 20**2  # times the variance of the resolution
 
 
 class Scatter(NamedTuple):
@@ -94,6 +94,7 @@ class Weights:
     """A noise along one path, as the kernels take it. Fits with the same weights are comparable.
 
     Attributes:
+        totals: The variance of each measured state's noise at each node, before its weights.
         data: See `kernels.paths`.
         floor: The loss that errors as small as the resolution would leave.
         offset: The part of the log volume that comes of making unmeasured states merely vague.
@@ -110,6 +111,7 @@ class Weights:
         self._is_exact = self.totals.mean(axis=1) < _EXACT * least[:, 0]
 
         typical = np.mean(1 / runs.weights, axis=1, keepdims=True)
+        # An unmeasured value is vague beside its own noise, and beside that of every other state.
         loosest = (sizes**2 * typical / runs.sizes[:, None] ** 2).max() * runs.sizes[:, None] ** 2
         vague = np.maximum(tuned.vague**2 * (self.totals * typical + least), loosest)
         strays = (sizes**2 - errors**2) * typical * shapes + least  # a solver's errors add up too
@@ -124,9 +126,8 @@ class Weights:
         own = errors**2 * shapes[:, mesh.rows] / runs.weights + least
         variances[:count, mesh.rows] = np.where(is_measured, own, vague[:, mesh.rows])
         self.data = mesh.measured, variances, slack
-        self.floor = float(
-            (least / (own + (sizes**2 - errors**2) * shapes[:, mesh.rows]))[is_measured].sum()
-        )
+        whole = own + (sizes**2 - errors**2) * shapes[:, mesh.rows]
+        self.floor = float((least / whole)[is_measured].sum())
         self.offset = float(np.log(variances[np.isnan(mesh.measured)]).sum()) / 2
 
     def error(self, place: int) -> float:

@@ -42,7 +42,9 @@ class SystemSpace:
         """Its length is infinite if it breaks a rule. With units, no constant is pinned."""
         form = self.prior.cost(fitted := refitted(equations, fit.system))
         sides = fit.system.args[len(self.runs.kinematics) :]
-        is_admitted = all(side.size <= self.rules[0].max_size + 1 for side in sides) and all(
+        is_admitted = all(
+            side.size - (len(side.args) == 1) <= self.rules[0].max_size for side in sides
+        ) and all(
             check.admits(formula_of(each))
             for check, each in zip(self._checks, fitted, strict=False)
         )
