@@ -227,8 +227,9 @@ class Search:
         program = best.program
         if not self.archive:
             return math.inf
-        if best.is_exact:
-            return settings.patience.exact_work * (suspicion(program) - 3)
+        if best.is_exact:  # with enough constants, an imitation can be exact too
+            constants = max(len(program.parameters) / settings.patience.exact_constants, 1)
+            return settings.patience.exact_work * (suspicion(program) - 3) * constants**2
         if self.archive.is_lawless:
             return max(self.size, self.size**1.5) * settings.patience.lawless_work
         calls = sum(isinstance(node, Call) for node in program.nodes())

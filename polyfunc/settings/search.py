@@ -57,6 +57,7 @@ class Patience:
 
     work: float = 2e8  # for each of the best formula's doubtful parts
     exact_work: float = 2e7  # the same for an exact formula, which can only get shorter
+    exact_constants: int = 5  # with more, that grows as the square of their number
     unexplained: float = 30.0  # lengthens it by the share unexplained, which may hide a term
     pattern: float = 4.0  # standard errors by which neighbors' residuals agree, if not by chance
     fewest_rows: float = 3e8  # the most on the shortest tables: a glance, and then the shapes
