@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import r2_score
+lazy from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from polyfunc.data import series
