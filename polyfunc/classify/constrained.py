@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
+lazy from scipy import optimize
 
 from polyfunc.classify.examples import Examples
 from polyfunc.fitting.evaluation import evaluate

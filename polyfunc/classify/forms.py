@@ -3,7 +3,7 @@
 from functools import reduce
 
 import numpy as np
-from scipy import optimize
+lazy from scipy import optimize
 
 from polyfunc.additive.families import Bernoulli
 from polyfunc.classify.examples import Examples

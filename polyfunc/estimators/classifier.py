@@ -17,14 +17,6 @@ from polyfunc.classify.writing import rule_text
 from polyfunc.data.copies import pooled
 from polyfunc.data.schema import as_frame
 from polyfunc.data.training import name_of
-from polyfunc.discovery.rules import (
-    RuleResult,
-    as_candidates,
-    discover_rule,
-    error_of_rule,
-    learner_of,
-)
-from polyfunc.discovery.search import Earlier
 from polyfunc.estimators.constraints import Constraints, check_for_classes
 from polyfunc.estimators.labels import cost_matrix
 from polyfunc.estimators.posing import SEARCH_PARAMETERS, Posing
@@ -37,6 +29,14 @@ from polyfunc.language.primitive import Primitive
 from polyfunc.model.candidate import Candidate
 from polyfunc.model.problem import Problem
 from polyfunc.runtime.budget import Budget
+lazy from polyfunc.discovery.rules import (
+    RuleResult,
+    as_candidates,
+    discover_rule,
+    error_of_rule,
+    learner_of,
+)
+lazy from polyfunc.discovery.search import Earlier
 
 
 class SymbolicClassifier(Posing, RuleModel):

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from polyfunc.dynamics.text import equations_in, is_system
 from polyfunc.estimators.given import Limits, fit_formula
 from polyfunc.estimators.units import check_names
 from polyfunc.language.lexer import words_of
 from polyfunc.language.program import lookups_of
 from polyfunc.model.errors import Contaminated
+lazy from polyfunc.dynamics.text import equations_in, is_system
 
 
 def compare(

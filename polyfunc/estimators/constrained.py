@@ -21,7 +21,6 @@ from polyfunc.classify.rule import Rule
 from polyfunc.data.gaps import with_gaps
 from polyfunc.data.schema import as_frame
 from polyfunc.data.training import checked_weights
-from polyfunc.discovery.given import numeric_formula, solved
 from polyfunc.estimators.rule import RuleModel, distinct_rows
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.sample import Sample
@@ -31,6 +30,7 @@ from polyfunc.language.program import Program, columns_of
 from polyfunc.runtime.executor import searching
 from polyfunc.stats.constants import Constants
 from polyfunc.stats.starts import linear_places
+lazy from polyfunc.discovery.given import numeric_formula, solved
 
 
 class ConstrainedLeastSquaresClassifier(RuleModel):

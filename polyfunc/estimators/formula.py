@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin, clone
-from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 lazy import sympy
+lazy from sklearn.metrics import r2_score
 
 from polyfunc.additive.estimate import AdditiveEstimate
 from polyfunc.data.schema import as_frame, has_names, listed

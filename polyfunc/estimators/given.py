@@ -13,9 +13,6 @@ from sklearn.utils import Tags
 
 from polyfunc.data.schema import Table, as_frame, has_names, listed
 from polyfunc.data.training import numeric_target
-from polyfunc.discovery.chance import error_of_formula
-from polyfunc.discovery.given import fit_given, numeric_formula
-from polyfunc.dynamics.text import Equations, is_system
 from polyfunc.estimators.formula import FormulaModel
 from polyfunc.estimators.given_system import SystemRegressor
 from polyfunc.estimators.noise import input_errors, is_covariance, noise_of, precisions
@@ -33,6 +30,9 @@ from polyfunc.model.inputs import fit_orthogonally
 from polyfunc.model.problem import Problem
 from polyfunc.stats.bounds import Bounds
 from polyfunc.stats.constants import Constants
+lazy from polyfunc.discovery.chance import error_of_formula
+lazy from polyfunc.discovery.given import fit_given, numeric_formula
+lazy from polyfunc.dynamics.text import Equations, is_system
 
 Limits = Mapping[str, tuple[float | None, float | None]]
 

@@ -8,10 +8,6 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import StrOptions
 
-from polyfunc.discovery.given import numeric_formula
-from polyfunc.dynamics.given import fit_system
-from polyfunc.dynamics.text import Equations, equations_in
-from polyfunc.dynamics.warmup import warm_up_paths
 from polyfunc.estimators.systems import LOSSES, SystemModel
 from polyfunc.estimators.units import check_names
 from polyfunc.export.systems import system_text
@@ -21,6 +17,10 @@ from polyfunc.language.lexer import words_of
 from polyfunc.language.program import Program, Sum, lookups_of
 from polyfunc.model.candidate import GUESS, Candidate
 from polyfunc.stats.constants import Constants, cut_paths
+lazy from polyfunc.discovery.given import numeric_formula
+lazy from polyfunc.dynamics.given import fit_system
+lazy from polyfunc.dynamics.text import Equations, equations_in
+lazy from polyfunc.dynamics.warmup import warm_up_paths
 
 
 class SystemRegressor(SystemModel):

@@ -9,7 +9,6 @@ import pandas as pd
 
 import polyfunc.packs
 from polyfunc.data.gaps import with_gaps
-from polyfunc.discovery.rules import RuleResult
 from polyfunc.estimators.classifier import SymbolicClassifier
 from polyfunc.estimators.constrained import ConstrainedLeastSquaresClassifier
 from polyfunc.estimators.constraints import Constraints, make_rules
@@ -30,7 +29,8 @@ from polyfunc.storage import document, results, systems, tables
 from polyfunc.storage.programs import ProgramReader
 from polyfunc.storage.results import Saved
 from polyfunc.storage.values import read_array, read_value
-from polyfunc.templates.reading import read_template
+lazy from polyfunc.discovery.rules import RuleResult
+lazy from polyfunc.templates.reading import read_template
 
 _CLASSES = {
     cls._saved_as: cls

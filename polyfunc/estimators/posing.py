@@ -18,7 +18,6 @@ from polyfunc.data.copies import pooled, without_copies
 from polyfunc.data.gaps import with_gaps, without_gaps
 from polyfunc.data.schema import as_frame
 from polyfunc.data.structure import MOST_LAGS
-from polyfunc.discovery.guesses import read_guesses
 from polyfunc.estimators.constraints import Constraints, make_rules
 from polyfunc.estimators.noise import is_covariance, noise_of, precisions
 from polyfunc.estimators.structured import StructuredTable
@@ -35,7 +34,8 @@ from polyfunc.model.custom import Loss
 from polyfunc.model.problem import Problem
 from polyfunc.storage.checkpoint import Checkpoint, content_of, digest_of
 from polyfunc.storage.version_1 import with_lower_medians
-from polyfunc.templates.reading import read_template
+lazy from polyfunc.discovery.guesses import read_guesses
+lazy from polyfunc.templates.reading import read_template
 
 SEARCH_PARAMETERS: dict[str, Any] = {
     "time_limit": [Interval(Real, 0, None, closed="neither"), None],

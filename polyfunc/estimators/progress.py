@@ -4,16 +4,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from rich.console import Console
-from rich.live import Live
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Column
+lazy from rich.console import Console
+lazy from rich.live import Live
+lazy from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+lazy from rich.table import Column
 
-from polyfunc.discovery.search import Watcher
 from polyfunc.explain.text import Text
 from polyfunc.inference.present import with_digits
 from polyfunc.language.reading import arrange
 from polyfunc.model.candidate import Candidate
+lazy from polyfunc.discovery.search import Watcher
 
 _QUIET_SECONDS = 1.5
 _REFRESH_SECONDS = 0.25

@@ -15,9 +15,6 @@ from sklearn.utils.validation import check_is_fitted
 lazy import networkx as nx
 
 from polyfunc.data.structure import MOST_LAGS
-from polyfunc.discovery.chance import error_of_line, error_of_search
-from polyfunc.discovery.linear import select_line
-from polyfunc.discovery.search import Earlier, discover
 from polyfunc.estimators.constraints import Constraints, constant_units
 from polyfunc.estimators.posing import SEARCH_PARAMETERS, RegressionPosing
 from polyfunc.estimators.progress import progress_bar
@@ -40,9 +37,12 @@ from polyfunc.model.candidate import Candidate
 from polyfunc.model.custom import Loss
 from polyfunc.model.problem import Problem
 from polyfunc.runtime.budget import Budget
-from polyfunc.search.bank import FullSearch
-from polyfunc.templates.identification import unidentified
+lazy from polyfunc.discovery.chance import error_of_line, error_of_search
+lazy from polyfunc.discovery.linear import select_line
+lazy from polyfunc.discovery.search import Earlier, discover
 lazy from polyfunc.inference.derivation import derivation_graph
+lazy from polyfunc.search.bank import FullSearch
+lazy from polyfunc.templates.identification import unidentified
 
 
 class SymbolicRegressor(RegressionPosing, SystemSearcher):

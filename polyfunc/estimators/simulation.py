@@ -9,9 +9,9 @@ import pandas as pd
 
 from polyfunc.data.schema import listed
 from polyfunc.data.structure import Structure
-from polyfunc.dynamics.estimate import SystemEstimate
 from polyfunc.inference.rivals import Rival, confidence_band
 from polyfunc.language.program import Column, Sum, columns_of, population_of
+lazy from polyfunc.dynamics.estimate import SystemEstimate
 
 MOST_TIMES = 1_000_000
 

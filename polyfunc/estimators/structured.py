@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-lazy from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
+lazy from sklearn.metrics import r2_score
 
 from polyfunc.data import series
 from polyfunc.data.schema import as_frame, has_names

@@ -8,11 +8,6 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from polyfunc.discovery.guesses import read_guesses
-from polyfunc.dynamics.finalists import discover_system
-from polyfunc.dynamics.problem import SystemProblem
-from polyfunc.dynamics.runs import Runs
-from polyfunc.dynamics.warmup import warm_up_paths
 from polyfunc.estimators.constraints import make_rules
 from polyfunc.estimators.noise import is_covariance
 from polyfunc.estimators.system_summary import rival_table
@@ -23,6 +18,11 @@ from polyfunc.language.program import Column
 from polyfunc.language.rules import Rules
 from polyfunc.language.template import Template
 from polyfunc.runtime.budget import Budget
+lazy from polyfunc.discovery.guesses import read_guesses
+lazy from polyfunc.dynamics.finalists import discover_system
+lazy from polyfunc.dynamics.problem import SystemProblem
+lazy from polyfunc.dynamics.runs import Runs
+lazy from polyfunc.dynamics.warmup import warm_up_paths
 
 # With any of these, a formula is found for a spline's slopes instead.
 _ON_SLOPES = (

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from polyfunc.dynamics.estimate import SystemEstimate
 from polyfunc.estimators.summary import coefficient_table, error_lines, is_decided
 from polyfunc.explain.text import Text
 from polyfunc.export.systems import system_text
@@ -14,6 +13,7 @@ from polyfunc.inference.present import with_digits
 from polyfunc.inference.rivals import Rival
 from polyfunc.model.measurement import Known
 from polyfunc.stats.constants import constant_names
+lazy from polyfunc.dynamics.estimate import SystemEstimate
 
 _RIVALS_SHOWN, _STARTS_SHOWN = 3, 10
 

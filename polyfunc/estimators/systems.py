@@ -10,20 +10,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-lazy from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 lazy from matplotlib.figure import Figure, FigureBase
+lazy from sklearn.metrics import r2_score
 
 from polyfunc.data.schema import as_frame, collected, has_names, listed
 from polyfunc.data.structure import Structure
 from polyfunc.data.training import name_of
-from polyfunc.dynamics import tables
-from polyfunc.dynamics.estimate import SystemEstimate
-from polyfunc.dynamics.finalists import of_equation
-from polyfunc.dynamics.fit import PathFit
-from polyfunc.dynamics.given import traced
-from polyfunc.dynamics.noise import Noise
-from polyfunc.dynamics.runs import Runs
 from polyfunc.estimators.formula import check_level
 from polyfunc.estimators.noise import precisions
 from polyfunc.estimators.simulation import simulate, start_table
@@ -40,6 +33,13 @@ from polyfunc.inference.result import Result
 from polyfunc.inference.rivals import Rival
 from polyfunc.language.program import Sum, columns_of, lookups_of
 from polyfunc.settings import settings
+lazy from polyfunc.dynamics import tables
+lazy from polyfunc.dynamics.estimate import SystemEstimate
+lazy from polyfunc.dynamics.finalists import of_equation
+lazy from polyfunc.dynamics.fit import PathFit
+lazy from polyfunc.dynamics.given import traced
+lazy from polyfunc.dynamics.noise import Noise
+lazy from polyfunc.dynamics.runs import Runs
 lazy from polyfunc.report import paths
 lazy from polyfunc.report.systems import system_page
 

@@ -124,35 +124,37 @@ def _article(model: Any, rows: Rows) -> Iterator[str]:
         yield from (_facts(model, rows), figure("terms"))
         odds = model._on_probabilities() if is_rule else []
         lines = (f'<p class="words">{escape(line)}</p>' for line in odds)
-        yield from _section(f"The {kind}", headline, *lines, _terms(subject, writer))
+        yield from section(f"The {kind}", headline, *lines, _terms(subject, writer))
     else:
         yield from (headline, _facts(model, rows), *_verdict(model), *map(_words, account(subject)))
     if is_rule:
-        yield from _section("Probabilities", _chances(model, rows))
-    yield from _section(
+        yield from section("Probabilities", _chances(model, rows))
+    yield from section(
         "Fit", figure("fit"), _confusion(model, rows) if is_rule else figure("residuals")
     )
     if not is_rule and len(model._rivals()) > 1:
-        yield from _section("Rivals", _rivals(model, writer), f"<p>{_ON_RIVALS}</p>")
+        yield from section("Rivals", _rivals(model, writer), f"<p>{_ON_RIVALS}</p>")
     if len(model.coefficients_) and not subject.is_long_sum:
         names = constant_names(Sum(tuple(subject.programs)))
         template = equation_html(subject, {id(node): name for name, node in names})
-        yield from _section("Constants", template, _table(tables.coefficients_table(model, writer)))
-    yield from _section("How far to trust it", _list(_cautions(model)), figure("null"))
+        yield from section(
+            "Constants", template, html_table(tables.coefficients_table(model, writer))
+        )
+    yield from section("How far to trust it", bullets(_cautions(model)), figure("null"))
     if not subject.is_long_sum and (is_rule or len(variables(subject.programs)) > 1):
-        yield from _section("Effect of each input", figure("effects"))
+        yield from section("Effect of each input", figure("effects"))
     if hasattr(model, "front_") and len(model.front_) > 1:
         if is_sum:
-            yield from _section("Accuracy against size", figure("front"))
+            yield from section("Accuracy against size", figure("front"))
         else:
             front = tables.front_table(model, writer, lambda p: _BREAK.join(writer.parts(p)))
-            yield from _section("Accuracy against size", figure("front"), _table(front))
-            yield from _section("How it was found", figure("derivation"))
-    yield from _section("Data", _columns(model.columns_, subject), _list(gap_rules(subject)))
-    yield from _section("Use it", *_sources(model, subject))
+            yield from section("Accuracy against size", figure("front"), html_table(front))
+            yield from section("How it was found", figure("derivation"))
+    yield from section("Data", _columns(model.columns_, subject), bullets(gap_rules(subject)))
+    yield from section("Use it", *_sources(model, subject))
 
 
-def _section(title: str, *parts: str) -> Iterator[str]:
+def section(title: str, *parts: str) -> Iterator[str]:
     if any(parts):
         yield from (f"<h2>{title}</h2>", *filter(None, parts))
 
@@ -161,7 +163,7 @@ def _words(paragraph: str) -> str:
     """Its lines that begin with a dash become a list."""
     runs = groupby(paragraph.split("\n"), key=lambda line: line.startswith("- "))
     return "".join(
-        _list([line.removeprefix("- ") for line in lines])
+        bullets([line.removeprefix("- ") for line in lines])
         if is_list
         else f'<p class="words">{escape("\n".join(lines))}</p>'
         for is_list, lines in runs
@@ -191,7 +193,7 @@ def _terms(subject: Subject, writer: MathML) -> str:
         *(name if name == "p" else name.replace("_", " ").capitalize() for name in table),
     ]
     sides = "l" + "".join("l" if name == "class" else "r" for name in table)
-    return _table(tables.Table(header, sides, lines)) + f'<p class="note">{_ON_TERMS}</p>'
+    return html_table(tables.Table(header, sides, lines)) + f'<p class="note">{_ON_TERMS}</p>'
 
 
 def _chances(model: Any, rows: Rows) -> str:
@@ -261,7 +263,7 @@ def _rivals(model: Any, writer: MathML) -> str:
             rest.append(probability)
     if rest:
         lines.append([_percent(sum(rest)), f"{len(rest)} more", "", ""])
-    return _table(tables.Table(["Probability", "Formula", "Shape", "RMSE"], "lllr", lines))
+    return html_table(tables.Table(["Probability", "Formula", "Shape", "RMSE"], "lllr", lines))
 
 
 def _percent(probability: float) -> str:
@@ -287,7 +289,7 @@ def html_figure(picture: Any, kind: str, caption: str) -> str:
     )
 
 
-def _table(table: tables.Table) -> str:
+def html_table(table: tables.Table) -> str:
     def line(cells: Sequence[str], tag: str) -> str:
         written = (
             math(*cell.split(_BREAK)) if isinstance(cell, tables.Math) else escape(cell)
@@ -300,7 +302,7 @@ def _table(table: tables.Table) -> str:
     return '<div class="table"><table>\n' + "\n".join(lines) + "\n</table></div>"
 
 
-def _list(lines: Sequence[str]) -> str:
+def bullets(lines: Sequence[str]) -> str:
     return f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>" if lines else ""
 
 
@@ -321,7 +323,7 @@ def _confusion(model: Any, rows: Rows) -> str:
         for index, label in truths
     ]
     header = ["True class", *(f"Answered {label}" for label in labels)]
-    return _table(tables.Table(header, "l" + "r" * len(labels), lines))
+    return html_table(tables.Table(header, "l" + "r" * len(labels), lines))
 
 
 def _columns(columns: pd.DataFrame, subject: Subject) -> str:
@@ -331,7 +333,9 @@ def _columns(columns: pd.DataFrame, subject: Subject) -> str:
     lines = [list(map(str, row)) for row in shown.itertuples()]
     if more := len(columns) - len(shown):
         lines.append([f"and {more:,} more", "", "", "", ""])
-    return _table(tables.Table(["Column", "Read as", "Detail", "Missing", "Used"], "lllrl", lines))
+    return html_table(
+        tables.Table(["Column", "Read as", "Detail", "Missing", "Used"], "lllrl", lines)
+    )
 
 
 def _sources(model: Any, subject: Subject) -> Iterator[str]:

@@ -12,7 +12,7 @@ from polyfunc.export import tables
 from polyfunc.export.systems import system_latex, system_text
 from polyfunc.inference.present import with_digits
 from polyfunc.report import paths
-from polyfunc.report.page import _list, _section, _table, document, html_figure
+from polyfunc.report.page import bullets, document, html_figure, html_table, section
 from polyfunc.stats.constants import constant_names
 
 _CAPTIONS = {
@@ -35,18 +35,18 @@ def _article(
     yield f"<h1>Differential equations for {escape(names)}</h1>"
     yield f'<div class="headline">{_equations(system)}</div>'
     figures = [html_figure(paths.draw(fit, kind), kind, text) for kind, text in _CAPTIONS.items()]
-    yield from _section("Fit", *figures)
+    yield from section("Fit", *figures)
     if len(rivals) > 1:
         shown = [
             f"<p>Probability {probability:.0%}</p>{_equations(each, digits=4)}"
             for each, probability, _ in rivals[:_MOST_RIVALS]
         ]
-        yield from _section("Rivals", *shown)
+        yield from section("Rivals", *shown)
     if len(model.coefficients_):
         symbols = {id(node): name for name, node in constant_names(system.program)}
-        constants = _table(tables.coefficients_table(model, MathML()))
-        yield from _section("Constants", _equations(system, symbols), constants)
-    yield from _section("How far to trust it", _list(notes))
+        constants = html_table(tables.coefficients_table(model, MathML()))
+        yield from section("Constants", _equations(system, symbols), constants)
+    yield from section("How far to trust it", bullets(notes))
     sources = {
         "Text": "\n".join(system_text(system)),
         "LaTeX": system_latex(system),
@@ -56,7 +56,7 @@ def _article(
         f"<details><summary>{name}</summary><pre>{escape(source)}</pre></details>"
         for name, source in sources.items()
     ]
-    yield from _section("Use it", *details)
+    yield from section("Use it", *details)
 
 
 def _equations(

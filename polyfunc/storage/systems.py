@@ -3,8 +3,6 @@
 from dataclasses import fields
 
 from polyfunc.data.structure import Structure
-from polyfunc.dynamics.estimate import Starts, StateFit, SystemEstimate
-from polyfunc.dynamics.tables import states_of
 from polyfunc.inference.estimate import Estimate
 from polyfunc.inference.result import Finalist, Result
 from polyfunc.inference.rivals import Rival
@@ -14,6 +12,8 @@ from polyfunc.storage.likelihoods import read_likelihood, write_likelihood
 from polyfunc.storage.programs import ProgramReader, ProgramWriter
 from polyfunc.storage.results import Saved, read_estimate, write_estimate
 from polyfunc.storage.values import number, read_array, write_array
+lazy from polyfunc.dynamics.estimate import Starts, StateFit, SystemEstimate
+lazy from polyfunc.dynamics.tables import states_of
 
 
 def write_systems(result: Result, write: ProgramWriter) -> Saved:
