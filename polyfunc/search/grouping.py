@@ -78,7 +78,9 @@ class LevelSearch:
     def _freeing(self, roots: Iterable[Candidate]) -> Iterator[None]:
         """Begin with formulas that all the levels share."""
         beam = [found for root in roots for found in self._measured(self._start(root))]
-        for width in settings.levels.beam:
+        share = min(settings.levels.beam_rows / len(self._sample), 1)
+        for widest in settings.levels.beam:
+            width = max(round(share * widest), settings.levels.children)
             proposals = [child for parent in beam for child in self._children(parent)]
             beam = []
             for proposal in sorted(proposals, key=attrgetter("expected_length"))[:width]:
@@ -108,6 +110,9 @@ class LevelSearch:
         return sorted(self._found.values(), key=attrgetter("length"))[: settings.levels.reported]
 
     def _start(self, root: Candidate) -> _Proposal:
+        if root.form and lookups_of(root.program):
+            cost = root.form.cost - self._cost_of_lookups(root.program)
+            return _Proposal(root.program, root.form._replace(cost=cost), root)
         if root.form:
             return _Proposal(arrange(root.program), root.form, root)
         # Levels that are measured at the same points tell no more of the form than one level does.
@@ -174,11 +179,13 @@ class LevelSearch:
         return [found]
 
     def _full_form(self, program: Program, form: Form) -> Form:
-        lookups = lookups_of(program)
-        cost = len(lookups) * settings.levels.cost
-        if lookups:
-            cost += cost_of_choice(self._category) + cost_of_tiers(lookups[0].tiers)
-        return form._replace(cost=form.cost + cost)
+        return form._replace(cost=form.cost + self._cost_of_lookups(program))
+
+    def _cost_of_lookups(self, program: Program) -> float:
+        if not (lookups := lookups_of(program)):
+            return 0.0
+        of_category = cost_of_choice(self._category) + cost_of_tiers(lookups[0].tiers)
+        return len(lookups) * settings.levels.cost + of_category
 
 
 def _may_vary(constant: Parameter, program: Program) -> bool:

@@ -179,7 +179,7 @@ class Search:
         self.reported_work += report.work
         self._admit(report.entries)
         self._compare_a_loose_fit()
-        if self.archive.best.length < before - 1:
+        if self.archive.best.length < before - 1 and not self.archive.is_lawless:
             self._improved_at = self.reported_work
         best = self.archive.best
         _log.info(

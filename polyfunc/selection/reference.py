@@ -67,9 +67,9 @@ class ReferenceModel:
             return entry.as_law
         if not entry.likelihood.is_least_squares:  # what is no law should at least predict the mean
             return math.inf
-        # Among themselves they keep their order, but no progress of theirs prolongs the search.
+        # Among themselves they keep their order, and none outranks a closer and briefer formula.
         longest_law = projection.length + settings.reference.favor_to_laws
-        return longest_law + 1 + math.atan((entry.as_law - longest_law) / len(self._sample)) / 4
+        return longest_law + 1 + float(np.logaddexp(0, entry.as_law - longest_law))
 
     def _is_law(self, entry: Entry) -> bool:
         sample, program, tuned = self._sample, entry.candidate.program, settings.reference

@@ -234,6 +234,7 @@ class Levels:
     effort_alone: float = 0.1  # of a given formula's, for each of them: it needs only a start
     rows_alone: int = 12  # a level with fewer shows no shape of its own
     beam: tuple[int, ...] = (16, 12, 6, 3, 2)  # formulas fitted as each further constant is freed
+    beam_rows: int = 300  # on more it narrows, since score tests are surer and fits are slower
     children: int = 2  # of one formula in the beam, so that other forms keep their places
     roots: int = 8  # from the front, beside the standard shapes
     steps: int = 12  # of a fit in the beam: enough to rank them

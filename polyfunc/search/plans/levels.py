@@ -64,7 +64,17 @@ class LevelPlans:
         return only if type(only) is Column and only.type is Type.NUMBER and not other else None
 
     def _roots(self, category: Column) -> list[Candidate]:
-        """Of the formulas with no table that do not read it, the best, and the best short ones."""
+        """Of the formulas with no table that do not read it, the best, and the best short ones.
+
+        The best few with its tables come first, since work may have run out before all their
+        constants had a turn.
+        """
+        ranked = sorted(self._archive, key=attrgetter("as_law"))
+        grouped = [
+            entry.candidate
+            for entry in ranked
+            if {node.column for node in lookups_of(entry.candidate.program)} == {category}
+        ]
         of_size: dict[int, Candidate] = {}
         for entry in sorted(self._archive, key=attrgetter("length", "as_law")):
             root = entry.candidate
@@ -72,7 +82,8 @@ class LevelPlans:
                 of_size.setdefault(root.program.size, root)
         short = [root for size, root in of_size.items() if size <= settings.levels.longest_form]
         roots = dict.fromkeys([*list(of_size.values())[:1], *short])
-        return list(roots)[: 1 if self._draft.is_lawless else settings.levels.roots]
+        count = 1 if self._draft.is_lawless else settings.levels.roots
+        return grouped[: settings.levels.children] + list(roots)[:count]
 
     def _aligned(self, guide: Entry, work: float) -> Plan:
         """A search of the rows as they would be if the levels did not differ."""
