@@ -22,6 +22,7 @@ _MOST_MARKUPS = 20
 _REQUIRED = -1e3  # the price of a term that the user demands
 _FIRST_MOVES = 12  # for each score
 _ROUNDS_WITHOUT_PRODUCTS = 2
+_COMPARED_ROWS = 2000
 
 
 def markups(constants: int) -> list[float]:
@@ -92,10 +93,17 @@ class Growth:
     def _is_related(self) -> bool:
         """Whether there is any relation is decided apart, at the full odds against finding one."""
         glm, vocabulary = self.model.glm, self.vocabulary
-        luck = glm.freedom + sum(map(vocabulary.form_price, self.model.terms))
-        doubt = settings.prices.relation + math.log(len(vocabulary.straight) or 1)
+        # As in AICc, a constant is luckier where few rows are to spare.
+        spare = max(1 - (glm.freedom + 2) / (len(glm.family) * glm.intercepts), 0.01)
+        luck = glm.freedom / spare + sum(map(vocabulary.form_price, self.model.terms))
+        offered, taken = len(vocabulary.straight), sum(map(is_straight, self.model.terms))
+        choices = max(math.comb(offered, min(taken // glm.intercepts, offered)), offered, 1)
+        doubt = settings.prices.relation + math.log(choices)
+        gain = self._spread / glm.family.dispersion - glm.misfit
+        if not glm.family.has_known_scale:  # an overfit's own noise would flatter it
+            gain = len(glm.family) / 2 * math.log1p(max(gain, 0) / (glm.misfit + 1e-300))
         is_required = not vocabulary.required.isdisjoint(self.model.terms)
-        return is_required or glm.misfit + luck + doubt < self._spread / glm.family.dispersion
+        return is_required or luck + doubt < gain
 
     def _rounds(self, budget: Budget, room: float) -> None:
         """Until one gains next to nothing. Only a time limit cuts them short."""
@@ -214,11 +222,20 @@ class Growth:
             prices = self.prices(list(gains)) * [0.3 if term in near else 1 for term in gains]
             profits = dict(zip(gains, np.array([*gains.values()]) - prices, strict=True))
             best = nlargest(count, profits, key=profits.__getitem__)
-            terms += best
-            owners += [score] * len(best)
-            values.append(self.vocabulary.values(best))
+            own = self.vocabulary.values(best)
+            is_new = _are_new(own, glm.design[glm.owners == score])
+            terms += compress(best, is_new)
+            owners += [score] * int(is_new.sum())
+            values.append(own[is_new])
             inflations.append(screen.inflations(values[-1]))
         return terms, owners, np.vstack(values), np.concatenate(inflations)
+
+
+def _are_new(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Marks the terms that repeat no earlier one. Under a ridge, a copy would seem to help."""
+    rows = np.vstack([chosen, values])[:, :: 1 + values.shape[1] // _COMPARED_ROWS]
+    units = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-300)
+    return ~np.tril(np.abs(units @ units.T) > 1 - 1e-6, -1).any(axis=1)[len(chosen) :]
 
 
 class _Choice:

@@ -101,8 +101,11 @@ class Step:
         self.outcome, self.rows = outcome, rows
         self.growth = learner.grown(self._family(rows), rows)
         self.length, self._test = self.growth.length(self.growth.model), None
-        if (logical := learner.condition(outcome, rows)) and logical[1] < self.length:
-            self._test, self.length = logical
+        if logical := learner.condition(outcome, rows):
+            # Where a test parts the classes, so do many sums, each at a loss of next to nothing.
+            is_exact = (evaluate(logical[0], rows.columns) == (rows.labels == outcome)).all()
+            if is_exact or logical[1] < self.length:
+                self._test, self.length = logical[0], min(logical[1], self.length)
 
     @property
     def is_exact(self) -> bool:

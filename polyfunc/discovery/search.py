@@ -120,10 +120,19 @@ def _better_model(
     if _is_close_enough(search, modelling):
         return None
     if not best.is_model:
-        is_briefer = modelling.length(sample) < best.as_law - settings.reference.favor_to_laws
-        return modelling.result() if is_briefer else None
+        return modelling.result() if _is_briefer(search, modelling) else None
     search.resume(modelling.as_laws(), 0)  # a few strong effects are a law
     return modelling.result() if search.archive.best.is_model else None
+
+
+def _is_briefer(search: Search, modelling: Modelling) -> bool:
+    """Whether the model beats the law by its fit too, and not only by the low prices of terms."""
+    best, sample, favor = search.archive.best, search.sample, settings.reference.favor_to_laws
+    programs = [best.candidate.program, modelling.program() or best.candidate.program]
+    of_law, of_model = (sample.loss(evaluate(program, sample.columns)) for program in programs)
+    is_closer = of_model < of_law * math.exp(-2 * favor / len(sample))
+    is_long = best.candidate.program.size > settings.policy.short
+    return (is_closer or is_long) and modelling.length(sample) < best.as_law - favor
 
 
 def _is_close_enough(search: Search, modelling: Modelling) -> bool:

@@ -130,7 +130,7 @@ def settle(
     def visit(node: Program, first: int, parent: Program | None) -> Program:
         if not node.parameters:
             return node
-        if type(node) is Parameter:
+        if isinstance(node, Parameter):
             return Parameter(values[first]) if free[first] else Constant(values[first])
         starts = list(accumulate([len(arg.parameters) for arg in node.args[:-1]], initial=first))
         scale = normalize(node, starts, parent) if parent and type(node) is Sum else None

@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from polyfunc.fitting.fitter import Fitter
 from polyfunc.fitting.thresholds import place_thresholds
+from polyfunc.language.parser import canonical_form
 from polyfunc.language.program import LOOKUPS, Number, Parameter
 from polyfunc.model.candidate import GUESS, UNNAMED, Candidate
 from polyfunc.model.fit import at_constants, maximize, rows_near
@@ -45,7 +46,9 @@ class Ranking:
                 entries += self._entry(candidate, likelihood, fitter, _UNSPECIALIZED_STEPS)
                 continue
             rows = rows_near(candidate.program, self.criterion.sample, likelihood)
-            placed = place_thresholds(candidate.program, rows)
+            # A model's tables come back on a warm start, and no law can be pinned around them.
+            shared = candidate.program if is_plain else canonical_form(candidate.program)
+            placed = place_thresholds(shared, rows)
             (simplest,) = specialize([placed], rows, fitter, len(rows))
             entries += self._entry(candidate.refitted(*simplest), likelihood, fitter, _STEPS)
         return entries

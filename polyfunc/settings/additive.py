@@ -28,7 +28,7 @@ class Prices:
     few_rows: float = 100.0  # on so many, real noise is so far from Gaussian that luck doubles
     relation: float = 1.5  # for there being any terms, besides the choice of the first
     of_classes: float = 1.4  # the same for classes, times the share that is left, up to 1
-    of_sure_classes: float = 0.6  # the least of that
+    of_sure_classes: float = 0.8  # the least of that
     close: float = 0.025  # of the variance; a short formula that leaves less may beat a long model
     tail: float = 1.5  # for following a long tail with no cap
     # What a node must remove to be worth reading: a share of the loss, within limits that are

@@ -48,6 +48,8 @@ def changed(values, row, value):
     ],
 )
 def test_bad_training_input_is_named(estimator, inputs, target, message):
+    if estimator is SymbolicClassifier and target is Y:  # so that only the inputs are at fault
+        target = Y.gt(Y.median())
     with pytest.raises(ValueError, match=message):
         estimator().fit(inputs, target)
 

@@ -231,4 +231,6 @@ def test_a_search_with_two_categories_keeps_the_tables_of_a_formula_to_one():
     y = rng.normal(3, 1, 8)[plot] * X.x + rng.normal(0, 1, 5)[batch] + rng.normal(0, 0.2, 160)
     model = SymbolicRegressor(effort=0.3).fit(X, y)
     assert model.score(X, y) > 0.95
-    assert not any("[plot]" in text and "[batch]" in text for text in model.front_["formula"])
+    for finalist in model.result_.front:  # a model, which pools nothing, may have tables of both
+        categories = {node.column for node in lookups_of(finalist.estimate.program)}
+        assert len(categories) <= 1 or finalist.estimate.levels is None

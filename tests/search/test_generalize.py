@@ -18,7 +18,6 @@ NEUTRAL_MOVES = {
     "multiply by a binomial",
     "divide by a binomial",
     "multiply by an exponential",
-    "free an exponent",
 }
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # a search silences these too

@@ -9,7 +9,7 @@ import numpy as np
 
 from polyfunc.fitting.evaluation import evaluate
 from polyfunc.fitting.screen import Bank, Lead, Screen, in_turns
-from polyfunc.language.canonical import add, multiply, power, split_factor, split_term
+from polyfunc.language.canonical import add, multiply, power, split_term
 from polyfunc.language.loops import Fold
 from polyfunc.language.program import (
     MINUS_ONE,
@@ -141,13 +141,3 @@ def _hint(
     values = evaluate(program, root.sample.columns)
     rising = bool((root.weights([site])[0] * values) @ root.residuals > 0)
     return Hint(site.node, program, values, rising, inputs, boldness)
-
-
-def _freed_exponents(root: Linearization) -> Iterator[Derived]:
-    for position, (path, node) in enumerate(root.nodes):
-        if type(root.parent(path)) is Product and root.is_arithmetic(path, node):
-            base, exponent = split_factor(node)
-            of_base = position if base is node else position - 2
-            if base.args and not exponent.parameters and root.values[of_base].min() > 0:
-                freed = power(base, Parameter(exponent.value))
-                yield root.replaced(path, Derived("free an exponent", freed))
