@@ -101,7 +101,8 @@ class Growth:
         doubt = settings.prices.relation + math.log(choices)
         gain = self._spread / glm.family.dispersion - glm.misfit
         if not glm.family.has_known_scale:  # an overfit's own noise would flatter it
-            gain = len(glm.family) / 2 * math.log1p(max(gain, 0) / (glm.misfit + 1e-300))
+            left = max(glm.misfit, 1e-12 * abs(gain), 1e-300)
+            gain = len(glm.family) / 2 * math.log1p(max(gain, 0) / left)
         is_required = not vocabulary.required.isdisjoint(self.model.terms)
         return is_required or luck + doubt < gain
 
