@@ -37,7 +37,8 @@ _LARGER_ON_FRONT = 3
 _CELLS_FOR_RIVALS, _CELLS_PER_NODE = 1.2e6, 1000
 _SAME_CURVE = 0.02  # of the residuals
 _COMPARED_ROWS = 256
-_REWEIGHTED_ROWS = 30_000  # on more, only the chosen formula gets the many passes that it takes
+# On more rows, only the chosen formula is fitted to all. Reweighting takes many passes.
+_ROWS_FOR_FRONT, _REWEIGHTED_ROWS = 300_000, 30_000
 
 
 def result_of(search: Search, problem: Problem, budget: Budget) -> Result:
@@ -159,7 +160,9 @@ class _Presenter:
 
     def _presented(self, entry: Entry, is_brief: bool) -> Estimate | None:
         program, sample = self._conventional(entry), self._problem.all_rows
-        is_slow = len(sample) > _REWEIGHTED_ROWS and not entry.likelihood.is_ordinary
+        is_slow = len(sample) > (
+            _ROWS_FOR_FRONT if entry.likelihood.is_ordinary else _REWEIGHTED_ROWS
+        )
         is_late = self.budget.is_overdue(_WORK_PER_CELL * program.size * len(sample))
         if self._found and (is_slow or is_late):
             sample = self._search.sample
