@@ -20,6 +20,7 @@ from polyfunc.runtime.executor import searching
 from polyfunc.search.bank import FullSearch
 from polyfunc.search.independent import search_apart
 from polyfunc.search.strategy import Search
+from polyfunc.selection.entry import Entry
 from polyfunc.settings import settings
 from polyfunc.templates.search import TemplateSearch
 
@@ -111,7 +112,7 @@ def _better_model(
     """A formula that is long or loose is a law only if no model is much briefer."""
     best, sample = search.archive.best, search.sample
     is_loose = sample.is_loose(best.candidate.loss)
-    is_long = best.candidate.program.size > settings.policy.short and not best.candidate.is_exact
+    is_long = _is_long(best) and not best.candidate.is_exact
     if problem.template or not (best.is_model or (can_model(problem) and (is_loose or is_long))):
         return None
     columns = search.criterion.columns
@@ -131,8 +132,12 @@ def _is_briefer(search: Search, modelling: Modelling) -> bool:
     programs = [best.candidate.program, modelling.program() or best.candidate.program]
     of_law, of_model = (sample.loss(evaluate(program, sample.columns)) for program in programs)
     is_closer = of_model < of_law * math.exp(-2 * favor / len(sample))
-    is_long = best.candidate.program.size > settings.policy.short
-    return (is_closer or is_long) and modelling.length(sample) < best.as_law - favor
+    return (is_closer or _is_long(best)) and modelling.length(sample) < best.as_law - favor
+
+
+def _is_long(entry: Entry) -> bool:
+    """A sum of standard shapes is quickly read, however many nodes it has."""
+    return entry.candidate.program.size > settings.policy.short and not entry.name
 
 
 def _is_close_enough(search: Search, modelling: Modelling) -> bool:

@@ -60,7 +60,7 @@ SHAPES = (
     Shape("Gaussian peak", "a*exp(-((x - z)/s)**2/2)", 3.5, "Gaussian peak on a baseline", True),
     Shape("Lorentzian peak", "a/(1 + ((x - z)/s)**2)", 4.5, "Lorentzian peak on a baseline", True),
     Shape(
-        "skewed peak", "a/(exp(-k1*(x - m)) + exp(k2*(x - m)))", 4.5, "skewed peak on a baseline"
+        "skewed peak", "a/(exp(-k1*(x - z)) + exp(k2*(x - z)))", 4.5, "skewed peak on a baseline"
     ),
     Shape("wave", "a*sin(w*x + f)", 4.0, "wave about a level", adds=True),
     Shape("damped wave", "a*exp(-k*x)*sin(w*x + f)", 4.5, "damped wave about a level"),
