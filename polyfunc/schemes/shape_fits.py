@@ -165,7 +165,7 @@ class _ShapeFitter:
 
     def _is_in_range(self, letters: list[str], values: np.ndarray) -> bool:
         ranges = self._ranges
-        if "m" in letters:  # a logistic curve that is steeper than its rows can show is a step
+        if {"m", "z"} & {*letters}:  # an edge that is steeper than its rows can show is a step
             steepest = max(2 * len(self._x), settings.shapes.steepest)
             ranges = ranges | {"k": (0.0, steepest / np.ptp(self._x))}
         return all(
